@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(walkit VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Read, write and replay PostgreSQL's write-ahead log with no server")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WALKIT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Boost REQUIRED COMPONENTS program_options)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd liblz4 libarchive libbrotlidec)
+pkg_check_modules(RAPIDJSON REQUIRED IMPORTED_TARGET RapidJSON)
+
+add_library(walkit_settings INTERFACE)
+target_include_directories(walkit_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(walkit_settings INTERFACE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wold-style-cast
+    -Wnon-virtual-dtor -Wno-missing-field-initializers $<$<BOOL:${WALKIT_WERROR}>:-Werror>)
+target_link_libraries(walkit_settings INTERFACE fmt::fmt Threads::Threads)
+
+add_subdirectory(heapfile)
+add_subdirectory(libwal)
+add_subdirectory(tools)
+if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+// Times as people read and type them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "heapfile/base/types.h"
+
+namespace walkit {
+
+/// "2024-03-01 12:00:00.000000 CET", in the local zone, as pg_waldump prints it.
+std::string to_string(Timestamp time);
+/// "2024-03-01T11:00:00.000000Z", for JSON.
+std::string to_iso8601(Timestamp time);
+
+/// Reads a date with an optional time and zone: ISO 8601, pg_waldump's and psql's forms, and
+/// month names. Without a zone the time is local. Throws UsageError if unreadable or ambiguous.
+Timestamp parse_time(std::string_view text);
+
+Timestamp current_time();
+Timestamp from_unix_seconds(std::int64_t seconds);
+std::int64_t to_unix_seconds(Timestamp time);
+
+}  // namespace walkit
+
+template <>
+struct fmt::formatter<walkit::Timestamp> : walkit::ToStringFormatter {};

@@ -1,0 +1,116 @@
+// What replaying a run of records will do, as explicit effects. Resource managers add to a plan;
+// the engine carries it out, keeping the order of the effects on each page and on the cluster.
+#pragma once
+
+#include <vector>
+
+#include "libwal/log/record.h"
+
+namespace walkit {
+
+class ClusterState;
+
+/// Changes one page and does no I/O. Throws DataError if the page does not suit the record.
+using PageRedo = void (*)(const Record&, const BlockRef&, Page);
+using ClusterRedo = void (*)(const Record&, ClusterState&);
+
+/// When a page that redo ran on gets the record's LSN.
+enum class Stamp : std::uint8_t {
+    always,
+    never,
+    if_hints_logged,  ///< With checksums or wal_log_hints.
+    by_redo,          ///< The redo function sets it, and only if it changed the page.
+};
+
+/// What the free space map learns from a heap page afterwards.
+enum class FreeSpaceNote : std::uint8_t {
+    none,
+    if_redone_and_low,  ///< Heap free space, if redo ran and under a fifth of the page is left.
+    heap_space,         ///< Heap free space, whenever the page exists.
+    page_space,         ///< Plain free space, whenever the page exists.
+};
+
+/// The gate before each redo function restores an image, or zeroes a page that the record will
+/// initialise, or skips a page that is missing or already has the change. These are its options.
+struct Gate {
+    Stamp stamp = Stamp::always;
+    FreeSpaceNote free_space = FreeSpaceNote::none;
+    bool redo_after_image : 1 = false;
+    /// A missing, new or unreadable page is initialised instead of being skipped.
+    bool init_if_missing : 1 = false;
+    /// A hint that the page is being filled once and can leave the cache soon.
+    bool bulk_write : 1 = false;
+};
+
+struct PageEffect {
+    const Record* record;
+    const BlockRef* ref;
+    PageRedo redo;  ///< Null if the record can only restore an image here.
+    Gate gate;
+    /// If not 0, the effect is instead to clear these bits for the heap page `ref` in its
+    /// visibility map, whose page the record does not name.
+    std::uint8_t map_bits_to_clear;
+};
+
+struct ClusterEffect {
+    const Record* record;
+    ClusterRedo redo;
+    bool is_barrier;
+};
+
+class Plan {
+public:
+    /// Runs of this many blocks go to one lane, so that their writes can be merged.
+    static constexpr std::uint32_t stripe_blocks = 32;
+
+    /// `lanes` is a power of two.
+    explicit Plan(std::size_t lanes = 1) : lanes_(lanes) {}
+
+    /// Puts a referenced page through the gate. A record may name one page more than once.
+    void change(const Record& record, const BlockRef& ref, PageRedo redo, Gate gate = {}) {
+        lanes_[lane_of(ref.locator, ref.fork, ref.block, lanes_.size())].push_back(
+            {&record, &ref, redo, gate, 0});
+    }
+    /// For a page that the record only locks, or logs only as an image.
+    void restore_only(const Record& record, const BlockRef& ref, Gate gate = {}) {
+        change(record, ref, nullptr, gate);
+    }
+    void clear_map_bits(const Record& record, const BlockRef& heap_ref, std::uint8_t bits) {
+        lanes_[lane_of(heap_ref.locator, Fork::visibility, {}, lanes_.size())].push_back(
+            {&record, &heap_ref, nullptr, {}, bits});
+    }
+
+    /// Changes state outside the relations. It runs beside page effects, in no order with them.
+    void change_cluster(const Record& record, ClusterRedo redo) {
+        cluster_.push_back({&record, redo, false});
+    }
+    /// The same, but after all earlier effects and before all later ones. Only a barrier may use
+    /// RelationStorage or change what the gate or the paths of relations depend on.
+    void barrier(const Record& record, ClusterRedo redo) {
+        cluster_.push_back({&record, redo, true});
+    }
+
+    /// Only main forks are striped: a map's pages depend on each other.
+    static std::size_t lane_of(const Locator& locator, Fork fork, BlockNumber block,
+                               std::size_t lanes) {
+        const std::uint32_t stripe = fork == Fork::main ? raw(block) / stripe_blocks : 0;
+        return (raw(locator.relation) + raw(fork) + stripe) & (lanes - 1);
+    }
+
+    std::size_t lane_count() const { return lanes_.size(); }
+    std::span<const PageEffect> lane(std::size_t index) const { return lanes_[index]; }
+    std::span<const ClusterEffect> cluster_effects() const { return cluster_; }
+
+    void clear() {
+        for (std::vector<PageEffect>& effects : lanes_) {
+            effects.clear();
+        }
+        cluster_.clear();
+    }
+
+private:
+    std::vector<std::vector<PageEffect>> lanes_;
+    std::vector<ClusterEffect> cluster_;
+};
+
+}  // namespace walkit

@@ -1,0 +1,16 @@
+find_package(Catch2 REQUIRED)
+
+add_library(test_main STATIC unit/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2 walkit_tools_common)
+
+# One program for each folder of unit/.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+foreach(folder IN LISTS folders)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    if(sources)
+        cmake_path(GET folder FILENAME name)
+        add_executable(test_${name} ${sources})
+        target_link_libraries(test_${name} PRIVATE test_main)
+        add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    endif()
+endforeach()

@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
+add_library(walkit_tools_common STATIC ${sources})
+target_compile_definitions(walkit_tools_common PRIVATE WALKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(walkit_tools_common PUBLIC walkit_core PRIVATE Boost::program_options)
+
+# Each tool is a library and a one-line main, so that tests can run it on a faulty file system.
+file(GLOB mains CONFIGURE_DEPENDS */main.cpp)
+foreach(main IN LISTS mains)
+    cmake_path(GET main PARENT_PATH folder)
+    cmake_path(GET folder FILENAME tool)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${main})
+    add_library(${tool}_command STATIC ${sources})
+    target_link_libraries(${tool}_command PUBLIC walkit_tools_common)
+    add_executable(${tool} ${main})
+    target_link_libraries(${tool} PRIVATE ${tool}_command)
+    install(TARGETS ${tool})
+endforeach()
