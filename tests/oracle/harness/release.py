@@ -1,0 +1,57 @@
+"""The PostgreSQL releases that walkit is tested on, and their programs."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .process import Result, as_server_user, run
+
+RELEASES = ("13.23", "14.23", "15.18", "16.14", "17.10", "18.4", "18.6")
+DEBIAN = "debian"
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str  # One of RELEASES, or "debian".
+    major: int
+    minor: int
+    bin: Path
+
+    def run(self, program: str, *arguments: object, status: int | None = 0,
+            input: str | bytes = b"", env: Mapping[str, str] | None = None) -> Result:
+        """Runs one of the release's programs as the server's user."""
+        return run(as_server_user([self.bin / program, *arguments]), status=status, input=input,
+                   env=env, cwd=Path("/"))
+
+    def controldata(self, data: Path) -> dict[str, str]:
+        """What pg_controldata prints, by label."""
+        text = self.run("pg_controldata", data).stdout
+        return dict(re.findall(r"^([^:\n]+): *(.*)$", text, re.MULTILINE))
+
+
+def release_cache() -> Path:
+    return Path(os.environ.get("WALKIT_POSTGRES", "/var/tmp/walkit-postgres"))
+
+
+def release_names(choice: str) -> list[str]:
+    """Expands "all", or a list with commas, oldest first."""
+    names = list(RELEASES) if choice == "all" else choice.split(",")
+    known = [DEBIAN, *RELEASES]
+    for name in names:
+        if name not in known:
+            raise ValueError(f"unknown release {name}: choose from all, {', '.join(known)}")
+    return sorted(set(names), key=known.index)
+
+
+def find_release(name: str) -> Release:
+    if name == DEBIAN:
+        servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
+    else:
+        servers = sorted(release_cache().glob(f"{name}/bin/postgres"))
+    if not servers:
+        raise ValueError(f"PostgreSQL ({name}) is not installed: run ./dev setup --release {name}")
+    # For example "postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)".
+    major, minor = run([servers[-1], "--version"]).stdout.split()[2].split(".")
+    return Release(name, int(major), int(minor), servers[-1].parent)
