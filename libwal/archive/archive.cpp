@@ -1,0 +1,205 @@
+#include "libwal/archive/archive.h"
+
+#include <algorithm>
+
+#include "heapfile/base/error.h"
+#include "libwal/archive/file_store.h"
+#include "libwal/archive/segment_cache.h"
+#include "libwal/archive/unpack.h"
+#include "libwal/log/timeline.h"
+
+namespace walkit {
+namespace {
+
+using Copies = std::vector<const StoredFile*>;
+using FilesByName = std::map<std::string, Copies, std::less<>>;
+
+/// A complete file hides partial ones. Unknown suffixes count only in an archive that uses no
+/// others: elsewhere they mark files that someone has set aside.
+FilesByName choose_files(std::span<const StoredFile> files) {
+    const bool all_unusual = std::all_of(files.begin(), files.end(), [](const StoredFile& file) {
+        return file.name.is_unusual || file.name.is_history;
+    });
+    FilesByName chosen;
+    for (const StoredFile& file : files) {
+        if (file.name.is_unusual && !all_unusual) {
+            continue;
+        }
+        Copies& copies = chosen[file.name.plain];
+        if (!copies.empty() && copies.front()->name.is_partial && !file.name.is_partial) {
+            copies.clear();
+        }
+        if (copies.empty() || copies.front()->name.is_partial == file.name.is_partial) {
+            copies.push_back(&file);
+        }
+    }
+    return chosen;
+}
+
+/// The segments whose headers are asked first come first: the oldest, the newest and the middle.
+Copies sampling_order(const FilesByName& files, std::string_view reference, bool sequential) {
+    Copies segments;
+    for (const auto& [name, copies] : files) {
+        if (!copies.front()->name.is_history && (reference.empty() || name == reference)) {
+            segments.push_back(copies.front());
+        }
+    }
+    if (!sequential && segments.size() > 3) {
+        std::swap(segments[1], segments[segments.size() / 2]);
+        std::swap(segments[2], segments.back());
+    }
+    return segments;
+}
+
+LogFormat find_format(FileStore& store, const Copies& segments, const std::string& path) {
+    constexpr std::size_t enough_samples = 5;
+    std::vector<LogFormat> samples;
+    std::exception_ptr first_damage;
+    for (const StoredFile* file : segments) {
+        try {
+            const SegmentPointer stored = store.open(*file);
+            const auto format = stored ? unpack_format(stored, file->name) : std::nullopt;
+            if (!format) {
+                continue;
+            }
+            if (std::find(samples.begin(), samples.end(), *format) != samples.end()) {
+                return *format;
+            }
+            samples.push_back(*format);
+        } catch (const DataError&) {
+            first_damage = first_damage ? first_damage : std::current_exception();
+        }
+        if (samples.size() == enough_samples) {
+            break;
+        }
+    }
+    if (!samples.empty()) {
+        return samples.front();
+    }
+    if (first_damage) {
+        std::rethrow_exception(first_damage);
+    }
+    throw Error("the segments in \"{}\" are empty", path);
+}
+
+struct CopyComparison {
+    std::optional<std::uint64_t> first_difference;
+    bool second_goes_further = false;
+};
+
+/// Bytes missing from the end of a partial copy count as zeros.
+CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size) {
+    constexpr std::size_t step = 64 << 10;
+    ByteVector left(step);
+    ByteVector right(step);
+    const auto read = [](const Segment& segment, std::uint64_t offset, MutableBytes out) {
+        const std::size_t count = segment.read_pieces(offset, {&out, 1});
+        std::fill(out.begin() + static_cast<std::ptrdiff_t>(count), out.end(), 0);
+    };
+    for (std::uint64_t offset = 0; offset < size; offset += step) {
+        read(first, offset, left);
+        read(second, offset, right);
+        if (left != right) {
+            const auto at = std::mismatch(left.begin(), left.end(), right.begin()).first;
+            const auto same = static_cast<std::size_t>(at - left.begin());
+            const bool first_ends = all_zero(Bytes(left).subspan(same));
+            if (first.is_partial() && (first_ends || all_zero(Bytes(right).subspan(same)))) {
+                return {std::nullopt, first_ends};
+            }
+            return {offset + same};
+        }
+    }
+    return {};
+}
+
+class Archive final : public SegmentSource {
+public:
+    Archive(std::string path, std::unique_ptr<FileStore> store, FilesByName files, LogFormat format,
+            std::size_t jobs)
+        : path_(std::move(path)),
+          store_(std::move(store)),
+          files_(std::move(files)),
+          format_(format),
+          cache_([this](SegmentId id, Need /*need*/) { return load(id); }, format.segment_size,
+                 jobs) {}
+
+    const std::string& name() const override { return path_; }
+    const LogFormat& format() const override { return format_; }
+    SegmentPointer open(SegmentId id) override { return cache_.open(id); }
+    void expect(std::span<const SegmentId> upcoming) override { cache_.expect(upcoming); }
+
+    std::optional<std::vector<SegmentId>> list() override {
+        std::vector<SegmentId> ids;
+        for (const auto& [name, copies] : files_) {
+            if (const std::optional<SegmentId> id = format_.parse_segment_name(name)) {
+                ids.push_back(*id);
+            }
+        }
+        return ids;
+    }
+
+    std::optional<std::string> history(TimelineId timeline) override {
+        std::optional<std::string> text;
+        for (const StoredFile* file : copies_of(history_file_name(timeline))) {
+            if (const SegmentPointer stored = store_->open(*file)) {
+                std::string copy = unpack_history(stored, file->name);
+                if (text && *text != copy) {
+                    throw DataError("\"{}\" conflicts with another copy of it", file->path);
+                }
+                text = std::move(copy);
+            }
+        }
+        return text;
+    }
+
+private:
+    std::span<const StoredFile* const> copies_of(const std::string& name) const {
+        const auto found = files_.find(name);
+        return found != files_.end() ? found->second : std::span<const StoredFile* const>();
+    }
+
+    SegmentPointer load(SegmentId id) {
+        SegmentPointer best;
+        for (const StoredFile* file : copies_of(format_.segment_name(id))) {
+            const SegmentPointer stored = store_->open(*file);
+            if (!stored) {
+                continue;
+            }
+            SegmentPointer copy = unpack_segment(stored, file->name, format_.segment_size, *memory_);
+            const CopyComparison comparison =
+                best ? compare_copies(*best, *copy, format_.segment_size) : CopyComparison{};
+            if (comparison.first_difference) {
+                throw DataError(R"(conflicting copies "{}" and "{}" differ at byte {})",
+                                best->path(), copy->path(), *comparison.first_difference);
+            }
+            if (!best || comparison.second_goes_further) {
+                best = std::move(copy);
+            }
+        }
+        return best;
+    }
+
+    std::string path_;
+    std::unique_ptr<FileStore> store_;
+    FilesByName files_;
+    LogFormat format_;
+    std::shared_ptr<SegmentMemory> memory_ = std::make_shared<SegmentMemory>();
+    SegmentCache cache_;  // Last, so that its threads stop first.
+};
+
+}  // namespace
+
+std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
+                                            std::size_t jobs, std::string_view reference) {
+    std::unique_ptr<FileStore> store = open_file_store(fs, path);
+    FilesByName files = choose_files(store->files());
+    const Copies segments = sampling_order(files, reference, store->is_sequential());
+    if (segments.empty()) {
+        throw reference.empty() ? Error("no WAL segments found in \"{}\"", path)
+                                : Error("segment {} is not in \"{}\"", reference, path);
+    }
+    const LogFormat format = find_format(*store, segments, path);
+    return std::make_unique<Archive>(path, std::move(store), std::move(files), format, jobs);
+}
+
+}  // namespace walkit

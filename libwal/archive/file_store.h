@@ -1,0 +1,35 @@
+// The segment and history files of an archive, as they are stored.
+#pragma once
+
+#include "libwal/archive/file_name.h"
+#include "libwal/archive/segments.h"
+
+namespace walkit {
+
+struct StoredFile {
+    std::string path;
+    WalFileName name;
+    Extent extent;
+};
+
+class FileStore {
+public:
+    FileStore() = default;
+    FileStore(const FileStore&) = delete;
+    FileStore& operator=(const FileStore&) = delete;
+    virtual ~FileStore() = default;
+
+    virtual std::span<const StoredFile> files() const = 0;
+    /// Takes an element of files(). Null if it has been removed since. Safe on several threads.
+    virtual SegmentPointer open(const StoredFile& file) = 0;
+    /// Whether reading files out of order is costly.
+    virtual bool is_sequential() const { return false; }
+};
+
+/// Finds the WAL at or below a path, in any known layout. Throws Error if there are several.
+std::unique_ptr<FileStore> open_file_store(FileSystem& fs, const std::string& path);
+
+/// The tar file may be compressed as a whole.
+std::unique_ptr<FileStore> open_tar_store(FileSystem& fs, const std::string& path);
+
+}  // namespace walkit

@@ -1,0 +1,100 @@
+#include "libwal/archive/unpack.h"
+
+#include <array>
+
+#include "heapfile/io/decompress.h"
+#include "libwal/log/timeline.h"
+
+namespace walkit {
+namespace {
+
+bool starts_as_segment(Bytes start) {
+    if (start.size() < long_page_header_size) {
+        return false;
+    }
+    const auto header = load<WalPageHeader>(start.data());
+    return header.page_size == wal_page_size && is_valid_segment_size(header.segment_size);
+}
+
+bool starts_as_encrypted(std::string_view start) {
+    // OpenPGP messages open with the packet that holds the session key.
+    constexpr std::string_view openpgp_tags = "\x84\x85\x8C\xC1\xC3";
+    return start.starts_with("Salted__") || start.starts_with("-----BEGIN ") ||
+           start.starts_with("age-encryption.org") ||
+           (!start.empty() && openpgp_tags.find(start.front()) != std::string_view::npos);
+}
+
+bool needs_decoding(const SegmentPointer& stored, const WalFileName& name) {
+    std::array<Byte, long_page_header_size> buffer{};
+    const Bytes start = Bytes(buffer).first(stream_of(stored)->fill(buffer));
+    if (starts_as_segment(start) || all_zero(start)) {
+        return false;
+    }
+    const Codec codec = name.says_encrypted ? Codec::none : find_codec(start, stored->path());
+    // A Brotli stream may begin with any byte.
+    if (name.says_encrypted || (codec != Codec::brotli && starts_as_encrypted(as_text(start)))) {
+        throw Error("\"{}\" is encrypted; decrypt it with the tool that archived it",
+                    stored->path());
+    }
+    // A history file that merely has a compressor's suffix is text; a torn partial may be anything.
+    const bool is_text = name.is_history && start.front() >= '0' && start.front() <= '9';
+    if (codec == Codec::none && name.says_compressed && !is_text &&
+        !(name.is_partial && start.size() < codec_probe_size)) {
+        throw DataError("\"{}\" is not compressed as its name says: it is encrypted or damaged",
+                        stored->path());
+    }
+    return codec != Codec::none;
+}
+
+std::unique_ptr<InputStream> plain_stream(const SegmentPointer& stored, const WalFileName& name) {
+    return needs_decoding(stored, name) ? open_decompressed(stream_of(stored)) : stream_of(stored);
+}
+
+}  // namespace
+
+SegmentPointer unpack_segment(const SegmentPointer& stored, const WalFileName& name,
+                              std::uint32_t segment_size, SegmentMemory& memory) {
+    if (!needs_decoding(stored, name)) {
+        return stored;
+    }
+    // Asking for one byte too many also takes the decoder through the stream's checksum.
+    SegmentPointer segment = memory.read(*open_decompressed(stream_of(stored)), segment_size + 1,
+                                         stored->path(), name.is_partial);
+    Byte excess = 0;
+    const MutableBytes piece(&excess, 1);
+    if (segment->read_pieces(segment_size, {&piece, 1}) != 0) {
+        throw DataError("\"{}\" holds more than the {} bytes of a segment", stored->path(),
+                        segment_size);
+    }
+    return segment;
+}
+
+std::optional<LogFormat> unpack_format(const SegmentPointer& stored, const WalFileName& name) {
+    std::array<Byte, long_page_header_size> buffer{};
+    const Bytes start = Bytes(buffer).first(plain_stream(stored, name)->fill(buffer));
+    if (all_zero(start)) {
+        return std::nullopt;
+    }
+    try {
+        return read_log_format(start);
+    } catch (Error& error) {
+        error.add_context(fmt::format("\"{}\"", stored->path()));
+        throw;
+    }
+}
+
+std::string unpack_history(const SegmentPointer& stored, const WalFileName& name) {
+    const std::unique_ptr<InputStream> input = plain_stream(stored, name);
+    std::string text;
+    std::array<Byte, 4096> buffer{};
+    while (const std::size_t count = input->read_next(buffer)) {
+        text += as_text(Bytes(buffer).first(count));
+        if (text.size() > max_history_size) {
+            throw DataError("\"{}\" is longer than the limit of {} bytes for a history file",
+                            stored->path(), max_history_size);
+        }
+    }
+    return text;
+}
+
+}  // namespace walkit
