@@ -22,7 +22,9 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Boost REQUIRED COMPONENTS program_options)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd liblz4 libarchive libbrotlidec)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd liblz4 libarchive libbrotlidec
+                  zlib liblzma)
+find_package(BZip2 REQUIRED)
 pkg_check_modules(RAPIDJSON REQUIRED IMPORTED_TARGET RapidJSON)
 
 add_library(walkit_settings INTERFACE)

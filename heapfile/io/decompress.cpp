@@ -155,8 +155,8 @@ Codec find_codec(Bytes start, std::string_view path) {
 }
 
 bool is_compression_suffix(std::string_view suffix) {
-    constexpr std::array suffixes{"gz"sv,  "gzip"sv, "bz2"sv,    "xz"sv,  "lzma"sv,
-                                  "zst"sv, "zstd"sv, "lz4"sv,    "br"sv,  "lzo"sv,
+    constexpr std::array suffixes{"gz"sv,  "gzip"sv, "bz2"sv,   "xz"sv, "lzma"sv,
+                                  "zst"sv, "zstd"sv, "lz4"sv,   "br"sv, "lzo"sv,
                                   "zip"sv, "7z"sv,   "snappy"sv};
     return std::find(suffixes.begin(), suffixes.end(), suffix) != suffixes.end();
 }

@@ -165,7 +165,8 @@ private:
             if (!stored) {
                 continue;
             }
-            SegmentPointer copy = unpack_segment(stored, file->name, format_.segment_size, *memory_);
+            SegmentPointer copy =
+                unpack_segment(stored, file->name, format_.segment_size, *memory_);
             const CopyComparison comparison =
                 best ? compare_copies(*best, *copy, format_.segment_size) : CopyComparison{};
             if (comparison.first_difference) {

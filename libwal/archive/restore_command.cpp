@@ -157,7 +157,8 @@ private:
         const std::string path = join_path(scratch_.path(), name);
         const std::string line = expand_command(command_, name, path);
         const int status = run_shell(line, need);
-        std::shared_ptr<const File> file = status == 0 ? fs_->try_open(path, OpenMode::read) : nullptr;
+        std::shared_ptr<const File> file =
+            status == 0 ? fs_->try_open(path, OpenMode::read) : nullptr;
         fs_->remove(path);  // The open file lives on, and no kill can leave it behind.
         if (WIFSIGNALED(status)) {
             throw Error("the restore command for {} was ended by signal {}: {}", name,

@@ -50,7 +50,8 @@ public:
         }
         discarded_.resize(256 << 10);
         while (position_ < target &&
-               read_next({discarded_.data(), std::min(discarded_.size(), target - position_)}) > 0) {
+               read_next({discarded_.data(), std::min(discarded_.size(), target - position_)}) >
+                   0) {
         }
     }
 
