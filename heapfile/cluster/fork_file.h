@@ -1,0 +1,62 @@
+// One fork of a relation, read and written straight in its 1 GB files.
+#pragma once
+
+#include <mutex>
+
+#include "heapfile/cluster/data_directory.h"
+#include "heapfile/page/fork_pages.h"
+
+namespace walkit {
+
+enum class Access { read_only, read_write };
+
+/// Several threads may read and write different blocks at once. Reads do not verify checksums.
+class ForkFile final : public ForkPages {
+public:
+    /// `path` is that of the first file, which need not exist yet.
+    ForkFile(FileSystem& fs, std::string path, bool has_checksums, Access access);
+    ForkFile(const DataDirectory& directory, const Locator& locator, Fork fork, Access access);
+
+    const std::string& path() const { return path_; }
+
+    bool exists() override;
+    /// A torn last block does not count.
+    std::uint32_t block_count() override;
+    void read(BlockNumber block, Page out) override;
+    void write(BlockNumber block, PageView content) override;
+    /// Files past the new end stay, empty, as the server leaves them.
+    void truncate(std::uint32_t blocks) override;
+
+    /// Makes the first file if there is none.
+    void create();
+    /// Removes all its files.
+    void remove();
+    /// Fills `out`, a whole number of pages, with zeros past the end of the fork.
+    void read_pages(BlockNumber first, MutableBytes out);
+    /// Writes a whole number of pages, first setting their checksums in place.
+    void write_pages(BlockNumber first, MutableBytes pages);
+    /// Makes the changes so far durable, new and removed files included.
+    void sync();
+
+private:
+    struct Part {
+        std::unique_ptr<File> file;
+        bool needs_sync = false;
+    };
+
+    std::string part_path(std::uint32_t segment) const;
+    File* find_part(std::uint32_t segment);
+    File& part_to_write(std::uint32_t segment);
+
+    FileSystem* fs_;
+    std::string path_;
+    bool has_checksums_;
+    Access access_;
+    std::mutex mutex_;
+    std::vector<Part> parts_;
+    /// The files before this one are known to be full.
+    std::uint32_t full_parts_ = 0;
+    bool directory_needs_sync_ = false;
+};
+
+}  // namespace walkit
