@@ -7,6 +7,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WALKIT_WERROR "Treat warnings as errors" OFF)
+set(WALKIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -34,10 +35,27 @@ target_compile_options(walkit_settings INTERFACE
     -Wnon-virtual-dtor -Wno-missing-field-initializers $<$<BOOL:${WALKIT_WERROR}>:-Werror>)
 target_link_libraries(walkit_settings INTERFACE fmt::fmt Threads::Threads)
 
+if(WALKIT_SANITIZE)
+    add_compile_options(-fsanitize=${WALKIT_SANITIZE} -fno-sanitize-recover=all -Og -g1
+                        -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=${WALKIT_SANITIZE})
+endif()
+
+# What gets installed, without the tests.
+add_custom_target(products)
+
 add_subdirectory(heapfile)
 add_subdirectory(libwal)
 add_subdirectory(tools)
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
     enable_testing()
     add_subdirectory(tests)
+endif()
+
+if(CMAKE_UNITY_BUILD)
+    include(cmake/UniteByFolder.cmake)
+    walkit_unite_by_folder(${PROJECT_SOURCE_DIR})
+    # GCC takes the sources of a unit for headers, where private types would be a mistake.
+    target_compile_options(walkit_settings INTERFACE
+        $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()

@@ -24,6 +24,7 @@ def pytest_addoption(parser):
                      help="the build directory whose tools are tested")
     parser.addoption("--workloads", type=Path, default=os.environ.get("WALKIT_WORKLOADS"),
                      help="keep the shared workloads in this folder, and reuse those in it")
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
 def pytest_generate_tests(metafunc):
@@ -57,6 +58,14 @@ def pytest_collection_modifyitems(items):
                 getattr(release, "name", ""), str(item.path))
 
     items.sort(key=newest_first)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under --no-skips: {report.longrepr}"
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,11 @@ class Release:
 
 
 def release_cache() -> Path:
-    return Path(os.environ.get("WALKIT_POSTGRES", "/var/tmp/walkit-postgres"))
+    cache = Path(os.environ.get("WALKIT_POSTGRES", "/var/tmp/walkit-postgres"))
+    # Anyone can create the default, and its programs are about to be run.
+    if cache.exists() and cache.stat().st_uid not in (0, os.geteuid()):
+        raise ValueError(f"{cache} belongs to another user: set WALKIT_POSTGRES to your own")
+    return cache
 
 
 def release_names(choice: str) -> list[str]:

@@ -1,0 +1,22 @@
+# With CMAKE_UNITY_BUILD, compiles each folder of a target as one unit. Parsing library headers
+# is most of the work, so a full build takes a fraction of the time.
+function(walkit_unite_by_folder directory)
+    get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+        get_target_property(sources ${target} SOURCES)
+        list(FILTER sources INCLUDE REGEX "\\.cpp$")
+        foreach(source IN LISTS sources)
+            cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+            cmake_path(GET source PARENT_PATH folder)
+            cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+            string(MAKE_C_IDENTIFIER ${folder} group)
+            set_source_files_properties(${source} DIRECTORY ${directory}
+                PROPERTIES UNITY_GROUP ${group})
+            set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+        endforeach()
+    endforeach()
+    get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+    foreach(child IN LISTS children)
+        walkit_unite_by_folder(${child})
+    endforeach()
+endfunction()

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Installs what ./dev needs and the machine lacks. Sourced by ./dev, which uses these lists.
+# shellcheck disable=SC2034
+
+build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
+    libboost-program-options-dev libzstd-dev liblz4-dev libarchive-dev libbrotli-dev
+    rapidjson-dev libcctz-dev tzdata)
+deb_packages=(dpkg-dev file)
+test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
+    brotli bzip2 xz-utils zsh)
+lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
+bench_packages=(time)
+
+# Debian's interpreter, which sees Debian's packages whatever else is on the PATH.
+python=/usr/bin/python3
+
+fail() {
+    echo "dev: $*" >&2
+    exit 2
+}
+
+need_packages() {
+    local package missing=() as_root=()
+    for package in "$@"; do
+        if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+            missing+=("$package")
+        fi
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    {
+        "${as_root[@]}" apt-get update -qq &&
+            "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+                apt-get install -qq --no-install-recommends "${missing[@]}"
+    } >&2 || fail "could not install them; as root, run: apt-get install ${missing[*]}"
+}
+
+# need_releases CHOICE: installs the chosen PostgreSQL releases from conda-forge.
+need_releases() {
+    local prefixes prefix
+    prefixes=$($python -m harness "$1") || exit 2
+    [ -n "$prefixes" ] || return 0
+    command -v micromamba >/dev/null ||
+        fail "releases other than Debian's come from conda-forge: put micromamba on the PATH"
+    while read -r prefix; do
+        echo "dev: installing PostgreSQL ${prefix##*/} in $prefix" >&2
+        # Readable by everyone, because under root the servers run as postgres.
+        (umask 022 && micromamba create -q -y -p "$prefix" --override-channels -c conda-forge \
+            "postgresql=${prefix##*/}" </dev/null >&2)
+    done <<<"$prefixes"
+}

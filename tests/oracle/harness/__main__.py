@@ -1,0 +1,12 @@
+"""Prints, for ./dev, where each chosen release that is not yet installed belongs."""
+
+import sys
+
+from .release import DEBIAN, release_cache, release_names
+
+try:
+    for name in release_names(sys.argv[1]):
+        if name != DEBIAN and not (release_cache() / name / "bin/postgres").exists():
+            print(release_cache() / name)
+except ValueError as error:
+    sys.exit(f"dev: {error}")
