@@ -95,6 +95,8 @@ private:
 
 /// Makes users' text safe for a terminal: control characters and broken UTF-8 become \xNN.
 std::string printable(std::string_view text);
+/// The same, but control characters stay.
+std::string valid_utf8(std::string_view text);
 
 /// "482.1 MB", in powers of 1024.
 std::string format_size(std::uint64_t bytes);

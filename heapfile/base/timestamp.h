@@ -10,6 +10,14 @@ namespace walkit {
 
 /// "2024-03-01 12:00:00.000000 CET", in the local zone, as pg_waldump prints it.
 std::string to_string(Timestamp time);
+
+struct LocalTimeText {
+    std::string_view whole_seconds;  ///< "2024-03-01 12:00:00"
+    std::string_view zone;           ///< "CET"
+};
+/// Valid until the thread's next call. Cheap for times in the same second as the last.
+LocalTimeText local_time_text(Timestamp time);
+
 /// "2024-03-01T11:00:00.000000Z", for JSON.
 std::string to_iso8601(Timestamp time);
 

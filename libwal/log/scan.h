@@ -4,19 +4,9 @@
 #include <functional>
 
 #include "heapfile/base/worker_pool.h"
-#include "libwal/log/log_end.h"
-#include "libwal/log/record.h"
+#include "libwal/log/batch_chain.h"
 
 namespace walkit {
-
-struct ScanRange {
-    Lsn start{};
-    /// Only records that start before this are read.
-    Lsn stop = Lsn::max;
-    /// If set, a record must start at `start`. Otherwise reading begins with the first record
-    /// that starts there or later.
-    bool exact_start = false;
-};
 
 /// Both functions get a run of consecutive records, valid until `consume` returns, and the number
 /// of the worker that holds them. A worker holds one run at a time.

@@ -1,0 +1,142 @@
+#include "heapfile/base/text_buffer.h"
+
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "heapfile/base/timestamp.h"
+
+namespace walkit {
+namespace {
+
+constexpr std::size_t longest_number = 20;
+
+char* write_hex(char* at, std::uint64_t value, int least_digits, const char* alphabet) {
+    const int digits = std::max(least_digits, (static_cast<int>(std::bit_width(value)) + 3) / 4);
+    for (int index = digits - 1; index >= 0; --index, value >>= 4) {
+        at[index] = alphabet[value & 15];
+    }
+    return at + digits;
+}
+
+/// The length of the UTF-8 character that `text` starts with, or 0 if it starts with none.
+std::size_t character_length(std::string_view text) {
+    rapidjson::MemoryStream stream(text.data(), text.size());
+    unsigned code_point = 0;
+    return rapidjson::UTF8<>::Decode(stream, &code_point) ? stream.Tell() : 0;
+}
+
+bool is_control(std::string_view character) {
+    const auto first = static_cast<unsigned char>(character[0]);
+    return first < 0x20 || first == 0x7F ||
+           (first == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
+}
+
+std::string escape_bytes(std::string_view text, bool controls_too) {
+    std::string result;
+    while (!text.empty()) {
+        const std::size_t length = character_length(text);
+        const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
+        if (length == 0 || (controls_too && is_control(character))) {
+            for (const char byte : character) {
+                result += fmt::format("\\x{:02X}", static_cast<unsigned char>(byte));
+            }
+        } else {
+            result += character;
+        }
+        text.remove_prefix(character.size());
+    }
+    return result;
+}
+
+}  // namespace
+
+void TextBuffer::grow(std::size_t count) {
+    storage_.resize(std::max({size_ + count, 2 * storage_.size(), std::size_t{256}}));
+}
+
+void TextBuffer::put_unsigned(std::uint64_t value) {
+    char* const at = room_for(longest_number);
+    if (value < 10) {
+        *at = static_cast<char>('0' + value);
+        ++size_;
+    } else if (value <= UINT32_MAX) {
+        size_ += std::to_chars(at, at + longest_number, static_cast<std::uint32_t>(value)).ptr - at;
+    } else {
+        size_ += std::to_chars(at, at + longest_number, value).ptr - at;
+    }
+}
+
+void TextBuffer::put_signed(std::int64_t value) {
+    if (value < 0) {
+        put_one('-');
+    }
+    const auto bits = static_cast<std::uint64_t>(value);
+    put_unsigned(value < 0 ? 0 - bits : bits);
+}
+
+void TextBuffer::put_one(UpperHex hex) {
+    char* const at = room_for(longest_number + hex.digits);
+    size_ += write_hex(at, hex.value, hex.digits, "0123456789ABCDEF") - at;
+}
+
+void TextBuffer::put_one(LowerHex hex) {
+    char* const at = room_for(longest_number + hex.digits);
+    size_ += write_hex(at, hex.value, hex.digits, "0123456789abcdef") - at;
+}
+
+void TextBuffer::put_one(Padded number) {
+    std::array<char, longest_number> digits{};
+    const auto length =
+        std::to_chars(digits.begin(), digits.end(), number.value).ptr - digits.data();
+    const auto fill = std::max<std::ptrdiff_t>(number.width - length, 0);
+    char* const at = room_for(fill + length);
+    std::copy_n(digits.data(), length, std::fill_n(at, fill, number.fill));
+    size_ += fill + length;
+}
+
+void TextBuffer::put_one(Lsn lsn) {
+    put(UpperHex{raw(lsn) >> 32}, '/', UpperHex{raw(lsn) & UINT32_MAX});
+}
+
+void TextBuffer::put_one(const Locator& locator) {
+    put(locator.tablespace, '/', locator.database, '/', locator.relation);
+}
+
+void TextBuffer::put_one(Timestamp time) {
+    const LocalTimeText parts = local_time_text(time);
+    put(parts.whole_seconds, '.');
+    // A time before 2000 gets a negative fraction from pg_waldump.
+    const std::int64_t fraction = raw(time) % 1'000'000;
+    if (fraction < 0) {
+        put('-', Padded{static_cast<std::uint64_t>(-fraction), 5, '0'});
+    } else {
+        put(Padded{static_cast<std::uint64_t>(fraction), 6, '0'});
+    }
+    put(' ', parts.zone);
+}
+
+std::string printable(std::string_view text) {
+    return escape_bytes(text, true);
+}
+
+std::string valid_utf8(std::string_view text) {
+    return escape_bytes(text, false);
+}
+
+std::string format_size(std::uint64_t bytes) {
+    constexpr std::array units{"kB", "MB", "GB", "TB", "PB", "EB"};
+    if (bytes < 1024) {
+        return fmt::format("{} bytes", bytes);
+    }
+    const auto unit = (std::bit_width(bytes) - 1) / 10;
+    return fmt::format("{:.1f} {}",
+                       static_cast<double>(bytes) / static_cast<double>(1ULL << (10 * unit)),
+                       units[unit - 1]);
+}
+
+}  // namespace walkit
