@@ -196,8 +196,8 @@ std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& p
     FilesByName files = choose_files(store->files());
     const Copies segments = sampling_order(files, reference, store->is_sequential());
     if (segments.empty()) {
-        throw reference.empty() ? Error("no WAL segments found in \"{}\"", path)
-                                : Error("segment {} is not in \"{}\"", reference, path);
+        throw reference.empty() ? NoWalError("no WAL segments found in \"{}\"", path)
+                                : NoWalError("segment {} is not in \"{}\"", reference, path);
     }
     const LogFormat format = find_format(*store, segments, path);
     return std::make_unique<Archive>(path, std::move(store), std::move(files), format, jobs);

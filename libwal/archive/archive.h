@@ -1,16 +1,23 @@
 // WAL as it lies on disk: pg_wal, the folders of the usual backup tools, and tar files.
 #pragma once
 
+#include "heapfile/base/error.h"
 #include "heapfile/io/file_system.h"
 #include "libwal/log/segment_source.h"
 
 namespace walkit {
 
+/// A path holds no segments, or not the one asked for.
+class NoWalError : public Error {
+public:
+    using Error::Error;
+};
+
 /// `path` is a folder of segments, a data directory, a backup tool's repository, a tar file or a
 /// single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
 ///
 /// The format is that of the segment named `reference` or, without one, that of the majority of
-/// a few samples, so that one stray file is the foreign one. Throws Error if there is no WAL.
+/// a few samples, so that one stray file is the foreign one.
 std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
                                             std::size_t jobs, std::string_view reference = {});
 

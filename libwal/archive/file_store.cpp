@@ -39,9 +39,12 @@ bool is_folder(FileSystem& fs, const std::string& path) {
 
 void add_files(FileSystem& fs, const std::string& folder, std::vector<StoredFile>& files,
                bool with_groups = true) {
+    if (!is_folder(fs, folder)) {
+        return;
+    }
     for (const DirectoryEntry& entry : fs.list(folder)) {
         const std::string path = join_path(folder, entry.name);
-        if (with_groups && is_segment_group_name(entry.name) && is_folder(fs, path)) {
+        if (with_groups && is_segment_group_name(entry.name)) {
             add_files(fs, path, files, false);
         } else if (entry.kind == FileKind::regular || entry.kind == FileKind::link) {
             if (std::optional<WalFileName> name = parse_wal_file_name(entry.name)) {
@@ -61,20 +64,17 @@ bool may_lead_to_wal(std::string_view parent, std::string_view name) {
     const bool is_release_and_number =
         name.find('-') != std::string_view::npos &&
         name.find_first_not_of("0123456789.-") == std::string_view::npos;
-    return name == "pg_wal" || name == "wal_005" || name == "wal" || name == "archive" ||
-           parent == "wal" || parent == "archive" || is_release_and_number;
+    return name == "wal_005" || name == "wal" || name == "archive" || parent == "wal" ||
+           parent == "archive" || is_release_and_number;
 }
 
 void find_wal_folders(FileSystem& fs, const std::string& folder, int depth,
                       std::vector<WalFolder>& found) {
-    // A data directory's WAL is its pg_wal, whatever else has been left in it.
-    if (depth < max_search_depth && is_folder(fs, join_path(folder, "pg_wal")) &&
-        fs.exists(join_path(folder, "PG_VERSION"))) {
-        find_wal_folders(fs, join_path(folder, "pg_wal"), max_search_depth, found);
-        return;
-    }
     std::vector<StoredFile> files;
     add_files(fs, folder, files);
+    if (files.empty()) {
+        add_files(fs, join_path(folder, "pg_wal"), files);
+    }
     if (files.empty() && is_folder(fs, join_path(folder, "wals"))) {
         // A Barman server, whose newest segments wait beside the archive proper.
         for (const char* part : {"wals", "incoming", "streaming"}) {

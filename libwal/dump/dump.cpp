@@ -1,0 +1,146 @@
+#include "libwal/dump/dump.h"
+
+#include <chrono>
+#include <thread>
+
+#include "heapfile/base/interrupt.h"
+
+namespace walkit {
+namespace {
+
+constexpr std::chrono::milliseconds follow_pause{250};
+
+class Dump {
+public:
+    Dump(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
+         std::span<const std::unique_ptr<Report>> reports)
+        : log_(&log),
+          options_(&options),
+          pool_(&pool),
+          reports_(reports),
+          selections_(pool.size()),
+          remaining_(options.limit),
+          position_(options.range.start) {}
+
+    LogEnd run() {
+        // A server may be writing: what it adds between the reader's first look and its second
+        // resembles damage. So damage counts only when it stays put.
+        std::optional<Lsn> damaged_at;
+        while (true) {
+            LogEnd end = scan();
+            const bool is_damaged = end.kind == LogEnd::Kind::damaged;
+            if (end.kind == LogEnd::Kind::stopped || (is_damaged && damaged_at == end.position) ||
+                (!is_damaged && !options_->follow)) {
+                return end;
+            }
+            damaged_at = is_damaged ? std::optional(end.position) : std::nullopt;
+            if (options_->follow) {
+                std::this_thread::sleep_for(follow_pause);
+            }
+            if (interrupted()) {
+                return {.last_record = last_record_, .last_end = position_};
+            }
+            log_->refresh(position_);
+        }
+    }
+
+private:
+    LogEnd scan() {
+        const ScanHandlers handlers{[this](std::span<const Record> records, std::size_t worker) {
+                                        prepare(records, worker);
+                                    },
+                                    [this](std::span<const Record> records, std::size_t worker) {
+                                        return consume(records, worker);
+                                    }};
+        const Log& log = log_->log();
+        const Lsn stop = options_->range.end;
+        const bool resuming = last_record_ != Lsn::invalid;
+        const Lsn start = resuming ? log.format().record_start(position_) : position_;
+        LogEnd end =
+            start < stop ? scan_log(log, {start, stop, resuming}, *pool_, handlers) : LogEnd{};
+        // What lies beyond the range, or could only begin a record that ends there, is no concern.
+        const Lsn needed =
+            std::min(end.position + record_header_size, page_start(end.position) + wal_page_size);
+        if (end.kind == LogEnd::Kind::stopped || needed > stop) {
+            end = LogEnd{};
+        }
+        end.last_record = last_record_;
+        end.last_end = position_;
+        return end;
+    }
+
+    std::span<const Record> within_range(std::span<const Record> records) const {
+        const LogFormat& format = log_->log().format();
+        while (!records.empty() && stored_end(records.back(), format) > options_->range.end) {
+            records = records.first(records.size() - 1);
+        }
+        return records;
+    }
+
+    void prepare(std::span<const Record> records, std::size_t worker) {
+        records = within_range(records);
+        std::vector<const Record*>& selected = selections_[worker];
+        selected.resize(records.size());
+        const bool passes_all = options_->filter.passes_all();
+        std::size_t count = 0;
+        for (const Record& record : records) {
+            if (passes_all || options_->filter.matches(record)) {
+                selected[count++] = &record;
+            }
+        }
+        selected.resize(std::min<std::uint64_t>(count, options_->limit));
+        prepare_reports({records, selected, worker});
+    }
+
+    void prepare_reports(const RecordRun& run) {
+        for (const std::unique_ptr<Report>& report : reports_) {
+            report->prepare(run);
+        }
+    }
+
+    bool consume(std::span<const Record> records, std::size_t worker) {
+        RecordRun run{within_range(records), selections_[worker], worker};
+        bool go_on = run.all.size() == records.size();
+        if (run.all.empty()) {
+            return go_on;
+        }
+        if (run.selected.size() >= remaining_) {
+            run.selected = run.selected.first(remaining_);
+            run.all = {run.all.data(), run.selected.back() + 1};
+            prepare_reports(run);
+            go_on = false;
+        }
+        remaining_ -= run.selected.size();
+        if (last_record_ == Lsn::invalid && options_->on_first_record) {
+            options_->on_first_record(run.all.front().lsn);
+        }
+        last_record_ = run.all.back().lsn;
+        position_ = position_after(run.all.back(), log_->log().format());
+        for (const std::unique_ptr<Report>& report : reports_) {
+            go_on = report->consume(run) && go_on;
+        }
+        return go_on && !interrupted();
+    }
+
+    RequestedLog* log_;
+    const DumpOptions* options_;
+    WorkerPool* pool_;
+    std::span<const std::unique_ptr<Report>> reports_;
+    PerWorker<std::vector<const Record*>> selections_;
+    std::uint64_t remaining_;
+    Lsn last_record_{};
+    Lsn position_;
+};
+
+}  // namespace
+
+LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
+                std::span<const std::unique_ptr<Report>> reports) {
+    LogEnd end = Dump(log, options, pool, reports).run();
+    for (const std::unique_ptr<Report>& report : reports) {
+        report->finish();
+    }
+    return end;
+}
+
+}  // namespace walkit

@@ -1,0 +1,26 @@
+// Feeds a stretch of the log, filtered, to reports.
+#pragma once
+
+#include "libwal/dump/log_range.h"
+#include "libwal/dump/record_filter.h"
+#include "libwal/dump/report.h"
+#include "libwal/log/scan.h"
+
+namespace walkit {
+
+struct DumpOptions {
+    LogRange range;
+    RecordFilter filter;
+    /// Stop after so many selected records.
+    std::uint64_t limit = UINT64_MAX;
+    /// At the end of the log wait for more, until interrupted.
+    bool follow = false;
+    /// Gets the first record's position, before any report sees it.
+    std::function<void(Lsn)> on_first_record;
+};
+
+/// Finishes the reports, also after damage. last_record is invalid if the range held no record.
+LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
+                std::span<const std::unique_ptr<Report>> reports);
+
+}  // namespace walkit

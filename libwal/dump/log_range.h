@@ -1,0 +1,64 @@
+// From what the user named, to a line of history and a stretch of it.
+#pragma once
+
+#include "heapfile/io/file_system.h"
+#include "libwal/log/log.h"
+#include "libwal/log/record.h"
+
+namespace walkit {
+
+/// Records that start at or after `start` and end at or before `end`.
+struct LogRange {
+    Lsn start{};
+    Lsn end = Lsn::max;
+};
+
+/// Where the next record is looked for: after a switch record, that is the next segment.
+Lsn position_after(const Record& record, const LogFormat& format);
+/// The position after the record's last byte, not rounded up.
+Lsn stored_end(const Record& record, const LogFormat& format);
+
+struct LogRequest {
+    /// Without one: the folder of `first_segment`, else the current directory, else $PGDATA.
+    std::optional<std::string> path;
+    /// File names or paths, with whatever suffixes the archive adds.
+    std::optional<std::string> first_segment;
+    std::optional<std::string> last_segment;
+    /// A named segment's timeline comes first; the last resort is the newest that has segments.
+    std::optional<TimelineId> timeline;
+    std::optional<Lsn> start;
+    std::optional<Lsn> end;
+    /// If not, only the timeline's own files are read.
+    bool follow_history = true;
+    std::size_t jobs = 1;
+};
+
+class RequestedLog {
+public:
+    /// Throws UsageError if the parts of the request contradict each other.
+    RequestedLog(FileSystem& fs, LogRequest request);
+
+    /// The same object for as long as this one lives.
+    const Log& log() const { return *log_; }
+    LogRange range() const { return range_; }
+    /// The timelines that hold WAL which is not on this history, if none was asked for.
+    std::vector<TimelineId> timelines_passed_over() const;
+
+    /// Looks again for segments and timelines. Throws Error if the log has since branched before
+    /// `read_up_to`.
+    void refresh(Lsn read_up_to);
+
+private:
+    void open_source();
+    TimelineHistory choose_history(SegmentSource& source) const;
+    SegmentId named_segment(const std::string& operand) const;
+    LogRange choose_range() const;
+
+    FileSystem* fs_;
+    LogRequest request_;
+    std::unique_ptr<SegmentSource> source_;
+    std::optional<Log> log_;
+    LogRange range_;
+};
+
+}  // namespace walkit

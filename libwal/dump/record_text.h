@@ -1,0 +1,39 @@
+// A record as pg_waldump prints it.
+#pragma once
+
+#include <functional>
+
+#include "libwal/rmgr/registry.h"
+
+namespace walkit {
+
+/// The name of a file's relation at a point of the log, or nothing. Called on several threads.
+using RelationNamer = std::function<std::string_view(const Locator&, Lsn)>;
+
+/// "INSERT+INIT", or "UNKNOWN (a0)".
+std::string record_type_name(PgVersion version, RmgrId rmgr, std::uint8_t info);
+
+std::string_view compression_name(ImageCompression compression);
+
+class RecordText {
+public:
+    RecordText(PgVersion version, bool block_details, RelationNamer namer);
+
+    /// Throws DataError, leaving part of a line, if the record's own data is malformed.
+    void write(const Record& record, TextBuffer& out) const;
+    /// The same with the cause in place of the description.
+    void write_malformed(const Record& record, std::string_view cause, TextBuffer& out) const;
+
+private:
+    void write_header(const Record& record, TextBuffer& out) const;
+    void write_blocks(const Record& record, TextBuffer& out) const;
+    void write_block_details(const Record& record, TextBuffer& out) const;
+    void write_relation(const Locator& locator, Lsn lsn, TextBuffer& out) const;
+
+    const RecordTypeIndex* types_;
+    bool block_details_;
+    RelationNamer namer_;
+    std::vector<std::string> line_starts_;  ///< By RmgrId.
+};
+
+}  // namespace walkit

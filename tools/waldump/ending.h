@@ -1,0 +1,23 @@
+// What is said, and which status is returned, when reading has stopped.
+#pragma once
+
+#include "libwal/dump/log_range.h"
+#include "libwal/log/log_end.h"
+#include "tools/common/command_line.h"
+
+namespace walkit {
+
+/// Only damage is a finding.
+ExitStatus end_as_waldump(const LogEnd& end, const LogRequest& request, LogRange range);
+
+/// Whatever stops the reader is an error, in the words of that release's pg_waldump.
+ExitStatus end_as_pg_waldump(const LogEnd& end, const Log& log, LogRange range);
+
+/// A line on standard error.
+void tell(std::string_view program, std::string_view message);
+
+/// pg_waldump's remark when the first record does not start where reading did.
+void tell_of_skipped_bytes(std::string_view program, const LogFormat& format, Lsn start,
+                           Lsn first_record, bool may_use_stdout);
+
+}  // namespace walkit

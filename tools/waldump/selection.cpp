@@ -1,0 +1,136 @@
+#include "tools/waldump/selection.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "heapfile/base/error.h"
+#include "libwal/rmgr/registry.h"
+
+namespace walkit {
+namespace {
+
+/// Takes C's prefixes, since "0x1A" is how a timeline is copied from a segment's name.
+TimelineId parse_timeline(const std::string& text) {
+    char* end = nullptr;
+    const std::uint64_t number = std::strtoull(text.c_str(), &end, 0);
+    if (*end != '\0' || number < 1 || number > UINT32_MAX) {
+        throw UsageError("--timeline must be a number from 1 to {}, not \"{}\"", UINT32_MAX, text);
+    }
+    return static_cast<TimelineId>(number);
+}
+
+std::size_t parse_manager(const std::string& name) {
+    for (std::size_t id = 0; id <= UINT8_MAX; ++id) {
+        const bool exists = id < builtin_rmgr_count || id >= raw(RmgrId::first_custom);
+        if (exists && strcasecmp(rmgr_name(static_cast<RmgrId>(id)).c_str(), name.c_str()) == 0) {
+            return id;
+        }
+    }
+    throw UsageError("resource manager \"{}\" does not exist; see --rmgr=list", name);
+}
+
+}  // namespace
+
+LogRequest read_log_request(const CommandLine& line) {
+    LogRequest request{.path = line.value("path"),
+                       .start = line.lsn("start"),
+                       .end = line.lsn("end"),
+                       .jobs = line.jobs()};
+    // To pg_waldump 0/0 means no position.
+    for (std::optional<Lsn>* position : {&request.start, &request.end}) {
+        if (*position == Lsn::invalid) {
+            position->reset();
+        }
+    }
+    if (request.start && request.end && *request.end < *request.start) {
+        throw UsageError("--end {} is before --start {}", *request.end, *request.start);
+    }
+    const std::vector<std::string> operands = line.operands();
+    if (operands.size() > 2) {
+        throw UsageError("too many command-line arguments (first is \"{}\")", operands[2]);
+    }
+    if (!operands.empty()) {
+        request.first_segment = operands.front();
+        request.last_segment = operands.back();
+    }
+    if (const std::optional<std::string> timeline = line.value("timeline")) {
+        request.timeline = parse_timeline(*timeline);
+    }
+    return request;
+}
+
+std::optional<Locator> parse_locator(std::string_view text) {
+    std::array<std::uint32_t, 3> numbers{};
+    const char* at = text.data();
+    const char* const end = at + text.size();
+    for (std::size_t index = 0; index < numbers.size(); ++index) {
+        if (index > 0 && (at == end || *at++ != '/')) {
+            return std::nullopt;
+        }
+        const std::from_chars_result result = std::from_chars(at, end, numbers[index]);
+        if (result.ec != std::errc()) {
+            return std::nullopt;
+        }
+        at = result.ptr;
+    }
+    if (at != end || numbers[0] == 0 || numbers[2] == 0) {
+        return std::nullopt;
+    }
+    return Locator{Oid{numbers[0]}, Oid{numbers[1]}, Oid{numbers[2]}};
+}
+
+RecordFilter read_record_filter(const CommandLine& line) {
+    RecordFilter filter;
+    for (const std::string& name : line.values("rmgr")) {
+        filter.managers.set(parse_manager(name));
+    }
+    if (const auto xid = line.number("xid", 0, UINT64_MAX)) {
+        filter.xid = xid_of(FullXid{*xid});  // pg_current_xact_id() includes the epoch.
+    }
+    filter.needs_image = line.has("fullpage");
+    if (const std::optional<std::string> text = line.value("relation")) {
+        if (const std::optional<Locator> wanted = parse_locator(*text)) {
+            filter.relation = [file = *wanted](const Locator& locator, Lsn /*lsn*/) {
+                return locator == file;
+            };
+        } else if (!line.has("pgdata")) {
+            throw UsageError(
+                "--relation \"{}\" is not TABLESPACE/DATABASE/FILENODE, and a name needs -D",
+                *text);
+        }
+    }
+    if (const auto block = line.number("block", 0, raw(BlockNumber::invalid) - 1)) {
+        if (!line.has("relation")) {
+            throw UsageError("option -B/--block requires option -R/--relation to be specified");
+        }
+        filter.block = static_cast<BlockNumber>(*block);
+    }
+    if (const std::optional<std::string> name = line.value("fork")) {
+        filter.fork = parse_fork(*name);
+        if (!filter.fork) {
+            throw UsageError("--fork must be main, fsm, vm or init, not \"{}\"", *name);
+        }
+    }
+    return filter;
+}
+
+std::uint64_t read_limit(const CommandLine& line) {
+    // pg_waldump takes zero and negative numbers for no limit.
+    if (line.value("limit").value_or("").starts_with('-')) {
+        return UINT64_MAX;
+    }
+    const std::uint64_t limit = line.number("limit", 0, UINT64_MAX).value_or(0);
+    return limit == 0 ? UINT64_MAX : limit;
+}
+
+bool asks_for_manager_list(const CommandLine& line) {
+    const std::vector<std::string> names = line.values("rmgr");
+    return std::any_of(names.begin(), names.end(), [](const std::string& name) {
+        return strcasecmp(name.c_str(), "list") == 0;
+    });
+}
+
+}  // namespace walkit

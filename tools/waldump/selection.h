@@ -1,0 +1,23 @@
+// The options that say which log to read, and which of its records.
+#pragma once
+
+#include "libwal/dump/log_range.h"
+#include "libwal/dump/record_filter.h"
+#include "tools/common/command_line.h"
+
+namespace walkit {
+
+LogRequest read_log_request(const CommandLine& line);
+
+/// A relation given by name is left for the caller to fill in.
+RecordFilter read_record_filter(const CommandLine& line);
+
+/// Nothing unless the text is "TABLESPACE/DATABASE/FILENODE".
+std::optional<Locator> parse_locator(std::string_view text);
+
+/// UINT64_MAX for no limit.
+std::uint64_t read_limit(const CommandLine& line);
+
+bool asks_for_manager_list(const CommandLine& line);
+
+}  // namespace walkit
