@@ -1,0 +1,330 @@
+#include "heapfile/catalog/catalog.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "heapfile/base/text_buffer.h"
+#include "heapfile/catalog/catalog_file.h"
+#include "heapfile/catalog/row_fate.h"
+#include "heapfile/cluster/relation_map.h"
+
+namespace walkit {
+namespace {
+
+using ColumnsByRelation = std::unordered_map<Oid, std::vector<ColumnRow>>;
+
+struct DatabaseContents {
+    std::vector<Relation> relations;
+    std::unordered_map<Locator, const Relation*, LocatorHash> by_locator;
+    std::optional<ColumnsByRelation> columns;
+};
+
+const Relation* find_by_oid(std::span<const Relation> relations, Oid oid) {
+    const auto found =
+        std::partition_point(relations.begin(), relations.end(),
+                             [oid](const Relation& relation) { return relation.row.oid < oid; });
+    return found != relations.end() && found->row.oid == oid ? &*found : nullptr;
+}
+
+/// Sorts the columns, and says whether they are numbered 1, 2, 3 and so on.
+bool put_in_order(std::vector<ColumnRow>& columns) {
+    std::sort(columns.begin(), columns.end(), [](const ColumnRow& left, const ColumnRow& right) {
+        return left.number < right.number;
+    });
+    int expected = 0;
+    return std::all_of(columns.begin(), columns.end(),
+                       [&](const ColumnRow& column) { return column.number == ++expected; });
+}
+
+}  // namespace
+
+/// Every method but the constructor runs under the lock.
+class Catalog::Reader {
+public:
+    Reader(const DataDirectory& directory, OnDamage on_damage)
+        : directory_(&directory), on_damage_(on_damage), judge_(directory) {
+        shared_map_ = read_map(global_tablespace, Oid::invalid);
+        if (const auto file =
+                mapped_file(shared_map_, global_tablespace, {}, catalog_oid::pg_database)) {
+            databases_ = live_rows<DatabaseRow>(*file);
+        }
+        std::sort(databases_.begin(), databases_.end(),
+                  [](const auto& left, const auto& right) { return left.oid < right.oid; });
+    }
+
+    /// A visitor of scan may ask further questions.
+    std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
+    const DataDirectory& directory() const { return *directory_; }
+    const std::vector<DatabaseRow>& databases() const { return databases_; }
+    const std::vector<std::string>& problems() const { return problems_; }
+
+    DatabaseContents& contents(Oid database) {
+        if (const auto known = contents_.find(database); known != contents_.end()) {
+            return known->second;
+        }
+        const auto row = std::find_if(databases_.begin(), databases_.end(),
+                                      [&](const DatabaseRow& it) { return it.oid == database; });
+        std::vector<Relation> relations;
+        if (row != databases_.end()) {
+            relations = read_relations(*row);
+        }
+        DatabaseContents& contents = contents_[database];
+        contents.relations = std::move(relations);
+        for (const Relation& relation : contents.relations) {
+            if (relation.locator && relation.row.persistence != Persistence::temporary) {
+                contents.by_locator.emplace(*relation.locator, &relation);
+            }
+        }
+        return contents;
+    }
+
+    const ColumnsByRelation& columns(Oid database) {
+        DatabaseContents& known = contents(database);
+        if (!known.columns) {
+            known.columns = read_columns(find_by_oid(known.relations, catalog_oid::pg_attribute));
+        }
+        return *known.columns;
+    }
+
+    void visit_live_tuples(const Locator& file, const std::function<void(TupleView)>& visit) {
+        visit_tuples(
+            *directory_, file,
+            [&](TupleView tuple, ItemPointer /*place*/) {
+                if (judge_.fate_of(tuple).is_live()) {
+                    visit(tuple);
+                }
+            },
+            [&](BlockNumber /*block*/, const DataError& error) { report(error); });
+    }
+
+    template <class Failure>
+    void report(const Failure& error) {
+        if (on_damage_ == OnDamage::fail) {
+            throw Failure(error);
+        }
+        problems_.emplace_back(error.what());
+    }
+
+private:
+    template <class Row>
+    std::vector<Row> live_rows(const Locator& file) {
+        std::vector<Row> rows;
+        visit_live_tuples(file, [&](TupleView tuple) {
+            rows.push_back(Row::decode(tuple, directory_->version()));
+        });
+        return rows;
+    }
+
+    RelationMap read_map(Oid tablespace, Oid database) {
+        try {
+            return RelationMap::read(*directory_, tablespace, database);
+        } catch (const DataError& error) {
+            report(error);
+        } catch (const IoError& error) {
+            report(error);
+        }
+        return {};
+    }
+
+    static std::optional<Locator> mapped_file(const RelationMap& map, Oid tablespace, Oid database,
+                                              Oid relation) {
+        const std::optional<Oid> number = map.file_number(relation);
+        return number ? std::optional(Locator{tablespace, database, *number}) : std::nullopt;
+    }
+
+    std::optional<Locator> locate(const ClassRow& row, const DatabaseRow& database,
+                                  const RelationMap& map) const {
+        if (!row.has_storage()) {
+            return std::nullopt;
+        }
+        if (row.is_shared) {
+            return mapped_file(shared_map_, global_tablespace, {}, row.oid);
+        }
+        const Oid tablespace =
+            row.tablespace == Oid::invalid ? database.tablespace : row.tablespace;
+        return row.file_number == Oid::invalid ? mapped_file(map, tablespace, database.oid, row.oid)
+                                               : Locator{tablespace, database.oid, row.file_number};
+    }
+
+    std::vector<Relation> read_relations(const DatabaseRow& database) {
+        const RelationMap map = read_map(database.tablespace, database.oid);
+        const auto file =
+            mapped_file(map, database.tablespace, database.oid, catalog_oid::pg_class);
+        if (!file) {
+            return {};
+        }
+        std::vector<Relation> relations;
+        for (const ClassRow& row : live_rows<ClassRow>(*file)) {
+            relations.push_back({{row.is_shared ? "" : database.name, "", row.name},
+                                 database.oid,
+                                 row,
+                                 locate(row, database, map)});
+        }
+        std::sort(relations.begin(), relations.end(),
+                  [](const auto& left, const auto& right) { return left.row.oid < right.row.oid; });
+
+        std::unordered_map<Oid, std::string> schemas;
+        const Relation* pg_namespace = find_by_oid(relations, catalog_oid::pg_namespace);
+        if (pg_namespace != nullptr && pg_namespace->locator) {
+            for (const NamespaceRow& row : live_rows<NamespaceRow>(*pg_namespace->locator)) {
+                schemas[row.oid] = row.name;
+            }
+        }
+        for (Relation& relation : relations) {
+            relation.name.schema = schemas[relation.row.schema];
+        }
+        const std::size_t nameless = std::erase_if(
+            relations, [](const Relation& relation) { return relation.name.schema.empty(); });
+        if (nameless > 0) {
+            report(DataError("database {}: pg_namespace lacks the schemas of {} relations",
+                             printable(database.name), nameless));
+        }
+        return relations;
+    }
+
+    ColumnsByRelation read_columns(const Relation* pg_attribute) {
+        ColumnsByRelation columns;
+        if (pg_attribute == nullptr || !pg_attribute->locator) {
+            return columns;
+        }
+        for (ColumnRow& column : live_rows<ColumnRow>(*pg_attribute->locator)) {
+            if (column.number > 0) {
+                columns[column.relation].push_back(std::move(column));
+            }
+        }
+        for (auto& [relation, list] : columns) {
+            if (!put_in_order(list)) {
+                report(DataError("\"{}\" has a gap or a double among the columns of relation {}",
+                                 directory_->relation_path(*pg_attribute->locator), relation));
+                list.clear();
+            }
+        }
+        return columns;
+    }
+
+    const DataDirectory* directory_;
+    OnDamage on_damage_;
+    std::recursive_mutex mutex_;
+    RowJudge judge_;
+    RelationMap shared_map_;
+    std::vector<DatabaseRow> databases_;
+    std::map<Oid, DatabaseContents> contents_;
+    std::vector<std::string> problems_;
+};
+
+bool has_catalogs(const DataDirectory& directory) {
+    return directory.fs().exists(relation_map_path(directory, global_tablespace, Oid::invalid));
+}
+
+Catalog::Catalog(const DataDirectory& directory, OnDamage on_damage)
+    : reader_(std::make_unique<Reader>(directory, on_damage)) {}
+
+Catalog::~Catalog() = default;
+
+std::span<const DatabaseRow> Catalog::databases() const {
+    return reader_->databases();
+}
+
+const DatabaseRow* Catalog::find_database(Oid database) const {
+    for (const DatabaseRow& row : databases()) {
+        if (row.oid == database) {
+            return &row;
+        }
+    }
+    return nullptr;
+}
+
+std::span<const Relation> Catalog::relations(Oid database) const {
+    const auto lock = reader_->lock();
+    return reader_->contents(database).relations;
+}
+
+const Relation* Catalog::find(Oid database, Oid relation) const {
+    return find_by_oid(relations(database), relation);
+}
+
+const Relation* Catalog::find(const Locator& locator) const {
+    const auto lock = reader_->lock();
+    for (const DatabaseRow& database : databases()) {
+        if (locator.database == database.oid || locator.database == Oid::invalid) {
+            const auto& by_locator = reader_->contents(database.oid).by_locator;
+            if (const auto found = by_locator.find(locator); found != by_locator.end()) {
+                return found->second;
+            }
+        }
+    }
+    return nullptr;
+}
+
+std::vector<const Relation*> Catalog::find_all(const NamePattern& pattern) const {
+    std::vector<const Relation*> matches;
+    bool has_shared_match = false;
+    for (const DatabaseRow& database : databases()) {
+        if (!pattern.allows_database(database.name)) {
+            continue;
+        }
+        for (const Relation& relation : relations(database.oid)) {
+            if (pattern.matches(relation.name) &&
+                relation.row.persistence != Persistence::temporary &&
+                !(relation.row.is_shared && std::exchange(has_shared_match, true))) {
+                matches.push_back(&relation);
+            }
+        }
+    }
+    return matches;
+}
+
+const Relation& Catalog::find_one(const NamePattern& pattern) const {
+    const std::vector<const Relation*> matches = find_all(pattern);
+    std::vector<QualifiedName> names;
+    names.reserve(matches.size());
+    for (const Relation* match : matches) {
+        names.push_back(match->name);
+    }
+    pattern.require_one_match(names, fmt::format("in \"{}\"", reader_->directory().root()));
+    return *matches.front();
+}
+
+std::span<const ColumnRow> Catalog::columns(const Relation& relation) const {
+    const auto lock = reader_->lock();
+    const ColumnsByRelation& all = reader_->columns(relation.database);
+    const auto found = all.find(relation.row.oid);
+    if (found == all.end() ||
+        found->second.size() != static_cast<std::size_t>(relation.row.column_count)) {
+        if (relation.row.column_count != 0) {
+            reader_->report(DataError("pg_attribute does not list the {} columns of {}",
+                                      relation.row.column_count,
+                                      printable(to_string(relation.name))));
+        }
+        return {};
+    }
+    return found->second;
+}
+
+bool Catalog::scan(Oid database, std::string_view catalog,
+                   const std::function<void(const RowValues&)>& visit) const {
+    const auto lock = reader_->lock();
+    for (const Relation& relation : relations(database)) {
+        if (relation.row.schema == catalog_schema && relation.row.name == catalog &&
+            relation.row.kind == RelationKind::table && relation.locator) {
+            const std::span<const ColumnRow> layout = columns(relation);
+            reader_->visit_live_tuples(*relation.locator,
+                                       [&](TupleView tuple) { visit(RowValues(tuple, layout)); });
+            return true;
+        }
+    }
+    return false;
+}
+
+std::vector<std::string> Catalog::problems() const {
+    const auto lock = reader_->lock();
+    std::vector<std::string> problems = reader_->problems();
+    std::sort(problems.begin(), problems.end());
+    problems.erase(std::unique(problems.begin(), problems.end()), problems.end());
+    return problems;
+}
+
+}  // namespace walkit

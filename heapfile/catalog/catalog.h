@@ -1,0 +1,68 @@
+// The committed contents of a cluster's system catalogs, read from its files.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "heapfile/catalog/qualified_name.h"
+#include "heapfile/catalog/row_values.h"
+#include "heapfile/cluster/data_directory.h"
+
+namespace walkit {
+
+struct Relation {
+    QualifiedName name;
+    /// The database whose catalogs describe it. For a shared catalog, the first one that does.
+    Oid database{};
+    ClassRow row;
+    /// Nothing for kinds without files. A temporary relation's files have a prefix besides.
+    std::optional<Locator> locator;
+};
+
+enum class OnDamage : std::uint8_t {
+    fail,  ///< Throw DataError.
+    skip,  ///< Leave out what cannot be read, and list it in problems().
+};
+
+/// False for a directory without catalogs, such as walload's scratch cluster.
+bool has_catalogs(const DataDirectory& directory);
+
+/// Reads each database when first asked about it. Several threads may use it at once, and what it
+/// returns lives as long as it does. The directory must outlive it.
+class Catalog {
+public:
+    Catalog(const DataDirectory& directory, OnDamage on_damage);
+    Catalog(const Catalog&) = delete;
+    Catalog& operator=(const Catalog&) = delete;
+    ~Catalog();
+
+    std::span<const DatabaseRow> databases() const;
+    const DatabaseRow* find_database(Oid database) const;
+
+    /// In order of oid, shared catalogs included. Empty for an unknown database.
+    std::span<const Relation> relations(Oid database) const;
+    const Relation* find(Oid database, Oid relation) const;
+    /// Null if no committed relation has these files.
+    const Relation* find(const Locator& locator) const;
+    /// Temporary relations never match, and a shared catalog matches once.
+    std::vector<const Relation*> find_all(const NamePattern& pattern) const;
+    /// Throws Error if there is none or more than one.
+    const Relation& find_one(const NamePattern& pattern) const;
+
+    /// In order from column 1, dropped ones included. Empty if any could not be read.
+    std::span<const ColumnRow> columns(const Relation& relation) const;
+
+    /// Visits the live rows of any catalog, given by name: "pg_index". Their columns are those
+    /// that pg_attribute lists. Returns false if the release has no such catalog.
+    bool scan(Oid database, std::string_view catalog,
+              const std::function<void(const RowValues&)>& visit) const;
+
+    /// What was skipped so far, each naming file, position and cause.
+    std::vector<std::string> problems() const;
+
+private:
+    class Reader;
+    std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace walkit

@@ -1,0 +1,46 @@
+// A relation's name with its database and schema, as printed and as users type it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace walkit {
+
+struct QualifiedName {
+    std::string database;  ///< Empty for a catalog that all databases share.
+    std::string schema;
+    std::string relation;
+
+    friend bool operator==(const QualifiedName&, const QualifiedName&) = default;
+    friend auto operator<=>(const QualifiedName&, const QualifiedName&) = default;
+};
+
+/// In double quotes unless SQL would read it unchanged without them, keywords aside.
+std::string quote_identifier(std::string_view name);
+
+/// "shop.public.invoices", leaving out empty parts. It is users' text: pass it through printable.
+std::string to_string(const QualifiedName& name);
+
+/// "table", "schema.table" or "database.schema.table". As in SQL, a part is folded to lower case
+/// unless it is in double quotes.
+class NamePattern {
+public:
+    /// Throws UsageError.
+    explicit NamePattern(std::string_view text);
+
+    const std::string& text() const { return text_; }
+    bool matches(const QualifiedName& name) const;
+    /// False if no relation of that database can match.
+    bool allows_database(std::string_view database) const;
+
+    /// Throws an Error that lists the matches, unless there is exactly one. `where` ends the
+    /// message: "in \"/srv/data\"".
+    void require_one_match(const std::vector<QualifiedName>& matches, std::string_view where) const;
+
+private:
+    std::string text_;
+    std::vector<std::string> parts_;
+};
+
+}  // namespace walkit

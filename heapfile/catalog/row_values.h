@@ -1,0 +1,37 @@
+// A tuple cut into its columns.
+#pragma once
+
+#include "heapfile/catalog/core_rows.h"
+
+namespace walkit {
+
+/// Borrows the tuple and the columns. Whatever does not fit throws DataError.
+class RowValues {
+public:
+    /// `columns` are all the relation's, dropped ones too, in order.
+    RowValues(TupleView tuple, std::span<const ColumnRow> columns);
+
+    /// As stored, a varlena with its header; nothing for a null. `index` counts from 0.
+    std::optional<Bytes> stored(std::size_t index) const { return values_.at(index); }
+    std::optional<Bytes> stored(std::string_view column) const;
+    bool has_column(std::string_view column) const;
+
+    /// A column of that width which is not null: `get<Oid>("indrelid")`.
+    template <Plain T>
+    T get(std::string_view column) const {
+        return load<T>(fixed(column, sizeof(T)).data());
+    }
+    bool get_bool(std::string_view column) const { return get<Byte>(column) != 0; }
+    /// A column of type name.
+    std::string_view get_name(std::string_view column) const;
+    /// A text[] column, such as reloptions; empty if null. It must not be compressed or toasted.
+    std::vector<std::string> get_text_array(std::string_view column) const;
+
+private:
+    Bytes fixed(std::string_view column, std::size_t size) const;
+
+    std::span<const ColumnRow> columns_;
+    std::vector<std::optional<Bytes>> values_;
+};
+
+}  // namespace walkit
