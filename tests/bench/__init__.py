@@ -1,0 +1,1 @@
+"""Measures walkit beside PostgreSQL 18. Run it with ./dev bench."""

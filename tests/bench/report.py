@@ -1,0 +1,100 @@
+"""Turns outcomes into the tables and the chart of docs/performance.md."""
+
+import html
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .measure import Figure, Outcome
+from .rows import Row
+
+Results = Sequence[tuple[Row, Outcome]]
+BEGIN, END = "<!-- begin: ./dev bench --write-docs -->", "<!-- end -->"
+
+
+def machine() -> str:
+    processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {processor[0] if processor else os.uname().machine}, {memory:.0f} GiB"
+
+
+def _table(headings: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n"
+                   for cells in [headings, ["---"] * len(headings), *lines])
+
+
+def _cost(figure: Figure) -> str:
+    return f"{figure.seconds:.3f} s, {figure.peak_mb:.0f} MB"
+
+
+def _cells(row: Row, outcome: Outcome) -> list[str]:
+    return [row.name, outcome.ours.label, _cost(outcome.ours), outcome.peer.label,
+            _cost(outcome.peer), f"**{outcome.ratio:.2f}×**", f"{outcome.floor:.3f} s"]
+
+
+def _scaling(row: Row, outcome: Outcome) -> list[str]:
+    """Amdahl's law, solved for the serial share from the gain of the second core."""
+    serial = min(1.0, max(0.0, 2 / outcome.ratio - 1))
+    return [row.name, f"{outcome.ratio:.2f}×", f"{serial:.0%}",
+            f"{1 / (serial + (1 - serial) / 16):.1f}×"]
+
+
+def markdown(results: Results, facts: Mapping[str, object]) -> str:
+    headings = ["Row", "Measured", "Time, peak memory", "Against", "Time, peak memory", "Ratio",
+                "Floor"]
+    headline = [[*_cells(row, outcome),
+                 f"{row.needed:g}×" + ("" if outcome.ratio >= row.needed else ", missed")]
+                for row, outcome in results if row.needed]
+    others = [_cells(row, outcome) for row, outcome in results if not row.needed]
+    scaling = [_scaling(row, outcome) for row, outcome in results if row.name.startswith("jobs-")]
+    parts = ["; ".join(f"{name}: {value}" for name, value in facts.items()) + ".\n"]
+    if headline:
+        parts.append(_table([*headings, "Target"], headline))
+    if others:
+        parts.append(_table(headings, others))
+    if scaling:
+        parts.append(_table(["Row", "Two cores against one", "Serial share (inferred)",
+                             "16 cores against one (projected)"], scaling))
+    return "\n".join(parts)
+
+
+def chart(results: Results) -> str:
+    """One bar for each headline row: how many times faster than its peer."""
+    shown = [(row, outcome) for row, outcome in results if row.needed]
+    left, span, top, pitch = 270, 430, 44, 26
+    bottom = top + pitch * len(shown)
+    most = max((outcome.ratio for _, outcome in shown), default=1.0)
+    step = max(1, 5 * round(most / 30))
+    unit = span / (math.ceil(most / step) * step)
+
+    def text(x: float, y: float, words: str, anchor: str = "start", style: str = "") -> str:
+        return (f'<text x="{x:.1f}" y="{y}" text-anchor="{anchor}" fill="#24292f"{style}>'
+                f"{html.escape(words)}</text>")
+
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="770" height="{bottom + 30}"'
+             ' font-family="sans-serif" font-size="13">',
+             '<rect width="100%" height="100%" fill="#fff"/>',
+             text(16, 24, "Times faster than the peer (longer is better)",
+                  style=' font-weight="bold"')]
+    for tick in range(0, math.ceil(most / step) * step + 1, step):
+        x = left + tick * unit
+        parts += [f'<path d="M{x:.1f} {top - 4}V{bottom}" stroke="#d8dee4"/>',
+                  text(x, bottom + 17, f"{tick}×", "middle")]
+    for number, (row, outcome) in enumerate(shown):
+        y, length = top + number * pitch, outcome.ratio * unit
+        parts += [text(left - 8, y + 14, f"{row.name} / {outcome.peer.label.split(',')[0]}", "end"),
+                  f'<rect x="{left}" y="{y}" width="{length:.1f}" height="18" fill="#336791"/>',
+                  text(left + length + 6, y + 14, f"{outcome.ratio:.1f}×")]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def write_docs(docs: Path, results: Results, facts: Mapping[str, object]) -> None:
+    page = docs / "performance.md"
+    before, rest = page.read_text().split(BEGIN)
+    after = rest.split(END, 1)[1]
+    page.write_text(f"{before}{BEGIN}\n\n![Speed against each peer](performance.svg)\n\n"
+                    f"{markdown(results, facts)}\n{END}{after}")
+    (docs / "performance.svg").write_text(chart(results))

@@ -1,0 +1,65 @@
+"""What is measured, by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from .contests import Contests
+from .measure import Contest
+
+
+def against(ours: Contest, label: str, other: Contest, other_label: str) -> Contest:
+    """walkit against itself under other conditions."""
+    return Contest(replace(ours.ours, label=label), [replace(other.ours, label=other_label)],
+                   ours.floor)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    contest: Callable[[Contests], Contest]
+    needed: float | None = None  # Set for the headline rows.
+
+
+def rows() -> list[Row]:
+    def replays(name: str) -> list[Row]:
+        return [
+            Row(f"replay-{name}", lambda c: c.replay(name), 5),
+            Row(f"sync-replay-{name}", lambda c: c.replay(name, sync=True)),
+            Row(f"cold-replay-{name}", lambda c: c.replay(name, cold=True)),
+            Row(f"zstd-replay-{name}", lambda c: c.replay(name, zstd=True)),
+            Row(f"jobs-replay-{name}", lambda c: against(
+                c.replay(name, jobs=2), "-j 2", c.replay(name, jobs=1), "-j 1")),
+        ]
+
+    listed = [
+        *(row for name in ("oltp", "freeze", "matview", "indexed") for row in replays(name)),
+        Row("replay-drops", lambda c: c.replay("drops"), 2),
+        Row("dump-oltp", lambda c: c.dump("oltp"), 8),
+        Row("dump-indexed", lambda c: c.dump("indexed"), 8),
+        Row("stats-oltp", lambda c: c.dump("oltp", "-z"), 2),
+        Row("stats-freeze", lambda c: c.dump("freeze", "-z"), 2),
+        Row("stats-matview", lambda c: c.dump("matview", "-z"), 2),
+        Row("load-freeze", lambda c: c.load("--freeze"), 5),
+        Row("compare-equal", lambda c: c.compare(), 1),
+        Row("sync-load", lambda c: c.load("--freeze", sync=True)),
+        Row("jobs-dump-oltp", lambda c: against(
+            c.dump("oltp", jobs=2), "-j 2", c.dump("oltp", jobs=1), "-j 1")),
+        Row("jobs-load", lambda c: against(
+            c.load("--freeze", "-j", "2"), "-j 2", c.load("--freeze", "-j", "1"), "-j 1")),
+        Row("tenfold-wal", lambda c: against(
+            c.replay("matview-tenth", memory="16MB"), "a tenth of matview",
+            c.replay("matview", memory="16MB"), "all of matview")),
+        Row("memory-16MB-oltp", lambda c: c.replay("oltp", memory="16MB")),
+        Row("memory-16MB-indexed", lambda c: c.replay("indexed", memory="16MB")),
+        Row("drops-batched", lambda c: c.replay("drops-batched")),
+        Row("drops-by-memory", lambda c: against(
+            c.replay("drops", memory="2GB"), "--memory 2GB",
+            c.replay("drops", memory="16MB"), "--memory 16MB")),
+        Row("vacuum-after-load", lambda c: c.vacuum_after_load()),
+        Row("single-row", lambda c: against(
+            c.load("--single-row", "--freeze"), "--single-row --freeze",
+            c.load("--single-row"), "--single-row")),
+        Row("compare-one-process", lambda c: c.compare(one_process=True)),
+    ]
+    return ([row for row in listed if row.needed]
+            + sorted((row for row in listed if not row.needed), key=lambda row: row.name))
