@@ -29,10 +29,12 @@ IndexTuple IndexTuple::read_aligned(Cursor& in) {
     return tuple;
 }
 
+void set_tuple_address(MutableBytes item, ItemPointer address) {
+    address.store_to(item.first(IndexTuple(item).size()).data());
+}
+
 void set_downlink(MutableBytes item, BlockNumber block) {
-    ItemPointer address = IndexTuple(item).address();
-    address.block = block;
-    address.store_to(item.data());
+    set_tuple_address(item, {block, IndexTuple(item).address().offset});
 }
 
 }  // namespace walkit

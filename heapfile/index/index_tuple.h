@@ -45,6 +45,7 @@ private:
     Bytes bytes_;
 };
 
+void set_tuple_address(MutableBytes item, ItemPointer address);
 /// Writes the block half of the address that an item starts with.
 void set_downlink(MutableBytes item, BlockNumber block);
 

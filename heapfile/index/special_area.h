@@ -42,7 +42,8 @@ Meta metapage_data(PageView page) {
     return page.get<Meta>(page_header_size);
 }
 
-/// Also moves pd_lower past the data, which keeps it out of the hole of a page image.
+/// Also moves pd_lower past the data, which keeps it out of the hole of a page image. Deleted
+/// B-tree and GiST pages store their xid in the same way.
 template <Plain Meta>
 void set_metapage_data(Page page, const Meta& meta) {
     page.set(page_header_size, meta);
