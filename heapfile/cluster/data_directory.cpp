@@ -57,6 +57,23 @@ std::string to_string(RelationFileName name) {
     return text;
 }
 
+std::string tablespace_version_name(PgVersion version) {
+    return fmt::format("PG_{}_{}", version, release_of(version).catalog_version);
+}
+
+std::string relative_relation_path(PgVersion version, const Locator& locator, Fork fork,
+                                   std::uint32_t segment) {
+    const std::string name = to_string(RelationFileName{locator.relation, fork, segment});
+    if (locator.tablespace == global_tablespace) {
+        return "global/" + name;
+    }
+    if (locator.tablespace == default_tablespace) {
+        return fmt::format("base/{}/{}", locator.database, name);
+    }
+    return fmt::format("pg_tblspc/{}/{}/{}/{}", locator.tablespace,
+                       tablespace_version_name(version), locator.database, name);
+}
+
 DataDirectory::DataDirectory(FileSystem& fs, std::string root, TablespaceMappings mappings)
     : fs_(&fs),
       root_(std::move(root)),
@@ -87,10 +104,6 @@ std::string DataDirectory::tablespace_link(Oid tablespace) const {
     return path(fmt::format("pg_tblspc/{}", tablespace));
 }
 
-std::string DataDirectory::tablespace_version_name() const {
-    return fmt::format("PG_{}_{}", version(), release_of(version()).catalog_version);
-}
-
 std::string DataDirectory::tablespace_path(Oid tablespace) const {
     if (tablespace == default_tablespace) {
         return path("base");
@@ -100,7 +113,7 @@ std::string DataDirectory::tablespace_path(Oid tablespace) const {
     }
     const auto moved = std::ranges::find(moved_, tablespace, &MovedTablespace::tablespace);
     return join_path(moved == moved_.end() ? tablespace_link(tablespace) : moved->location,
-                     tablespace_version_name());
+                     tablespace_version_name(version()));
 }
 
 std::string DataDirectory::database_path(Oid tablespace, Oid database) const {
@@ -113,19 +126,6 @@ std::string DataDirectory::relation_path(const Locator& locator, Fork fork,
                                          std::uint32_t segment) const {
     return join_path(database_path(locator.tablespace, locator.database),
                      to_string(RelationFileName{locator.relation, fork, segment}));
-}
-
-std::string DataDirectory::relative_path(const Locator& locator, Fork fork,
-                                         std::uint32_t segment) const {
-    const std::string name = to_string(RelationFileName{locator.relation, fork, segment});
-    if (locator.tablespace == global_tablespace) {
-        return "global/" + name;
-    }
-    if (locator.tablespace == default_tablespace) {
-        return fmt::format("base/{}/{}", locator.database, name);
-    }
-    return fmt::format("pg_tblspc/{}/{}/{}/{}", locator.tablespace, tablespace_version_name(),
-                       locator.database, name);
 }
 
 std::vector<Oid> DataDirectory::tablespaces() const {
@@ -213,7 +213,7 @@ void DataDirectory::check_tablespaces() const {
         if (!fs_->exists(tablespace_path(moved.tablespace))) {
             throw Error(R"(-T puts tablespace {} at "{}", which has no {}: copy the tablespace's )"
                         "files there first",
-                        moved.tablespace, moved.location, tablespace_version_name());
+                        moved.tablespace, moved.location, tablespace_version_name(version()));
         }
     }
 }

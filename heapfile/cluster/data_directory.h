@@ -23,6 +23,12 @@ std::string to_string(RelationFileName name);
 /// Reads a number as the server spells it in file names.
 std::optional<Oid> parse_oid_name(std::string_view name);
 
+/// "PG_17_202406281": the directory that a release keeps inside a tablespace.
+std::string tablespace_version_name(PgVersion version);
+/// "base/5/16384_vm", as pg_relation_filepath gives it.
+std::string relative_relation_path(PgVersion version, const Locator& locator,
+                                   Fork fork = Fork::main, std::uint32_t segment = 0);
+
 struct RelationFile {
     Locator locator;
     Fork fork{};
@@ -61,11 +67,11 @@ public:
                               std::uint32_t segment = 0) const;
     /// "pg_tblspc/N": a link, or the directory of an in-place tablespace.
     std::string tablespace_link(Oid tablespace) const;
-    /// "PG_17_202406281".
-    std::string tablespace_version_name() const;
     /// The same as relation_path but relative and unmapped, as pg_relation_filepath gives it.
     std::string relative_path(const Locator& locator, Fork fork = Fork::main,
-                              std::uint32_t segment = 0) const;
+                              std::uint32_t segment = 0) const {
+        return relative_relation_path(version(), locator, fork, segment);
+    }
 
     /// Those in pg_tblspc.
     std::vector<Oid> tablespaces() const;

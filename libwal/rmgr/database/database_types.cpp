@@ -1,9 +1,171 @@
+// The records that create and remove a database's directories.
+#include "heapfile/cluster/replication_slots.h"
+#include "heapfile/io/files.h"
+#include "libwal/rmgr/cluster_state.h"
+#include "libwal/rmgr/main_data.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
+namespace {
+
+/// Neither may lead to the global directory, which these records would replace or remove.
+void require_database_directory(Oid tablespace, Oid database) {
+    if (tablespace == global_tablespace || tablespace == Oid::invalid || database == Oid::invalid) {
+        throw DataError("{}/{} is not a database's directory", tablespace, database);
+    }
+}
+
+/// The files are copied as they stand; their pages are not logged.
+struct DatabaseCopy {
+    Oid database;
+    Oid tablespace;
+    Oid source_database;
+    Oid source_tablespace;
+
+    static DatabaseCopy decode(const Record& record) {
+        MainData in(record);
+        const DatabaseCopy copy{in.read<Oid>(), in.read<Oid>(), in.read<Oid>(), in.read<Oid>()};
+        require_database_directory(copy.tablespace, copy.database);
+        require_database_directory(copy.source_tablespace, copy.source_database);
+        if (copy.database == copy.source_database && copy.tablespace == copy.source_tablespace) {
+            throw DataError("it copies a database onto itself");
+        }
+        return in.finish(copy);
+    }
+
+    void describe(const Record& /*record*/, TextBuffer& out) const {
+        out.put("copy dir ", source_tablespace, '/', source_database, " to ", tablespace, '/',
+                database);
+    }
+
+    void write_fields(JsonWriter& json) const {
+        json.field("database", database);
+        json.field("tablespace", tablespace);
+        json.field("source_database", source_database);
+        json.field("source_tablespace", source_tablespace);
+    }
+};
+
+/// Only the directory: later records fill it.
+struct DatabaseCreate {
+    Oid database;
+    Oid tablespace;
+
+    static DatabaseCreate decode(const Record& record) {
+        MainData in(record);
+        const DatabaseCreate create{in.read<Oid>(), in.read<Oid>()};
+        require_database_directory(create.tablespace, create.database);
+        return in.finish(create);
+    }
+
+    void describe(const Record& /*record*/, TextBuffer& out) const {
+        out.put("create dir ", tablespace, '/', database);
+    }
+
+    void write_fields(JsonWriter& json) const {
+        json.field("database", database);
+        json.field("tablespace", tablespace);
+    }
+};
+
+struct DatabaseDrop {
+    Oid database;
+    PackedArray<Oid> tablespaces;
+
+    static DatabaseDrop decode(const Record& record) {
+        MainData in(record);
+        const DatabaseDrop drop{in.read<Oid>(), in.read_counted<Oid>()};
+        for (const Oid tablespace : drop.tablespaces) {
+            require_database_directory(tablespace, drop.database);
+        }
+        return in.finish(drop);
+    }
+
+    void describe(const Record& /*record*/, TextBuffer& out) const {
+        out.put("dir");
+        for (const Oid tablespace : tablespaces) {
+            out.put(' ', tablespace, '/', database);
+        }
+    }
+
+    void write_fields(JsonWriter& json) const {
+        json.field("database", database);
+        json.array("tablespaces", tablespaces);
+    }
+};
+
+/// A directory may be missing only because a later record has removed it already.
+void restore_directory(const std::string& path, const Record& record, ClusterState& state) {
+    FileSystem& fs = state.directory().fs();
+    if (fs.exists(path)) {
+        return;
+    }
+    if (state.hooks.is_consistent(record.lsn)) {
+        throw DataError(R"(the directory "{}" is missing)", path);
+    }
+    make_directories(fs, path);
+}
+
+void redo_database_copy(const DatabaseCopy& copy, const Record& record, ClusterState& state) {
+    DataDirectory& directory = state.directory();
+    FileSystem& fs = directory.fs();
+    const std::string from = directory.database_path(copy.source_tablespace, copy.source_database);
+    const std::string to = directory.database_path(copy.tablespace, copy.database);
+
+    state.hooks.before_write();
+    state.storage().forget_database(copy.database, copy.tablespace);
+    state.storage().flush();
+    restore_directory(parent_path(to), record, state);
+    restore_directory(from, record, state);
+    remove_tree(fs, to);
+    fs.make_directory(to);
+    for (const DirectoryEntry& entry : fs.list(from)) {
+        if (entry.kind == FileKind::regular) {
+            copy_file(fs, join_path(from, entry.name), join_path(to, entry.name));
+        }
+    }
+    state.sync_later(to);
+    // The server checkpoints before it lets the source change again.
+    state.request_restartpoint();
+}
+
+void redo_database_create(const DatabaseCreate& create, const Record& record, ClusterState& state) {
+    DataDirectory& directory = state.directory();
+    const std::string path = directory.database_path(create.tablespace, create.database);
+    state.hooks.before_write();
+    restore_directory(parent_path(path), record, state);
+    directory.fs().make_directory(path);
+    write_file(directory.fs(), join_path(path, "PG_VERSION"),
+               as_bytes(fmt::format("{}\n", record.version)));
+    state.sync_later(path);
+}
+
+void redo_database_drop(const DatabaseDrop& drop, const Record& /*record*/, ClusterState& state) {
+    DataDirectory& directory = state.directory();
+    state.hooks.before_write();
+    state.storage().forget_database(drop.database, std::nullopt);
+    for (const std::string& slot : logical_slots(directory, drop.database)) {
+        remove_replication_slot(directory, slot);
+    }
+    for (const Oid tablespace : drop.tablespaces) {
+        const std::string path = directory.database_path(tablespace, drop.database);
+        remove_tree(directory.fs(), path);
+        state.sync_later(path);
+    }
+}
+
+}  // namespace
 
 RecordTypes database_record_types() {
-    return {};
+    using enum PgVersion;
+    static constexpr std::array types{
+        barrier_record_type<DatabaseCopy, redo_database_copy>(0x00, "CREATE", v13, v14),
+        barrier_record_type<DatabaseDrop, redo_database_drop>(0x10, "DROP", v13, v14),
+        barrier_record_type<DatabaseCopy, redo_database_copy>(0x00, "CREATE_FILE_COPY", v15),
+        barrier_record_type<DatabaseCreate, redo_database_create>(0x10, "CREATE_WAL_LOG", v15),
+        barrier_record_type<DatabaseDrop, redo_database_drop>(0x20, "DROP", v15),
+    };
+    return types;
 }
 
 }  // namespace walkit
