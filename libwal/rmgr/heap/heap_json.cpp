@@ -82,6 +82,7 @@ void HeapConfirm::write_fields(JsonWriter& json) const {
 
 void HeapInplace::write_fields(JsonWriter& json) const {
     json.field("offset", offset);
+    invalidations.write_fields(json);
 }
 
 void HeapTruncate::write_fields(JsonWriter& json) const {

@@ -76,16 +76,15 @@ HeapConfirm HeapConfirm::decode(const Record& record) {
 }
 
 HeapInplace HeapInplace::decode(const Record& record) {
-    constexpr std::size_t message_size = 16;
     Cursor in(record.main_data);
     HeapInplace inplace{in.read<OffsetNumber>()};
     if (record.version >= PgVersion::v18) {
         in.align(4);
-        inplace.database = in.read<Oid>();
-        inplace.tablespace = in.read<Oid>();
-        inplace.invalidates_init_file = in.read_bool();
+        inplace.invalidations.database = in.read<Oid>();
+        inplace.invalidations.tablespace = in.read<Oid>();
+        inplace.invalidations.removes_init_file = in.read_bool();
         in.align(4);
-        inplace.invalidations = in.read_bytes(in.read<std::uint32_t>() * message_size);
+        inplace.invalidations.messages = in.read_array<Invalidation>(in.read<std::uint32_t>());
     }
     return finished(in, inplace);
 }

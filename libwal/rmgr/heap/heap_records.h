@@ -5,6 +5,7 @@
 #include "heapfile/base/cursor.h"
 #include "heapfile/heap/tuple.h"
 #include "libwal/log/record.h"
+#include "libwal/rmgr/standby/invalidations.h"
 
 namespace walkit {
 
@@ -181,6 +182,11 @@ struct HeapUpdate {
     Xid new_xmax;
     OffsetNumber new_offset;
 
+    static const BlockRef& old_version_block(const Record& record) {
+        const BlockRef* other_page = record.find_block(1);
+        return other_page != nullptr ? *other_page : record.block(0);
+    }
+
     /// The old row, which logical decoding may need, follows in the main data.
     static HeapUpdate decode(const Record& record) {
         Cursor in(Cursor(record.main_data).read_bytes(14));
@@ -215,11 +221,7 @@ struct HeapConfirm {
 /// Overwrites a catalog row's columns with block 0's data, outside any transaction's control.
 struct HeapInplace {
     OffsetNumber offset;
-    // The rest is logged from release 18.
-    Oid database{};
-    Oid tablespace{};
-    bool invalidates_init_file = false;
-    Bytes invalidations;
+    Invalidations invalidations;  ///< Logged from release 18.
 
     static HeapInplace decode(const Record& record);
     void describe(const Record& record, TextBuffer& out) const;

@@ -203,6 +203,7 @@ void HeapConfirm::describe(const Record& record, TextBuffer& out) const {
 
 void HeapInplace::describe(const Record& record, TextBuffer& out) const {
     out.put(has_colon_style(record) ? "off: " : "off ", offset);
+    invalidations.describe(record.version, out);
 }
 
 void HeapTruncate::describe(const Record& record, TextBuffer& out) const {

@@ -27,6 +27,7 @@ RecordTypes heap2_record_types() {
     using namespace heap2_opcode;
     using enum PgVersion;
     static constexpr std::array types{
+        record_type<HeapRewriteMapping>(rewrite, "REWRITE", plan_heap_rewrite_mapping),
         record_type<HeapPrune>(0x10, "CLEAN", plan_heap_prune, v13, v13),
         record_type<HeapPrune>(0x20, "FREEZE_PAGE", plan_heap_prune, v13, v13),
         record_type<HeapCleanupInfo>(0x30, "CLEANUP_INFO", plan_nothing, v13, v13),

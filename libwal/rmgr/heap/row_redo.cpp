@@ -9,7 +9,6 @@ namespace walkit {
 namespace {
 
 constexpr std::uint8_t map_block_id = 1;
-constexpr std::uint8_t old_heap_block_id = 1;
 constexpr std::uint8_t new_map_block_id = 2;
 constexpr std::uint8_t old_map_block_id = 3;
 
@@ -28,11 +27,6 @@ const BlockRef& target_block(const Record& record) {
         throw DataError("the record and its block reference disagree on whether the page is new");
     }
     return ref;
-}
-
-const BlockRef& old_version_block(const Record& record) {
-    const BlockRef* other_page = record.find_block(old_heap_block_id);
-    return other_page != nullptr ? *other_page : record.block(0);
 }
 
 void clear_on_map_page(const Record& record, const BlockRef& map_ref, Page map,
@@ -225,7 +219,7 @@ void redo_update_new_page(const Record& record, const BlockRef& ref, Page page) 
 
 /// The new version's map page serves the old version too, if it covers it.
 void redo_update_map_page(const Record& record, const BlockRef& ref, Page map) {
-    const BlockNumber old_block = old_version_block(record).block;
+    const BlockNumber old_block = HeapUpdate::old_version_block(record).block;
     const bool old_cleared =
         (HeapUpdate::decode(record).flags & update_flag::old_all_visible_cleared) != 0;
     if (ref.id == old_map_block_id ||
@@ -249,7 +243,7 @@ void plan_update_map_clears(const Record& record, Plan& plan, std::uint8_t flags
         return;
     }
     if ((flags & update_flag::old_all_visible_cleared) != 0) {
-        plan.clear_map_bits(record, old_version_block(record), visibility_bit::both);
+        plan.clear_map_bits(record, HeapUpdate::old_version_block(record), visibility_bit::both);
     }
     if ((flags & update_flag::new_all_visible_cleared) != 0) {
         plan.clear_map_bits(record, record.block(0), visibility_bit::both);
@@ -311,7 +305,7 @@ void plan_heap_update(const Record& record, Plan& plan) {
         plan_update_map_clears(record, plan, flags);
     }
     const BlockRef& new_ref = target_block(record);
-    const BlockRef& old_ref = old_version_block(record);
+    const BlockRef& old_ref = HeapUpdate::old_version_block(record);
     const Gate gate{.free_space = is_hot_update(record) ? FreeSpaceNote::none
                                                         : FreeSpaceNote::if_redone_and_low};
     if (old_ref.block == new_ref.block) {
