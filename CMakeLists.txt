@@ -26,6 +26,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd liblz4 libarchive libbrotlidec
                   zlib liblzma)
 find_package(BZip2 REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
 pkg_check_modules(RAPIDJSON REQUIRED IMPORTED_TARGET RapidJSON)
 
 add_library(walkit_settings INTERFACE)
