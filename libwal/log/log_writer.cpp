@@ -91,10 +91,10 @@ void LogWriter::copy_first_segment() {
     }
 }
 
-void LogWriter::place(RecordBatch& batch) {
+void LogWriter::place(NewBatch& batch) {
     constexpr std::size_t crc_at = offsetof(RecordHeader, crc);
     batch.placed_at_ = end_;
-    for (RecordBatch::Entry& entry : batch.records_) {
+    for (NewBatch::Entry& entry : batch.records_) {
         Byte* header = &batch.bytes_[entry.offset];
         store(header + offsetof(RecordHeader, previous), last_record_);
         store(header + crc_at, crc32c({header, crc_at}, load<std::uint32_t>(header + crc_at)));
@@ -120,7 +120,7 @@ WalPageHeader LogWriter::page_header(Lsn page, std::uint32_t remaining_length) c
 }
 
 // The batch's bytes go out as they are, with page headers slipped in between the pieces.
-void LogWriter::write(const RecordBatch& batch) const {
+void LogWriter::write(const NewBatch& batch) const {
     constexpr std::size_t worth_early_writeback = 256 << 10;
     std::deque<WalPageHeader> headers;
     std::vector<Bytes> pieces;
@@ -156,7 +156,7 @@ void LogWriter::write(const RecordBatch& batch) const {
 }
 
 Lsn LogWriter::append(const NewRecord& record) {
-    RecordBatch batch(format().version);
+    NewBatch batch(format().version);
     batch.add(record);
     place(batch);
     write(batch);

@@ -40,9 +40,9 @@ public:
 
     /// Gives the batch the next place in the log, linking its records and finishing their CRCs.
     /// This is the only step that must run in log order; it touches no file and no record's body.
-    void place(RecordBatch& batch);
+    void place(NewBatch& batch);
     /// Writes a placed batch. Any threads may do so at once, in any order, and beside place.
-    void write(const RecordBatch& batch) const;
+    void write(const NewBatch& batch) const;
 
     /// Places and writes one record. Returns its start; end() is then its end.
     Lsn append(const NewRecord& record);

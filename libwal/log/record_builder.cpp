@@ -109,7 +109,7 @@ void emit_payloads(Byte*& out, const NewRecord& record) {
 
 }  // namespace
 
-std::size_t RecordBatch::add(const NewRecord& record) {
+std::size_t NewBatch::add(const NewRecord& record) {
     const std::size_t needed = used_ + max_align(checked_room_for(record));
     if (needed > bytes_.size()) {
         bytes_.resize(std::max(needed, bytes_.size() + bytes_.size() / 2));
@@ -129,7 +129,7 @@ std::size_t RecordBatch::add(const NewRecord& record) {
     return records_.size() - 1;
 }
 
-void RecordBatch::clear() {
+void NewBatch::clear() {
     used_ = 0;
     records_.clear();
     placed_at_ = Lsn::invalid;

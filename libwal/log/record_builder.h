@@ -33,9 +33,9 @@ struct NewRecord {
 };
 
 /// Records that will lie one after another in the log.
-class RecordBatch {
+class NewBatch {
 public:
-    explicit RecordBatch(PgVersion version) : version_(version) {}
+    explicit NewBatch(PgVersion version) : version_(version) {}
 
     /// Copies the record in and returns its index. Throws Error if the format cannot hold it.
     std::size_t add(const NewRecord& record);
