@@ -43,11 +43,14 @@ if(WALKIT_SANITIZE)
 endif()
 
 # What gets installed, without the tests.
-add_custom_target(products)
+add_custom_target(walkit_products)
 
 add_subdirectory(heapfile)
 add_subdirectory(libwal)
 add_subdirectory(tools)
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Install.cmake)
+endif()
 if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
     enable_testing()
     add_subdirectory(tests)

@@ -3,11 +3,11 @@
 # shellcheck disable=SC2034
 
 build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
-    libboost-program-options-dev libzstd-dev libcctz-dev tzdata liblz4-dev libarchive-dev libbrotli-dev
-    rapidjson-dev libcctz-dev tzdata)
+    libboost-program-options-dev libzstd-dev liblz4-dev libarchive-dev libbrotli-dev
+    zlib1g-dev liblzma-dev libbz2-dev rapidjson-dev libcctz-dev tzdata)
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
-    brotli bzip2 xz-utils zsh)
+    brotli bzip2 xz-utils pgbackrest zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 bench_packages=(time)
 

@@ -14,3 +14,6 @@ foreach(folder IN LISTS folders)
         add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     endif()
 endforeach()
+target_link_libraries(test_api PRIVATE walkit::wal)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)

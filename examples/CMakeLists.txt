@@ -1,0 +1,12 @@
+# A project of its own:  cmake -S examples -B DIR -DCMAKE_PREFIX_PATH=WHERE-WALKIT-IS-INSTALLED
+cmake_minimum_required(VERSION 3.16)
+project(walkit_examples LANGUAGES CXX)
+
+if(NOT TARGET walkit::wal)
+    find_package(walkit REQUIRED)
+endif()
+
+foreach(example count_records write_frozen)
+    add_executable(${example} ${example}.cpp)
+    target_link_libraries(${example} PRIVATE walkit::wal $<TARGET_NAME_IF_EXISTS:walkit_settings>)
+endforeach()

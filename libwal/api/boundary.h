@@ -1,0 +1,49 @@
+// Where the library's own types and errors become the public ones.
+#pragma once
+
+#include <wal/types.h>
+
+#include "heapfile/base/error.h"
+#include "libwal/log/format.h"
+
+namespace wal {
+
+/// Runs `work`. Only the public Error may leave the library: callers cannot name the others.
+template <class Work>
+decltype(auto) guarded(const Work& work) {
+    try {
+        return work();
+    } catch (const walkit::Error& error) {
+        throw Error(error.what());
+    }
+}
+
+inline Lsn published(walkit::Lsn lsn) {
+    return static_cast<Lsn>(lsn);
+}
+inline walkit::Lsn internal(Lsn lsn) {
+    return static_cast<walkit::Lsn>(lsn);
+}
+
+inline Xid published(walkit::Xid xid) {
+    return static_cast<Xid>(xid);
+}
+inline walkit::Xid internal(Xid xid) {
+    return static_cast<walkit::Xid>(xid);
+}
+
+inline Relation published(const walkit::Locator& locator) {
+    return {raw(locator.tablespace), raw(locator.database), raw(locator.relation)};
+}
+inline walkit::Locator internal(const Relation& relation) {
+    return {walkit::Oid{relation.tablespace}, walkit::Oid{relation.database},
+            walkit::Oid{relation.filenode}};
+}
+
+inline LogFormat published(const walkit::LogFormat& format) {
+    return {format_as(format.version), format.system_id, format.segment_size};
+}
+/// Throws Error for a major release that walkit does not know.
+walkit::PgVersion known_version(int pg_version);
+
+}  // namespace wal

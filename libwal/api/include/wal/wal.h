@@ -1,0 +1,6 @@
+// libwal: read, write and replay PostgreSQL's write-ahead log with no server. See libwal(3).
+#pragma once
+
+#include <wal/reader.h>
+#include <wal/types.h>
+#include <wal/writer.h>
