@@ -17,3 +17,5 @@ endforeach()
 target_link_libraries(test_api PRIVATE walkit::wal)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
+
+add_subdirectory(crash)

@@ -1,98 +1,12 @@
-// The records that create and remove a database's directories.
 #include "heapfile/cluster/replication_slots.h"
 #include "heapfile/io/files.h"
 #include "libwal/rmgr/cluster_state.h"
+#include "libwal/rmgr/database/database_records.h"
 #include "libwal/rmgr/main_data.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
 namespace {
-
-/// Neither may lead to the global directory, which these records would replace or remove.
-void require_database_directory(Oid tablespace, Oid database) {
-    if (tablespace == global_tablespace || tablespace == Oid::invalid || database == Oid::invalid) {
-        throw DataError("{}/{} is not a database's directory", tablespace, database);
-    }
-}
-
-/// The files are copied as they stand; their pages are not logged.
-struct DatabaseCopy {
-    Oid database;
-    Oid tablespace;
-    Oid source_database;
-    Oid source_tablespace;
-
-    static DatabaseCopy decode(const Record& record) {
-        MainData in(record);
-        const DatabaseCopy copy{in.read<Oid>(), in.read<Oid>(), in.read<Oid>(), in.read<Oid>()};
-        require_database_directory(copy.tablespace, copy.database);
-        require_database_directory(copy.source_tablespace, copy.source_database);
-        if (copy.database == copy.source_database && copy.tablespace == copy.source_tablespace) {
-            throw DataError("it copies a database onto itself");
-        }
-        return in.finish(copy);
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const {
-        out.put("copy dir ", source_tablespace, '/', source_database, " to ", tablespace, '/',
-                database);
-    }
-
-    void write_fields(JsonWriter& json) const {
-        json.field("database", database);
-        json.field("tablespace", tablespace);
-        json.field("source_database", source_database);
-        json.field("source_tablespace", source_tablespace);
-    }
-};
-
-/// Only the directory: later records fill it.
-struct DatabaseCreate {
-    Oid database;
-    Oid tablespace;
-
-    static DatabaseCreate decode(const Record& record) {
-        MainData in(record);
-        const DatabaseCreate create{in.read<Oid>(), in.read<Oid>()};
-        require_database_directory(create.tablespace, create.database);
-        return in.finish(create);
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const {
-        out.put("create dir ", tablespace, '/', database);
-    }
-
-    void write_fields(JsonWriter& json) const {
-        json.field("database", database);
-        json.field("tablespace", tablespace);
-    }
-};
-
-struct DatabaseDrop {
-    Oid database;
-    PackedArray<Oid> tablespaces;
-
-    static DatabaseDrop decode(const Record& record) {
-        MainData in(record);
-        const DatabaseDrop drop{in.read<Oid>(), in.read_counted<Oid>()};
-        for (const Oid tablespace : drop.tablespaces) {
-            require_database_directory(tablespace, drop.database);
-        }
-        return in.finish(drop);
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const {
-        out.put("dir");
-        for (const Oid tablespace : tablespaces) {
-            out.put(' ', tablespace, '/', database);
-        }
-    }
-
-    void write_fields(JsonWriter& json) const {
-        json.field("database", database);
-        json.array("tablespaces", tablespaces);
-    }
-};
 
 /// A directory may be missing only because a later record has removed it already.
 void restore_directory(const std::string& path, const Record& record, ClusterState& state) {
