@@ -37,41 +37,59 @@ std::string ForkFile::part_path(std::uint32_t segment) const {
     return segment == 0 ? path_ : fmt::format("{}.{}", path_, segment);
 }
 
-File* ForkFile::find_part(std::uint32_t segment) {
-    const std::scoped_lock lock(mutex_);
+/// The caller holds the mutex.
+std::shared_ptr<File> ForkFile::open_part(std::uint32_t segment, OpenMode mode) {
     if (segment >= parts_.size()) {
         parts_.resize(segment + 1);
     }
-    std::unique_ptr<File>& file = parts_[segment].file;
-    if (!file) {
-        file = fs_->try_open(part_path(segment),
-                             access_ == Access::read_only ? OpenMode::read : OpenMode::update);
+    Part& part = parts_[segment];
+    if (!part.file) {
+        const std::string name = part_path(segment);
+        part.file = mode == OpenMode::create ? fs_->open(name, mode) : fs_->try_open(name, mode);
+        if (!part.file) {
+            return nullptr;
+        }
+        directory_needs_sync_ |= mode == OpenMode::create;
+        open_parts_.push_back(segment);
+        if (open_parts_.size() > max_open_parts) {
+            parts_[open_parts_.front()].file.reset();
+            open_parts_.erase(open_parts_.begin());
+        }
     }
-    return file.get();
+    // Even what a writer only reads may be the unsynced work of a run that was killed.
+    part.needs_sync = access_ == Access::read_write;
+    return part.file;
 }
 
-File& ForkFile::part_to_write(std::uint32_t segment) {
+std::shared_ptr<File> ForkFile::find_part(std::uint32_t segment) {
+    const std::scoped_lock lock(mutex_);
+    return open_part(segment, access_ == Access::read_only ? OpenMode::read : OpenMode::update);
+}
+
+std::shared_ptr<File> ForkFile::part_to_write(std::uint32_t segment) {
     if (access_ == Access::read_only) {
         throw Error(R"("{}" was opened only for reading)", path_);
     }
     const std::scoped_lock lock(mutex_);
-    if (segment >= parts_.size()) {
-        parts_.resize(segment + 1);
-    }
     // The server takes the first short file for the last.
-    for (std::uint32_t number = std::min(full_parts_, segment); number <= segment; ++number) {
-        Part& part = parts_[number];
-        if (!part.file) {
-            part.file = fs_->open(part_path(number), OpenMode::create);
-            directory_needs_sync_ = true;
+    for (; full_parts_ < segment; ++full_parts_) {
+        const std::shared_ptr<File> file = open_part(full_parts_, OpenMode::create);
+        if (file->size() < full_part_size) {
+            file->resize(full_part_size);
         }
-        if (number < segment && part.file->size() < full_part_size) {
-            part.file->resize(full_part_size);
-        }
-        part.needs_sync = true;
     }
-    full_parts_ = std::max(full_parts_, segment);
-    return *parts_[segment].file;
+    return open_part(segment, OpenMode::create);
+}
+
+void ForkFile::write_in_part(std::uint32_t segment, std::uint64_t offset,
+                             std::span<const Bytes> pieces) {
+    constexpr std::size_t worth_early_writeback = 256 << 10;
+    const std::shared_ptr<File> file = part_to_write(segment);
+    file->write_pieces(offset, pieces);
+    const std::size_t length = pieces.size() * pieces.front().size();
+    if (length >= worth_early_writeback) {
+        file->will_sync(offset, length);
+    }
 }
 
 bool ForkFile::exists() {
@@ -80,7 +98,7 @@ bool ForkFile::exists() {
 
 std::uint32_t ForkFile::block_count() {
     std::uint32_t blocks = 0;
-    for (std::uint32_t segment = 0; const File* file = find_part(segment); ++segment) {
+    for (std::uint32_t segment = 0; const auto file = find_part(segment); ++segment) {
         const std::uint64_t size = file->size();
         if (size > full_part_size) {
             throw DataError(R"("{}" has {} bytes, more than the 1 GB of a relation file)",
@@ -104,12 +122,15 @@ void ForkFile::write(BlockNumber block, PageView content) {
     write_pages(block, copy.bytes);
 }
 
-void ForkFile::read_pages(BlockNumber first, MutableBytes out) {
+std::size_t ForkFile::read_pages(BlockNumber first, MutableBytes out) {
+    std::size_t pages_found = 0;
     split_by_part(first, out, [&](std::uint32_t segment, std::uint64_t offset, MutableBytes piece) {
-        const File* file = find_part(segment);
+        const std::shared_ptr<File> file = find_part(segment);
         const std::size_t found = file == nullptr ? 0 : file->read(offset, piece);
         std::ranges::fill(piece.subspan(found - found % page_size), Byte{0});
+        pages_found += found / page_size;
     });
+    return pages_found;
 }
 
 void ForkFile::write_pages(BlockNumber first, MutableBytes pages) {
@@ -119,13 +140,33 @@ void ForkFile::write_pages(BlockNumber first, MutableBytes pages) {
         }
     }
     split_by_part(first, pages, [&](std::uint32_t segment, std::uint64_t offset, Bytes piece) {
-        constexpr std::size_t worth_early_writeback = 256 << 10;
-        File& file = part_to_write(segment);
-        file.write(offset, piece);
-        if (piece.size() >= worth_early_writeback) {
-            file.will_sync(offset, piece.size());
-        }
+        write_in_part(segment, offset, {&piece, 1});
     });
+}
+
+void ForkFile::write_scattered(BlockNumber first, std::span<const Page> pages) {
+    std::array<Bytes, 64> pieces;
+    while (!pages.empty()) {
+        const std::uint32_t in_part = raw(first) % blocks_per_segment;
+        const auto count = static_cast<std::uint32_t>(
+            std::min<std::size_t>({pages.size(), pieces.size(), blocks_per_segment - in_part}));
+        for (std::uint32_t index = 0; index < count; ++index) {
+            if (has_checksums_) {
+                set_checksum(pages[index], first + index);
+            }
+            pieces[index] = pages[index].bytes();
+        }
+        write_in_part(raw(first) / blocks_per_segment, std::uint64_t{in_part} * page_size,
+                      std::span(pieces).first(count));
+        first = first + count;
+        pages = pages.subspan(count);
+    }
+}
+
+void ForkFile::will_read(BlockNumber block) {
+    if (const std::shared_ptr<File> file = find_part(raw(block) / blocks_per_segment)) {
+        file->will_read(std::uint64_t{raw(block) % blocks_per_segment} * page_size, page_size);
+    }
 }
 
 void ForkFile::truncate(std::uint32_t blocks) {
@@ -137,9 +178,9 @@ void ForkFile::truncate(std::uint32_t blocks) {
     const std::uint32_t kept_part = blocks / blocks_per_segment;
     for (std::uint32_t segment = (present - 1) / blocks_per_segment; segment > kept_part;
          --segment) {
-        part_to_write(segment).resize(0);
+        part_to_write(segment)->resize(0);
     }
-    part_to_write(kept_part).resize(std::uint64_t{blocks % blocks_per_segment} * page_size);
+    part_to_write(kept_part)->resize(std::uint64_t{blocks % blocks_per_segment} * page_size);
     full_parts_ = kept_part;
 }
 
@@ -153,6 +194,7 @@ void ForkFile::remove() {
         ++count;
     }
     parts_.clear();
+    open_parts_.clear();
     full_parts_ = 0;
     while (count > 0) {
         fs_->remove(part_path(--count));
@@ -160,14 +202,29 @@ void ForkFile::remove() {
     }
 }
 
-void ForkFile::sync() {
+void ForkFile::sync_contents() {
     const std::scoped_lock lock(mutex_);
-    for (Part& part : parts_) {
-        if (part.needs_sync) {
-            part.file->sync();
-            part.needs_sync = false;
+    for (std::uint32_t segment = 0; segment < parts_.size(); ++segment) {
+        if (parts_[segment].needs_sync) {
+            if (const std::shared_ptr<File> file = open_part(segment, OpenMode::update)) {
+                file->sync();
+            }
+            parts_[segment].needs_sync = false;
         }
     }
+}
+
+void ForkFile::close() {
+    const std::scoped_lock lock(mutex_);
+    for (const std::uint32_t segment : open_parts_) {
+        parts_[segment].file.reset();
+    }
+    open_parts_.clear();
+}
+
+void ForkFile::sync() {
+    sync_contents();
+    const std::scoped_lock lock(mutex_);
     if (directory_needs_sync_) {
         fs_->sync_directory(parent_path(path_));
         directory_needs_sync_ = false;

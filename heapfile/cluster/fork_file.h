@@ -31,22 +31,36 @@ public:
     void create();
     /// Removes all its files.
     void remove();
-    /// Fills `out`, a whole number of pages, with zeros past the end of the fork.
-    void read_pages(BlockNumber first, MutableBytes out);
+    /// Fills `out`, a whole number of pages, with zeros past the end of the fork. Returns how many
+    /// of the pages were there.
+    std::size_t read_pages(BlockNumber first, MutableBytes out);
     /// Writes a whole number of pages, first setting their checksums in place.
     void write_pages(BlockNumber first, MutableBytes pages);
+    /// The same for consecutive blocks that lie apart in memory.
+    void write_scattered(BlockNumber first, std::span<const Page> pages);
+    /// A hint that the block will be read soon.
+    void will_read(BlockNumber block);
     /// Makes the changes so far durable, new and removed files included.
     void sync();
+    /// The same, but the caller syncs the directory.
+    void sync_contents();
+    /// Closes its files until they are next needed. A later sync still covers them.
+    void close();
+
+    /// However long the fork, it keeps no more files open than this.
+    static constexpr std::size_t max_open_parts = 4;
 
 private:
     struct Part {
-        std::unique_ptr<File> file;
+        std::shared_ptr<File> file;
         bool needs_sync = false;
     };
 
     std::string part_path(std::uint32_t segment) const;
-    File* find_part(std::uint32_t segment);
-    File& part_to_write(std::uint32_t segment);
+    std::shared_ptr<File> open_part(std::uint32_t segment, OpenMode mode);
+    std::shared_ptr<File> find_part(std::uint32_t segment);
+    std::shared_ptr<File> part_to_write(std::uint32_t segment);
+    void write_in_part(std::uint32_t segment, std::uint64_t offset, std::span<const Bytes> pieces);
 
     FileSystem* fs_;
     std::string path_;
@@ -54,6 +68,7 @@ private:
     Access access_;
     std::mutex mutex_;
     std::vector<Part> parts_;
+    std::vector<std::uint32_t> open_parts_;  ///< Oldest first.
     /// The files before this one are known to be full.
     std::uint32_t full_parts_ = 0;
     bool directory_needs_sync_ = false;

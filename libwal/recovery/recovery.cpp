@@ -1,0 +1,144 @@
+#include "libwal/recovery/recovery.h"
+
+#include "heapfile/cluster/directory_lock.h"
+#include "heapfile/io/files.h"
+#include "libwal/log/scan.h"
+#include "libwal/recovery/replay_run.h"
+
+namespace walkit {
+namespace {
+
+class Recovery {
+public:
+    Recovery(DataDirectory& directory, const RecoveryOptions& options)
+        : directory_(directory),
+          options_(options),
+          pool_(options.jobs),
+          supply_(directory, options.wal, options.jobs),
+          start_(find_starting_point(directory, supply_, options.timeline, pool_)) {}
+
+    RecoverySummary run() {
+        check_tablespaces();
+        // A warning is given once: by the survey if nothing is replayed, otherwise by the replay.
+        const WarningSink silent = [](const std::string& /*text*/) {};
+        const Route route =
+            find_route(start_, options_.target, monitor(options_.dry_run ? options_.warn : silent),
+                       options_.dry_run ? Survey::thorough : Survey::as_needed, pool_);
+        if (const std::optional<Reach> rest = resting_place(route); rest && !options_.promote) {
+            return summary({rest->last_record, rest->end}, true);
+        }
+        if (options_.dry_run) {
+            return summary(route.reach.value_or(Reach{}), false);
+        }
+
+        enter_recovery();
+        ReplayRun replay(directory_, start_, monitor(options_.warn), pool_,
+                         {options_.memory, options_.check_image, options_.warn},
+                         progress_sink(route));
+        replay.replay(route.range);
+        return summary(replay.reach(), false);
+    }
+
+private:
+    LogMonitor monitor(const WarningSink& warn) const {
+        return {start_, directory_, supply_.is_local(), warn};
+    }
+
+    RecoverySummary summary(const Reach& reach, bool already_there) const {
+        return {already_there ? reach.end : start_.redo(), reach,
+                start_.log.history().timeline_at(reach.last_record), already_there, std::nullopt};
+    }
+
+    void check_tablespaces() {
+        for (TablespaceLocation& location : start_.tablespace_map) {
+            location.path = directory_.writable_location(
+                location.path, fmt::format("tablespace {}", location.tablespace));
+        }
+        directory_.check_tablespaces();
+    }
+
+    /// Where the directory stands, if it is wholly written and the route leads no further.
+    std::optional<Reach> resting_place(const Route& route) {
+        const ControlFile& stored = directory_.control();
+        if (start_.control.backup_start != Lsn::invalid) {
+            return std::nullopt;
+        }
+        Reach rest{route.reach ? route.reach->last_record : stored.checkpoint_lsn,
+                   stored.min_recovery_point};
+        if (stored.status == ClusterStatus::shut_down) {
+            rest.end = first_record_from(stored.checkpoint_lsn).last_end;
+        } else if (stored.status != ClusterStatus::shut_down_in_recovery ||
+                   stored.unix_time != stored.checkpoint.unix_time) {
+            // A server can stop in recovery with pages unwritten. The time tells its stop from
+            // ours.
+            return std::nullopt;
+        }
+        if (route.reach) {
+            return route.reach->end == rest.end ? std::optional(rest) : std::nullopt;
+        }
+        const LogEnd end =
+            for_each_record(start_.log, route.range, pool_,
+                            [&](const Record& record) { return record.lsn < rest.end; });
+        return end.kind == LogEnd::Kind::clean && end.last_end == rest.end
+                   ? std::optional(Reach{end.last_record, rest.end})
+                   : std::nullopt;
+    }
+
+    LogEnd first_record_from(Lsn lsn) {
+        return for_each_record(start_.log, {lsn, lsn + 1, true}, pool_,
+                               [](const Record& /*record*/) { return false; });
+    }
+
+    void enter_recovery() {
+        FileSystem& fs = directory_.fs();
+        // Without a signal file a server would end recovery wherever pg_wal ends, and open with
+        // pages from later than that.
+        if (!supply_.is_local() && !fs.exists(directory_.path("standby.signal"))) {
+            write_file(fs, directory_.path("recovery.signal"), {});
+            fs.sync_directory(directory_.root());
+        }
+        directory_.claim_tablespaces();
+        for (const TablespaceLocation& location : start_.tablespace_map) {
+            directory_.link_tablespace(location.tablespace, location.path);
+        }
+        directory_.control() = start_.control;
+        directory_.write_control();
+        retire_backup_files(directory_);
+    }
+
+    ReplayRun::ProgressSink progress_sink(const Route& route) const {
+        if (!options_.progress) {
+            return {};
+        }
+        Lsn expected_end = route.reach ? route.reach->end : Lsn::invalid;
+        if (const auto present = start_.log.present_segments(); !route.reach && !present.empty()) {
+            expected_end = start_.log.format().segment_start(present.back() + 1);
+        }
+        return [this, expected_end](const Reach& reach) {
+            options_.progress({start_.redo(), reach, expected_end});
+        };
+    }
+
+    DataDirectory& directory_;
+    const RecoveryOptions& options_;
+    WorkerPool pool_;
+    WalSupply supply_;
+    StartingPoint start_;
+};
+
+}  // namespace
+
+RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
+    DataDirectory directory(fs, options.data_directory, options.tablespaces);
+    std::optional<DirectoryLock> lock;
+    if (!options.dry_run) {
+        lock.emplace(fs, directory.root());
+        directory.reread_control();
+    } else if (const std::optional<std::string> user =
+                   describe_directory_user(fs, directory.root())) {
+        throw Error("{}", *user);
+    }
+    return Recovery(directory, options).run();
+}
+
+}  // namespace walkit

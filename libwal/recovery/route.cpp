@@ -1,0 +1,220 @@
+#include "libwal/recovery/route.h"
+
+#include <algorithm>
+
+#include "heapfile/base/timestamp.h"
+#include "libwal/log/scan.h"
+#include "libwal/redo/planned_batch.h"
+#include "libwal/rmgr/transaction/transaction_records.h"
+
+namespace walkit {
+namespace {
+
+using Verdict = RecoveryTarget::Verdict;
+
+/// Reads the log from the starting point as replay would, but changes nothing.
+class Surveyor {
+public:
+    Surveyor(const StartingPoint& start, const RecoveryTarget& target, LogMonitor& monitor,
+             WorkerPool& pool)
+        : start_(start), target_(target), monitor_(monitor), pool_(pool), scratch_(pool.size()) {}
+
+    /// Returns where the log ended, if it did before the target or, if asked, before consistency.
+    std::optional<LogEnd> run(bool until_consistent) {
+        const auto prepare = [&](std::span<const Record> records, std::size_t worker) {
+            try_planning(records, scratch_[worker]);
+        };
+        const auto consume = [&](std::span<const Record> records, std::size_t worker) {
+            return visit(records, scratch_[worker]) &&
+                   !(until_consistent && monitor_.is_consistent_at(reach_.end));
+        };
+        const LogEnd end =
+            scan_log(start_.log, {start_.redo(), Lsn::max, true}, pool_, {prepare, consume});
+        return end.kind == LogEnd::Kind::stopped ? std::nullopt : std::optional(end);
+    }
+
+    const Reach& reach() const { return reach_; }
+    bool found_target() const { return found_target_; }
+
+private:
+    struct Scratch {
+        Plan plan;
+        const Record* refused = nullptr;
+        std::exception_ptr refusal;
+    };
+
+    void try_planning(std::span<const Record> records, Scratch& scratch) const {
+        const RecordTypeIndex& types = RecordTypeIndex::of(start_.control.version);
+        scratch.refused = nullptr;
+        for (const Record& record : records) {
+            try {
+                scratch.plan.clear();
+                plan_record(types, record, scratch.plan);
+            } catch (const Error&) {
+                scratch.refused = &record;
+                scratch.refusal = std::current_exception();
+                return;
+            }
+        }
+    }
+
+    bool visit(std::span<const Record> records, const Scratch& scratch) {
+        const Record* last_ending = nullptr;
+        for (const Record& record : records) {
+            const bool refused = &record == scratch.refused;
+            const Verdict verdict = refused && target_.kind != RecoveryTarget::Kind::lsn
+                                        ? Verdict::go_on
+                                        : target_.judge(record);
+            found_target_ = verdict != Verdict::go_on;
+            if (verdict == Verdict::stop_before) {
+                break;
+            }
+            if (refused) {
+                std::rethrow_exception(scratch.refusal);
+            }
+            if (is_landmark(record)) {
+                monitor_.inspect(record);
+            }
+            last_ending = ends_transaction(record) ? &record : last_ending;
+            reach_.last_record = record.lsn;
+            reach_.end = record.end_lsn;
+            ++reach_.records;
+            if (found_target_) {
+                break;
+            }
+        }
+        if (last_ending != nullptr) {
+            reach_.last_commit_time = TransactionEnd::decode(*last_ending).time;
+        }
+        return !found_target_;
+    }
+
+    const StartingPoint& start_;
+    const RecoveryTarget& target_;
+    LogMonitor& monitor_;
+    WorkerPool& pool_;
+    std::vector<Scratch> scratch_;
+    Reach reach_;
+    bool found_target_ = false;
+};
+
+/// Whether the source's list shows a hole between the start and `last`, or the list's own end.
+bool has_gap(const StartingPoint& start, Lsn last) {
+    const LogFormat& format = start.log.format();
+    SegmentNumber next = format.segment_of(start.redo());
+    for (const SegmentNumber number : start.log.present_segments()) {
+        if (number > next && next <= format.segment_of(last)) {
+            return true;
+        }
+        next = std::max(next, number + 1);
+    }
+    return false;
+}
+
+/// The record that an LSN target stops at can be found without reading what lies before it.
+std::optional<Reach> look_up_lsn(const StartingPoint& start, const RecoveryTarget& target,
+                                 WorkerPool& pool) {
+    std::optional<Reach> reach;
+    const auto take = [&](const Record& record) {
+        reach = Reach{record.lsn, record.end_lsn};
+        return false;
+    };
+    Lsn previous{};
+    for_each_record(start.log, {target.lsn}, pool, [&](const Record& record) {
+        previous = record.previous;
+        return take(record);
+    });
+    if (reach && !target.inclusive) {
+        reach.reset();
+        if (previous >= start.redo()) {
+            for_each_record(start.log, {previous, previous + 1, true}, pool, take);
+        }
+    }
+    return reach;
+}
+
+[[noreturn]] void refuse_early_target(const RecoveryTarget& target, std::string_view why) {
+    throw Error("cannot stop {}: {}", target.describe(), why);
+}
+
+/// An LSN before the start is fine only if it leads to the very first record.
+void require_not_passed(const StartingPoint& start, const RecoveryTarget& target,
+                        WorkerPool& pool) {
+    if (target.kind != RecoveryTarget::Kind::lsn || target.lsn > start.redo()) {
+        return;
+    }
+    for_each_record(start.log, {start.redo(), Lsn::max, true}, pool, [&](const Record& first) {
+        if (first.previous >= target.lsn || !target.inclusive) {
+            refuse_early_target(target,
+                                fmt::format("the data directory is already at {}", start.redo()));
+        }
+        return false;
+    });
+}
+
+Error unreached_error(const RecoveryTarget& target, const Reach& reach, const LogEnd& end) {
+    return Error(
+        "the WAL does not reach the target ({}): it ends at {}, in segment {}; its last record is "
+        "at {}{}",
+        target.describe(), reach.end, end.segment, reach.last_record,
+        reach.last_commit_time
+            ? fmt::format(" and its last commit was at {}", *reach.last_commit_time)
+            : "");
+}
+
+}  // namespace
+
+DataError damage_error(const LogEnd& end) {
+    return DataError("the WAL is damaged or incomplete: {}. The last good record is at {}",
+                     end.describe(), end.last_record);
+}
+
+Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
+                 Survey survey, WorkerPool& pool) {
+    using Kind = RecoveryTarget::Kind;
+    require_not_passed(start, target, pool);
+    const bool has_target = target.kind != Kind::end_of_wal;
+    Route route{{start.redo(), Lsn::max, true}, std::nullopt};
+    if (target.kind == Kind::lsn && target.lsn > start.redo() && !start.needs_all_wal()) {
+        route.reach = look_up_lsn(start, target, pool);
+    }
+    const bool thorough = survey == Survey::thorough || (has_target && !route.reach) ||
+                          has_gap(start, route.reach ? route.reach->end - 1 : Lsn::max);
+
+    if (thorough || start.awaits_backup_end()) {
+        Surveyor surveyor(start, target, monitor, pool);
+        const std::optional<LogEnd> end = surveyor.run(!thorough);
+        if (end && end->kind == LogEnd::Kind::damaged) {
+            throw damage_error(*end);
+        }
+        if (end && has_target) {
+            throw unreached_error(target, surveyor.reach(), *end);
+        }
+        if (end || surveyor.found_target()) {
+            route.reach = surveyor.reach();
+        }
+    }
+    if (!route.reach) {
+        return route;
+    }
+    route.range.stop = route.reach->last_record + 1;
+    if (start.needs_all_wal()) {
+        // Damage may hide the true end; naming the last good record accepts that.
+        const auto any_record = [](const Record& /*record*/) { return false; };
+        if (for_each_record(start.log, {route.reach->end, Lsn::max, true}, pool, any_record)
+                .last_record != Lsn::invalid) {
+            refuse_early_target(target, monitor.describe_shortfall());
+        }
+    } else if (!monitor.is_consistent_at(route.reach->end) ||
+               route.reach->end <= start.control.checkpoint_lsn) {
+        if (!has_target) {
+            throw Error("the WAL ends at {}, but {}", route.reach->end,
+                        monitor.describe_shortfall());
+        }
+        refuse_early_target(target, fmt::format("that is at {}, but {}", route.reach->end,
+                                                monitor.describe_shortfall()));
+    }
+    return route;
+}
+
+}  // namespace walkit

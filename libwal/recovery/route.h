@@ -1,0 +1,39 @@
+// Finds out, before anything is written, at which record replay will stop and whether it may.
+#pragma once
+
+#include "heapfile/base/error.h"
+#include "libwal/log/batch_chain.h"
+#include "libwal/recovery/log_monitor.h"
+
+namespace walkit {
+
+/// How far a run of records goes.
+struct Reach {
+    Lsn last_record{};
+    Lsn end{};
+    std::uint64_t records = 0;
+    std::optional<Timestamp> last_commit_time;
+};
+
+struct Route {
+    ScanRange range;
+    /// Known if the target has been found. The count and the time are those of the whole range
+    /// only after a thorough survey.
+    std::optional<Reach> reach;
+};
+
+enum class Survey : std::uint8_t {
+    /// Reads only what it takes to be sure that replay will neither pass the target nor stop short
+    /// of consistency. Damage elsewhere is then met during replay, which stops cleanly before it.
+    as_needed,
+    thorough,
+};
+
+/// Throws DataError for damage and Error for a target that cannot be reached or stopped at.
+Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
+                 Survey survey, WorkerPool& pool);
+
+/// Damage as the error that stops replay.
+DataError damage_error(const LogEnd& end);
+
+}  // namespace walkit

@@ -1,0 +1,128 @@
+#include "libwal/recovery/starting_point.h"
+
+#include "heapfile/base/error.h"
+#include "libwal/log/scan.h"
+#include "libwal/rmgr/xlog/xlog_records.h"
+
+namespace walkit {
+namespace {
+
+TimelineHistory choose_history(SegmentSource& source, TimelineChoice choice, TimelineId current) {
+    if (choice.kind == TimelineChoice::Kind::latest) {
+        return TimelineHistory::read(source, find_latest_timeline(source, current));
+    }
+    const TimelineId timeline =
+        choice.kind == TimelineChoice::Kind::current ? current : choice.number;
+    if (timeline != current && timeline != TimelineId::first && !source.history(timeline)) {
+        throw Error(R"(there is no timeline {}: "{}" has no {})", timeline, source.name(),
+                    history_file_name(timeline));
+    }
+    return TimelineHistory::read(source, timeline);
+}
+
+void require_on_history(const TimelineHistory& history, Lsn lsn, TimelineId timeline,
+                        std::string_view what) {
+    if (history.timeline_at(lsn) == timeline) {
+        return;
+    }
+    const TimelineHistory::Span* const span = history.find(timeline);
+    throw Error(
+        "timeline {} does not go on from this data directory, whose {} is at {} on timeline {}{}; "
+        "choose another with --target-timeline",
+        history.newest(), what, lsn, timeline,
+        span != nullptr ? fmt::format(": it branched off at {}", span->end) : "");
+}
+
+Checkpoint read_checkpoint(const Log& log, Lsn lsn, WorkerPool& pool) {
+    std::optional<Checkpoint> checkpoint;
+    const LogEnd end = for_each_record(log, {lsn, lsn + 1, true}, pool, [&](const Record& record) {
+        if (is_checkpoint(record)) {
+            checkpoint = CheckpointRecord::decode(record).content;
+        }
+        return false;
+    });
+    if (!checkpoint) {
+        throw Error(R"(the checkpoint to start from, at {}, is not in "{}": {})", lsn,
+                    log.source().name(),
+                    end.obstacle == Obstacle::none ? "the record there is of another kind"
+                                                   : end.describe());
+    }
+    return *checkpoint;
+}
+
+void start_from_label(const BackupLabel& label, StartingPoint& start, WorkerPool& pool) {
+    ControlFile& control = start.control;
+    const bool was_in_recovery = control.status == ClusterStatus::in_archive_recovery ||
+                                 control.status == ClusterStatus::shut_down_in_recovery;
+    if (label.is_from_standby && !was_in_recovery) {
+        throw DataError(
+            "backup_label says that the backup is of a standby, but pg_control says \"{}\"",
+            status_name(control.status));
+    }
+    control.checkpoint_lsn = label.checkpoint;
+    control.checkpoint = read_checkpoint(start.log, label.checkpoint, pool);
+    control.backup_start = control.checkpoint.redo;
+    control.backup_end_required = label.is_streamed;
+    // A standby writes no BACKUP_END, but its pg_control is copied last.
+    control.backup_end = label.is_from_standby ? control.min_recovery_point : Lsn::invalid;
+}
+
+/// Turns "all of its own WAL" into an LSN, if pg_wal still holds that WAL.
+void bound_crash_recovery(SegmentSource& local, ControlFile& control, WorkerPool& pool) {
+    const TimelineId timeline =
+        std::max(control.checkpoint.timeline, control.min_recovery_timeline);
+    const Log log(local, TimelineHistory::read(local, find_latest_timeline(local, timeline)));
+    const LogEnd end =
+        scan_log(log, {control.checkpoint.redo, Lsn::max, true}, pool,
+                 {.consume = [](auto /*records*/, std::size_t /*worker*/) { return true; }});
+    if (end.last_record < control.checkpoint_lsn || end.resumes_at != Lsn::invalid) {
+        return;
+    }
+    control.status = ClusterStatus::in_archive_recovery;
+    if (end.last_end > control.min_recovery_point) {
+        control.min_recovery_point = end.last_end;
+        control.min_recovery_timeline = log.history().timeline_at(end.last_record);
+    }
+}
+
+}  // namespace
+
+StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& supply,
+                                  TimelineChoice timeline, WorkerPool& pool) {
+    const ControlFile& stored = directory.control();
+    const std::optional<BackupLabel> label = read_backup_label(directory);
+    const TimelineId current = std::max(label ? label->timeline : stored.checkpoint.timeline,
+                                        stored.min_recovery_timeline);
+    StartingPoint start{Log(supply, choose_history(supply, timeline, current)), stored, {}};
+    const TimelineHistory& history = start.log.history();
+    ControlFile& control = start.control;
+
+    const bool crashed = !label && stored.status != ClusterStatus::shut_down &&
+                         stored.status != ClusterStatus::shut_down_in_recovery &&
+                         stored.status != ClusterStatus::in_archive_recovery;
+    if (label) {
+        require_on_history(history, label->checkpoint, label->timeline, "backup's checkpoint");
+        start_from_label(*label, start, pool);
+        start.tablespace_map = read_tablespace_map(directory);
+    } else {
+        require_on_history(history, control.checkpoint_lsn, control.checkpoint.timeline,
+                           "checkpoint");
+        if (read_checkpoint(start.log, control.checkpoint_lsn, pool) != control.checkpoint) {
+            throw Error(
+                R"(the checkpoint at {} in "{}" is not the one that pg_control holds: this WAL was written by another copy of the cluster)",
+                control.checkpoint_lsn, supply.name());
+        }
+    }
+    control.status =
+        crashed ? ClusterStatus::in_crash_recovery : ClusterStatus::in_archive_recovery;
+    if (crashed && !supply.is_local() && supply.local() != nullptr) {
+        bound_crash_recovery(*supply.local(), control, pool);
+    }
+    if (control.min_recovery_point > control.checkpoint.redo) {
+        require_on_history(history, control.min_recovery_point - 1, control.min_recovery_timeline,
+                           "last change");
+    }
+    return start;
+}
+
+}  // namespace walkit

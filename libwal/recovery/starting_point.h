@@ -1,0 +1,34 @@
+// Where replay of a data directory starts, and how far it must go before the data is consistent.
+#pragma once
+
+#include "heapfile/base/worker_pool.h"
+#include "libwal/log/log.h"
+#include "libwal/recovery/backup_label.h"
+#include "libwal/recovery/target.h"
+#include "libwal/recovery/wal_supply.h"
+
+namespace walkit {
+
+struct StartingPoint {
+    Log log;
+    /// What pg_control must say before anything else changes. It holds the checkpoint to start
+    /// from, and all that is known of where consistency lies.
+    ControlFile control;
+    /// From a backup's tablespace_map, with the locations that may be written to still to check.
+    std::vector<TablespaceLocation> tablespace_map;
+
+    Lsn redo() const { return control.checkpoint.redo; }
+    /// A crashed cluster's files may hold anything that its own log does, so all of that must be
+    /// replayed, and no LSN in pg_control says how far that is.
+    bool needs_all_wal() const { return control.status == ClusterStatus::in_crash_recovery; }
+    /// A backup of a primary is consistent only from its BACKUP_END record on.
+    bool awaits_backup_end() const {
+        return control.backup_start != Lsn::invalid && control.backup_end == Lsn::invalid;
+    }
+};
+
+/// Writes nothing. Throws Error if this WAL or timeline does not go on from the directory.
+StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& supply,
+                                  TimelineChoice timeline, WorkerPool& pool);
+
+}  // namespace walkit

@@ -1,0 +1,261 @@
+#include "libwal/redo/engine.h"
+
+#include <algorithm>
+
+#include "heapfile/base/error.h"
+#include "libwal/rmgr/cluster_state.h"
+
+namespace walkit {
+namespace {
+
+constexpr std::size_t batches_per_worker = 8;
+constexpr std::size_t max_batches_per_window = 128;
+/// A shorter span is applied on one thread: handing it out would take longer.
+constexpr std::size_t least_parallel_records = 256;
+/// A page that bulk loading changed this much WAL ago may still be being filled.
+constexpr std::uint64_t filling_distance = 64 << 10;
+
+struct Window {
+    std::vector<PlannedBatch> batches;
+    std::vector<Stretch> stretches;  ///< One for each batch in use.
+};
+
+/// A place between two records of a window, and between two of its cluster effects.
+struct Cut {
+    std::size_t batch = 0;
+    std::size_t record = 0;
+    std::size_t cluster_effect = 0;
+};
+
+/// The effects of the records from `first` to before `end`.
+template <class Effect>
+std::span<const Effect> effects_between(std::span<const Effect> effects, const Record* first,
+                                        const Record* end) {
+    const auto before = [](const Effect& effect, const Record* record) {
+        return effect.record < record;
+    };
+    const auto from = std::lower_bound(effects.begin(), effects.end(), first, before);
+    return {from, std::lower_bound(from, effects.end(), end, before)};
+}
+
+class Engine {
+public:
+    Engine(const Log& log, ScanRange range, WorkerPool& pool, PageStore& store,
+           ClusterState& cluster, ReplayObserver& observer)
+        : log_(log),
+          chain_(log, range),
+          pool_(pool),
+          store_(store),
+          cluster_(cluster),
+          observer_(observer) {
+        const std::size_t size = std::min(batches_per_worker * pool.size(), max_batches_per_window);
+        for (Window* window : {&current_, &next_}) {
+            for (std::size_t index = 0; index < size; ++index) {
+                window->batches.emplace_back(store.lane_count());
+            }
+        }
+        end_.log.last_end = range.start;
+    }
+
+    ReplayEnd run() {
+        store_.set_hints_logged(cluster_.hints_logged());
+        bool going_on = true;
+        do {
+            std::swap(current_, next_);
+            const std::size_t record_count = admit_window();
+            assign_next_window();
+            if (record_count == 0) {
+                pool_.run(next_.stretches.size(),
+                          [&](std::size_t index, std::size_t /*worker*/) { read_batch(index); });
+                continue;
+            }
+            observer_.before_window(*last_);
+            apply_window();
+            end_.log.last_record = last_->lsn;
+            end_.log.last_end = last_->end_lsn;
+            going_on = observer_.after_window(*last_, record_count);
+        } while (going_on && !next_.stretches.empty());
+        if (going_on && !end_.refusal) {
+            try {
+                end_.log = chain_.finish();
+            } catch (const Error&) {
+                end_.refusal = std::current_exception();
+            }
+        }
+        return end_;
+    }
+
+private:
+    /// Joins the window's batches to the chain, and cuts it short at a record that is refused.
+    std::size_t admit_window() {
+        std::size_t record_count = 0;
+        for (admitted_ = 0; admitted_ < current_.stretches.size() && !end_.refusal; ++admitted_) {
+            PlannedBatch& batch = current_.batches[admitted_];
+            try {
+                if (chain_.join(batch.batch())) {
+                    batch.make_plan();
+                }
+            } catch (const Error&) {
+                end_.refusal = std::current_exception();
+                break;
+            }
+            inspect_landmarks(batch);
+            end_.refusal = batch.refusal();
+            if (!batch.records().empty()) {
+                last_ = &batch.records().back();
+                record_count += batch.records().size();
+            }
+        }
+        return record_count;
+    }
+
+    void inspect_landmarks(PlannedBatch& batch) {
+        for (const Record* record : batch.landmarks()) {
+            try {
+                observer_.inspect(*record);
+            } catch (const Error&) {
+                batch.refuse_from(*record, std::current_exception());
+                return;
+            }
+        }
+    }
+
+    void assign_next_window() {
+        next_.stretches.clear();
+        while (!end_.refusal && next_.stretches.size() < next_.batches.size()) {
+            const std::optional<Stretch> stretch = chain_.next_stretch();
+            if (!stretch) {
+                break;
+            }
+            next_.stretches.push_back(*stretch);
+        }
+    }
+
+    void read_batch(std::size_t index) {
+        next_.batches[index].batch().read(log_, next_.stretches[index]);
+        next_.batches[index].make_plan();
+    }
+
+    void apply_window() {
+        Cut from;
+        std::size_t pending_records = 0;
+        Xid newest_xid = Xid::invalid;  // Of the batches before this one.
+        for (std::size_t index = 0; index < admitted_; ++index) {
+            const PlannedBatch& batch = current_.batches[index];
+            std::size_t counted = 0;
+            for (const PlannedBatch::Barrier& barrier : batch.barriers()) {
+                const ClusterEffect& effect = batch.plan().cluster_effects()[barrier.effect];
+                const Cut to{index,
+                             static_cast<std::size_t>(effect.record - batch.records().data()),
+                             barrier.effect};
+                apply_span(from, to,
+                           pending_records + (to.record - counted) >= least_parallel_records,
+                           false);
+                note_xid(newest_xid);
+                note_xid(barrier.newest_xid);
+                change_cluster(effect);
+                store_.set_hints_logged(cluster_.hints_logged());
+                observer_.after_barrier(*effect.record);
+                from = {index, to.record, barrier.effect + 1};
+                pending_records = 0;
+                counted = to.record;
+            }
+            pending_records += batch.records().size() - counted;
+            if (precedes(newest_xid, batch.newest_xid())) {
+                newest_xid = batch.newest_xid();
+            }
+        }
+        apply_span(from, {admitted_, 0, 0}, true, true);
+        note_xid(newest_xid);
+        store_.remove_dropped_files();
+    }
+
+    void note_xid(Xid xid) {
+        if (is_normal(xid)) {
+            cluster_.note_xid(xid);
+        }
+    }
+
+    void apply_span(Cut from, Cut to, bool in_parallel, bool ends_window) {
+        const std::size_t lanes = store_.lane_count();
+        const auto task = [&](std::size_t number, std::size_t /*worker*/) {
+            if (number < lanes) {
+                apply_lane(number, from, to, ends_window);
+            } else if (number == lanes) {
+                apply_cluster_effects(from, to);
+            } else if (number == lanes + 1) {
+                store_.apply_free_space_changes();
+            } else {
+                read_batch(number - lanes - 2);
+            }
+        };
+        const std::size_t tasks = lanes + 2 + (ends_window ? next_.stretches.size() : 0);
+        if (in_parallel) {
+            pool_.run(tasks, task);
+        } else {
+            for (std::size_t number = 0; number < tasks; ++number) {
+                task(number, 0);
+            }
+        }
+        store_.collect_free_space_changes();
+    }
+
+    void apply_lane(std::size_t number, Cut from, Cut to, bool ends_window) {
+        Lane& lane = store_.lane(number);
+        for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
+            const PlannedBatch& batch = current_.batches[index];
+            const Record* const records = batch.records().data();
+            lane.apply(effects_between(
+                batch.plan().lane(number), records + (index == from.batch ? from.record : 0),
+                records + (index == to.batch ? to.record : batch.records().size())));
+        }
+        if (ends_window) {
+            lane.cache().evict_filled(last_->lsn - std::min(filling_distance, raw(last_->lsn)));
+        }
+    }
+
+    void apply_cluster_effects(Cut from, Cut to) {
+        for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
+            const PlannedBatch& batch = current_.batches[index];
+            const std::span<const Record> records = batch.records();
+            std::span<const ClusterEffect> effects = batch.plan().cluster_effects();
+            effects = index == to.batch ? effects.first(to.cluster_effect)
+                                        : effects_between(effects, records.data(),
+                                                          records.data() + records.size());
+            for (const ClusterEffect& effect :
+                 effects.subspan(index == from.batch ? from.cluster_effect : 0)) {
+                change_cluster(effect);
+            }
+        }
+    }
+
+    void change_cluster(const ClusterEffect& effect) {
+        try {
+            effect.redo(*effect.record, cluster_);
+        } catch (Error& error) {
+            error.add_context(record_label(*effect.record));
+            throw;
+        }
+    }
+
+    const Log& log_;
+    BatchChain chain_;
+    WorkerPool& pool_;
+    PageStore& store_;
+    ClusterState& cluster_;
+    ReplayObserver& observer_;
+    Window current_;
+    Window next_;
+    std::size_t admitted_ = 0;  ///< How many of the current window's batches are to be applied.
+    const Record* last_ = nullptr;
+    ReplayEnd end_;
+};
+
+}  // namespace
+
+ReplayEnd replay_log(const Log& log, ScanRange range, WorkerPool& pool, PageStore& store,
+                     ClusterState& cluster, ReplayObserver& observer) {
+    return Engine(log, range, pool, store, cluster, observer).run();
+}
+
+}  // namespace walkit

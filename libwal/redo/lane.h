@@ -1,0 +1,88 @@
+// Applies the effects on one share of the pages, in log order, with a cache of its own.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "libwal/redo/page_cache.h"
+#include "libwal/rmgr/plan.h"
+
+namespace walkit {
+
+/// Gets a page that redo built and the image logged for checking it. Called from several threads.
+using ImageCheck =
+    std::function<void(const Record&, const BlockRef&, PageView built, PageView logged)>;
+/// Called from several threads.
+using WarningSink = std::function<void(const std::string&)>;
+
+/// What all lanes share. It changes only between spans of effects.
+struct LaneContext {
+    RelationFiles* files;
+    PgVersion version;
+    bool has_checksums;
+    bool hints_logged;
+    ImageCheck check_image;
+    WarningSink warn;
+};
+
+/// A change to a free space map. The heap pages of one map page are spread over all lanes, so
+/// lanes only list these, and a lane kept for the maps applies them.
+struct FreeSpaceChange {
+    Lsn lsn;
+    Locator locator;
+    BlockNumber heap_block;
+    std::uint8_t category;
+    /// The highest of the categories that this change replaces: a blank map page stays blank
+    /// only if all were 0.
+    std::uint8_t highest;
+    const PageEffect* effect;  ///< If set, the change is this effect on a map page instead.
+};
+
+/// A page that a record needed and did not find. A later truncation or drop may explain it.
+struct MissingPage {
+    PageId page;
+    Lsn record;
+};
+
+class alignas(64) Lane {
+public:
+    Lane(const LaneContext& context, std::size_t cache_pages)
+        : context_(&context), cache_(*context.files, cache_pages) {}
+
+    void apply(std::span<const PageEffect> effects);
+    void apply(std::span<const FreeSpaceChange> changes);
+
+    /// Those listed since the caller last emptied this.
+    std::vector<FreeSpaceChange>& free_space_changes() { return free_space_changes_; }
+    /// Whether a listed change points into the plan; asking resets the answer.
+    bool take_listed_effects() { return std::exchange(has_listed_effects_, false); }
+
+    PageCache& cache() { return cache_; }
+
+    std::optional<MissingPage> first_missing_page() const;
+    void forgive_missing(const Locator& locator, Fork fork, BlockNumber from);
+    void forgive_missing(const Locator& locator);
+
+private:
+    using Frame = PageCache::Frame;
+
+    void apply_one(const PageEffect& effect, Frame& frame);
+    Frame& fetch(const PageEffect& effect, const PageId& id, std::span<const PageEffect> coming);
+    Frame& read(const PageId& id, bool blank_if_unreadable);
+    void read_ahead(std::span<const PageEffect> coming);
+    void extend_visibility_map(const PageEffect& effect, const PageId& id);
+    void list_free_space(const PageEffect& effect, std::uint8_t category);
+    void note_missing(const PageEffect& effect, Frame& frame);
+    void check_image(std::span<const PageEffect> from_effect, PageView page) const;
+
+    const LaneContext* context_;
+    PageCache cache_;
+    std::vector<FreeSpaceChange> free_space_changes_;
+    bool has_listed_effects_ = false;
+    bool last_read_was_slow_ = false;
+    Lsn read_ahead_until_{};
+    /// The lowest in each fork, which is the last that a truncation would explain.
+    std::map<std::pair<Locator, Fork>, MissingPage> missing_;
+};
+
+}  // namespace walkit

@@ -1,0 +1,52 @@
+// A batch of records together with the effects that they will have.
+#pragma once
+
+#include "libwal/log/record_batch.h"
+#include "libwal/rmgr/registry.h"
+
+namespace walkit {
+
+/// Adds one record's effects. Throws, naming the record, if it is malformed or cannot be redone.
+void plan_record(const RecordTypeIndex& types, const Record& record, Plan& plan);
+
+/// Whether recovery itself must see the record before it is applied: it may bear on timelines, on
+/// consistency, or on where files are written.
+inline bool is_landmark(const Record& record) {
+    return (record.rmgr == RmgrId::xlog && record.blocks.empty()) ||
+           record.rmgr == RmgrId::tablespace;
+}
+
+class PlannedBatch {
+public:
+    struct Barrier {
+        std::size_t effect;  ///< Its place among the plan's cluster effects.
+        Xid newest_xid;      ///< Of the batch's records up to this one.
+    };
+
+    explicit PlannedBatch(std::size_t lanes) : plan_(lanes) {}
+
+    RecordBatch& batch() { return batch_; }
+    /// Plans the batch's records up to the first that cannot be; never throws.
+    void make_plan();
+    /// Drops a record of this batch and all after it, for the reason given.
+    void refuse_from(const Record& record, std::exception_ptr reason);
+
+    /// The records that can be replayed. The plan may hold effects of later ones.
+    std::span<const Record> records() const { return records_; }
+    const Plan& plan() const { return plan_; }
+    std::span<const Barrier> barriers() const { return barriers_; }
+    std::span<const Record* const> landmarks() const { return landmarks_; }
+    Xid newest_xid() const { return newest_xid_; }
+    std::exception_ptr refusal() const { return refusal_; }
+
+private:
+    RecordBatch batch_;
+    Plan plan_;
+    std::span<const Record> records_;
+    std::vector<Barrier> barriers_;
+    std::vector<const Record*> landmarks_;
+    Xid newest_xid_{};
+    std::exception_ptr refusal_;
+};
+
+}  // namespace walkit

@@ -1,0 +1,10 @@
+// walreplay's command line.
+#pragma once
+
+#include "tools/common/command_line.h"
+
+namespace walkit {
+
+const Tool& walreplay_tool();
+
+}  // namespace walkit

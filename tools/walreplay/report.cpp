@@ -1,0 +1,143 @@
+#include "tools/walreplay/report.h"
+
+#include <utility>
+
+#include "heapfile/base/json_writer.h"
+#include "heapfile/base/timestamp.h"
+#include "heapfile/io/console.h"
+
+namespace walkit {
+namespace {
+
+constexpr double megabyte = 1 << 20;
+constexpr std::size_t max_warnings_kept = 1000;
+
+std::string format_duration(double seconds) {
+    const auto whole = static_cast<std::uint64_t>(seconds);
+    return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string_view outcome_name(const RecoveryOptions& options, const RecoverySummary& summary) {
+    if (summary.already_there) {
+        return "already_there";
+    }
+    return options.dry_run ? "would_replay" : "replayed";
+}
+
+}  // namespace
+
+void ReplayReport::clear_progress() {
+    if (std::exchange(progress_line_open_, false)) {
+        write_stderr("\r\x1B[K");
+    }
+}
+
+void ReplayReport::warn(const std::string& text) {
+    const std::scoped_lock lock(mutex_);
+    clear_progress();
+    write_stderr(fmt::format("walreplay: warning: {}\n", printable(text)));
+    if (warnings_.size() < max_warnings_kept) {
+        warnings_.push_back(text);
+    }
+}
+
+void ReplayReport::progress(const RecoveryProgress& progress) {
+    const bool on_terminal = stderr_is_terminal();
+    const std::chrono::milliseconds interval{on_terminal ? 200 : 5000};
+    if (last_progress_ && Clock::now() - *last_progress_ < interval) {
+        return;
+    }
+    last_progress_ = Clock::now();
+    const Reach& reach = progress.reach;
+    const double speed = static_cast<double>(reach.end - progress.start) / seconds();
+    TextBuffer line;
+    line.put("at ", reach.end);
+    if (reach.last_commit_time) {
+        line.put(", committed ", local_time_text(*reach.last_commit_time).whole_seconds);
+    }
+    line.format(", {:.0f} MB/s", speed / megabyte);
+    if (progress.expected_end >= reach.end) {
+        line.put(", ",
+                 format_duration(static_cast<double>(progress.expected_end - reach.end) / speed),
+                 " left");
+    }
+    clear_progress();
+    write_stderr(fmt::format("{}{}", line.view(), on_terminal ? "" : "\n"));
+    progress_line_open_ = on_terminal;
+}
+
+void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary& summary) {
+    clear_progress();
+    if (as_json_) {
+        write_json(options, summary);
+    } else {
+        write_text(options, summary);
+    }
+}
+
+void ReplayReport::fail(std::string_view outcome, std::string_view message) {
+    clear_progress();
+    if (as_json_) {
+        TextBuffer text;
+        JsonWriter json(text);
+        json.begin_object();
+        json.field("outcome", outcome);
+        json.field("error", message);
+        json.array("warnings", warnings_);
+        json.end_object();
+        write_stdout(text.view());
+    }
+}
+
+void ReplayReport::write_json(const RecoveryOptions& options,
+                              const RecoverySummary& summary) const {
+    TextBuffer text;
+    JsonWriter json(text);
+    json.begin_object();
+    json.field("outcome", outcome_name(options, summary));
+    json.field("start_lsn", summary.start);
+    json.field("last_record_lsn", summary.reach.last_record);
+    json.field("end_lsn", summary.reach.end);
+    json.field("timeline", summary.timeline);
+    json.field("records", summary.reach.records);
+    json.field("bytes", summary.reach.end - summary.start);
+    json.field("last_commit_time", summary.reach.last_commit_time);
+    json.field("promoted_to_timeline", summary.promoted_to);
+    json.field("seconds", seconds());
+    json.array("warnings", warnings_);
+    json.end_object();
+    write_stdout(text.view());
+}
+
+void ReplayReport::write_text(const RecoveryOptions& options,
+                              const RecoverySummary& summary) const {
+    const Reach& reach = summary.reach;
+    const std::uint64_t bytes = reach.end - summary.start;
+    TextBuffer text;
+    if (summary.already_there) {
+        text.format("nothing to replay: the data directory is already at {}\n", reach.end);
+    } else {
+        text.format("{} {} records ({}) from {} to {}",
+                    options.dry_run ? "would replay" : "replayed", reach.records,
+                    format_size(bytes), summary.start, reach.end);
+        if (options.dry_run) {
+            text.put("; that WAL is whole\n");
+        } else {
+            text.format(" in {:.2f} s, {:.0f} MB/s\n", seconds(),
+                        static_cast<double>(bytes) / megabyte / seconds());
+        }
+        text.format("last record: {} on timeline {}\n", reach.last_record, summary.timeline);
+    }
+    if (reach.last_commit_time) {
+        text.put("last commit: ", *reach.last_commit_time, '\n');
+    }
+    if (summary.promoted_to) {
+        text.format("promoted to timeline {}: the server can be started\n", *summary.promoted_to);
+    } else if (!options.dry_run && !summary.already_there) {
+        text.put(
+            "left as a stopped standby: replay more, or add --promote to start a server on it\n");
+    }
+    write_stdout(text.view());
+}
+
+}  // namespace walkit

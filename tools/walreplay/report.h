@@ -1,0 +1,44 @@
+// What walreplay says while it runs and when it has finished.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "libwal/recovery/recovery.h"
+
+namespace walkit {
+
+class ReplayReport {
+public:
+    explicit ReplayReport(bool as_json) : as_json_(as_json) {}
+    ReplayReport(const ReplayReport&) = delete;
+    ReplayReport& operator=(const ReplayReport&) = delete;
+    ~ReplayReport() { clear_progress(); }
+
+    /// May be called from several threads.
+    void warn(const std::string& text);
+    void progress(const RecoveryProgress& progress);
+
+    void finish(const RecoveryOptions& options, const RecoverySummary& summary);
+    /// For scripts only: people get the message on standard error.
+    void fail(std::string_view outcome, std::string_view message);
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    double seconds() const {
+        return std::chrono::duration<double>(Clock::now() - started_).count();
+    }
+    void clear_progress();
+    void write_json(const RecoveryOptions& options, const RecoverySummary& summary) const;
+    void write_text(const RecoveryOptions& options, const RecoverySummary& summary) const;
+
+    bool as_json_;
+    Clock::time_point started_ = Clock::now();
+    std::optional<Clock::time_point> last_progress_;
+    bool progress_line_open_ = false;
+    std::mutex mutex_;
+    std::vector<std::string> warnings_;
+};
+
+}  // namespace walkit
