@@ -41,7 +41,7 @@ function print_bash(    i, words, valued) {
 
 function zsh_option(i, word, joiner,    text, argument) {
     text = help[i]
-    gsub(/[][:\\]/, "\\\\&", text)
+    gsub(/\[|\]|:|\\/, "\\\\&", text)
     gsub(/'/, "'\"'\"'", text)
     if (value[i] == "") {
         joiner = ""
