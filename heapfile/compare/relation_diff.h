@@ -1,0 +1,16 @@
+// Compares two clusters, two folders of relations, or two files.
+#pragma once
+
+#include "heapfile/base/worker_pool.h"
+#include "heapfile/compare/mask.h"
+#include "heapfile/compare/report.h"
+#include "heapfile/compare/stored_relations.h"
+
+namespace walkit {
+
+/// Against a whole cluster, a folder is compared only in the relations that it holds. Two sides
+/// with one relation each are compared whatever its file numbers, so as to see across a rewrite.
+Report compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
+                         MaskProfile profile, const ReportOptions& options, WorkerPool& pool);
+
+}  // namespace walkit

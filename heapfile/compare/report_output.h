@@ -1,0 +1,14 @@
+// A report as text for people and as JSON lines for programs.
+#pragma once
+
+#include "heapfile/base/text_buffer.h"
+#include "heapfile/compare/report.h"
+
+namespace walkit {
+
+/// The summary names at most `limit` subjects.
+void write_text(const Report& report, std::size_t limit, TextBuffer& out);
+
+void write_json(const Report& report, TextBuffer& out);
+
+}  // namespace walkit
