@@ -2,8 +2,8 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
+#include "heapfile/cluster/backup_label.h"
 #include "libwal/log/log.h"
-#include "libwal/recovery/backup_label.h"
 #include "libwal/recovery/target.h"
 #include "libwal/recovery/wal_supply.h"
 

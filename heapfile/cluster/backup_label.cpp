@@ -1,4 +1,4 @@
-#include "libwal/recovery/backup_label.h"
+#include "heapfile/cluster/backup_label.h"
 
 #include <algorithm>
 #include <charconv>
