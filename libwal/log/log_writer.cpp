@@ -52,6 +52,9 @@ LogWriter::~LogWriter() {
 }
 
 void LogWriter::remove_temporary_files() {
+    for (const std::string& path : unreachable_segments_) {
+        fs_->remove(path);
+    }
     for (const DirectoryEntry& entry : fs_->list(options_.directory)) {
         if (entry.name.starts_with(temporary_segment_prefix)) {
             fs_->remove(join_path(options_.directory, entry.name));
@@ -168,21 +171,38 @@ void LogWriter::switch_segment() {
     end_ = Lsn{align_up(raw(end_), format().segment_size)};
 }
 
-void LogWriter::sync() {
-    if (end_ == synced_end_) {
+void LogWriter::prepare_sync() {
+    if (end_ == synced_end_ || end_ == prepared_end_) {
         return;
     }
-    const SegmentNumber first = format().segment_of(synced_end_);
     const SegmentNumber last = format().segment_of(end_ - 1);
-    for (SegmentNumber number = first; number <= last; ++number) {
+    for (SegmentNumber number = format().segment_of(synced_end_); number <= last; ++number) {
         const std::unique_ptr<File> file = fs_->open(current_path(number), OpenMode::update);
         fill_with_zeros(*file, file->size(), format().segment_size);
         file->sync();
     }
+    for (SegmentNumber number = first_temporary_ + 1; number <= last; ++number) {
+        // Renaming over a recycled segment would make ext4 start writing at once, sync or not.
+        fs_->remove(unreachable_segments_.emplace_back(final_path(number)));
+        fs_->rename(current_path(number), final_path(number));
+    }
+    if (!unreachable_segments_.empty()) {
+        fs_->sync_directory(options_.directory);
+    }
+    prepared_end_ = end_;
+}
+
+void LogWriter::sync() {
+    if (end_ == synced_end_) {
+        return;
+    }
+    prepare_sync();
+    const SegmentNumber first = format().segment_of(synced_end_);
+    const SegmentNumber last = format().segment_of(end_ - 1);
     if (first_temporary_ <= last) {
-        for (; first_temporary_ <= last; ++first_temporary_) {
-            fs_->rename(current_path(first_temporary_), final_path(first_temporary_));
-        }
+        fs_->rename(current_path(first_temporary_), final_path(first_temporary_));
+        unreachable_segments_.clear();
+        first_temporary_ = last + 1;
         fs_->sync_directory(options_.directory);
     }
     synced_end_ = end_;

@@ -49,7 +49,11 @@ public:
     /// Appends a SWITCH record, so that the next record opens a segment.
     void switch_segment();
 
-    /// Makes all that was placed, which must have been written by now, durable and visible.
+    /// Does the part of sync that takes time and space, and leaves the log's end where it was.
+    /// Nothing may be placed between this and sync.
+    void prepare_sync();
+    /// Makes all that was placed, which must have been written by now, durable and visible. The
+    /// first time, one rename does that: a crash leaves all of it in the log or none.
     void sync();
 
 private:
@@ -66,6 +70,9 @@ private:
     Lsn synced_end_;
     /// Segments from this one on are still temporary files.
     SegmentNumber first_temporary_;
+    Lsn prepared_end_{};
+    /// Under their final names already, but no reader can get to them yet.
+    std::vector<std::string> unreachable_segments_;
 };
 
 }  // namespace walkit

@@ -2,42 +2,10 @@
 #include "libwal/rmgr/main_data.h"
 #include "libwal/rmgr/registry.h"
 #include "libwal/rmgr/standby/invalidations.h"
+#include "libwal/rmgr/standby/standby_locks.h"
 
 namespace walkit {
 namespace {
-
-struct StandbyLocks {
-    struct Lock {
-        Xid xid;
-        Oid database;
-        Oid relation;
-    };
-
-    PackedArray<Lock> locks;
-
-    static StandbyLocks decode(const Record& record) {
-        MainData in(record);
-        return in.finish(StandbyLocks{in.read_counted<Lock>()});
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const {
-        for (const Lock lock : locks) {
-            out.put("xid ", lock.xid, " db ", lock.database, " rel ", lock.relation, ' ');
-        }
-    }
-
-    void write_fields(JsonWriter& json) const {
-        json.begin_array("locks");
-        for (const Lock lock : locks) {
-            json.begin_object();
-            json.field("xid", lock.xid);
-            json.field("database", lock.database);
-            json.field("relation", lock.relation);
-            json.end_object();
-        }
-        json.end_array();
-    }
-};
 
 struct RunningTransactions {
     bool subtransactions_overflowed;
@@ -119,7 +87,7 @@ struct StandbyInvalidations {
 
 RecordTypes standby_record_types() {
     static constexpr std::array types{
-        record_type<StandbyLocks>(0x00, "LOCK", plan_nothing),
+        record_type<StandbyLocks>(StandbyLocks::opcode, "LOCK", plan_nothing),
         record_type<RunningTransactions>(0x10, "RUNNING_XACTS", plan_nothing),
         record_type<StandbyInvalidations>(0x20, "INVALIDATIONS", plan_nothing),
     };
