@@ -170,8 +170,8 @@ private:
             const CopyComparison comparison =
                 best ? compare_copies(*best, *copy, format_.segment_size) : CopyComparison{};
             if (comparison.first_difference) {
-                throw DataError(R"(conflicting copies "{}" and "{}" differ at byte {})",
-                                best->path(), copy->path(), *comparison.first_difference);
+                throw ConflictError(R"(conflicting copies "{}" and "{}" differ at byte {})",
+                                    best->path(), copy->path(), *comparison.first_difference);
             }
             if (!best || comparison.second_goes_further) {
                 best = std::move(copy);

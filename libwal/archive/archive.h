@@ -13,6 +13,12 @@ public:
     using Error::Error;
 };
 
+/// Two copies of one segment differ, so that neither can be trusted.
+class ConflictError : public DataError {
+public:
+    using DataError::DataError;
+};
+
 /// `path` is a folder of segments, a data directory, a backup tool's repository, a tar file or a
 /// single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
 ///

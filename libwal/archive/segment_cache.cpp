@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "heapfile/base/error.h"
+#include "libwal/archive/archive.h"
 
 namespace walkit {
 namespace {
@@ -38,8 +38,8 @@ SegmentPointer SegmentCache::open(SegmentId id) {
     const bool known = found != slots_.end() && found->second.state != State::missed_ahead;
     Slot& slot = known ? found->second : load(id, Need::now, lock);
     slot.last_use = ++clock_;
-    if (slot.state == State::damaged) {
-        throw DataError("{}", slot.damage);
+    if (slot.throw_damage) {
+        slot.throw_damage();
     }
     return slot.segment;
 }
@@ -71,9 +71,10 @@ SegmentCache::Slot& SegmentCache::load(SegmentId id, Need need,
     std::exception_ptr trouble;
     try {
         result.segment = loader_(id, need);
+    } catch (const ConflictError& error) {
+        result.throw_damage = [error] { throw ConflictError(error); };
     } catch (const DataError& error) {
-        result.state = State::damaged;
-        result.damage = error.what();
+        result.throw_damage = [error] { throw DataError(error); };
     } catch (...) {
         trouble = std::current_exception();
     }

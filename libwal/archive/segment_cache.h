@@ -29,12 +29,13 @@ public:
     void expect(std::span<const SegmentId> upcoming);
 
 private:
-    enum class State : std::uint8_t { loading, missed_ahead, settled, damaged };
+    enum class State : std::uint8_t { loading, missed_ahead, settled };
 
     struct Slot {
         State state = State::loading;
         SegmentPointer segment;
-        std::string damage;
+        /// Each thread gets an exception of its own, since catchers add context to it.
+        std::function<void()> throw_damage;
         std::uint64_t last_use = 0;
     };
 

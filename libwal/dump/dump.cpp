@@ -115,7 +115,7 @@ private:
             options_->on_first_record(run.all.front().lsn);
         }
         last_record_ = run.all.back().lsn;
-        position_ = position_after(run.all.back(), log_->log().format());
+        position_ = run.all.back().end_lsn;
         for (const std::unique_ptr<Report>& report : reports_) {
             go_on = report->consume(run) && go_on;
         }
@@ -136,11 +136,7 @@ private:
 
 LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
                 std::span<const std::unique_ptr<Report>> reports) {
-    LogEnd end = Dump(log, options, pool, reports).run();
-    for (const std::unique_ptr<Report>& report : reports) {
-        report->finish();
-    }
-    return end;
+    return Dump(log, options, pool, reports).run();
 }
 
 }  // namespace walkit

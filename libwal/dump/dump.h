@@ -19,7 +19,7 @@ struct DumpOptions {
     std::function<void(Lsn)> on_first_record;
 };
 
-/// Finishes the reports, also after damage. last_record is invalid if the range held no record.
+/// The caller finishes the reports. last_record is invalid if the range held no record.
 LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
                 std::span<const std::unique_ptr<Report>> reports);
 

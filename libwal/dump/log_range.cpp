@@ -6,13 +6,10 @@
 #include "heapfile/io/files.h"
 #include "libwal/archive/archive.h"
 #include "libwal/archive/file_name.h"
+#include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
-
-bool is_switch_record(const Record& record) {
-    return record.rmgr == RmgrId::xlog && record.opcode() == switch_opcode;
-}
 
 std::string plain_segment_name(const std::string& operand) {
     const std::optional<WalFileName> name = parse_wal_file_name(base_name(operand));
@@ -30,7 +27,7 @@ std::vector<SegmentId> listed_segments(SegmentSource& source) {
 }  // namespace
 
 Lsn stored_end(const Record& record, const LogFormat& format) {
-    if (!is_switch_record(record)) {
+    if (!is_xlog_record(record, xlog_opcode::switch_segment)) {
         return record.end_lsn - (max_align(record.total_length) - record.total_length);
     }
     const Lsn end = record.lsn + record.total_length;
@@ -38,37 +35,32 @@ Lsn stored_end(const Record& record, const LogFormat& format) {
     return end > next_page ? end + format.page_header_size(next_page) : end;
 }
 
-Lsn position_after(const Record& record, const LogFormat& format) {
-    return is_switch_record(record) ? Lsn{align_up(raw(record.end_lsn), format.segment_size)}
-                                    : record.end_lsn;
+std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, const LogRequest& request) {
+    const std::string operand = request.first_segment.value_or("");
+    const std::string reference = request.first_segment ? plain_segment_name(operand) : "";
+    if (request.path || operand.find('/') != std::string::npos) {
+        return open_archive(fs, request.path.value_or(parent_path(operand)), request.jobs,
+                            reference);
+    }
+    try {
+        return open_archive(fs, ".", request.jobs, reference);
+    } catch (const NoWalError&) {
+        const char* data_directory = secure_getenv("PGDATA");
+        if (data_directory == nullptr) {
+            throw;
+        }
+        return open_archive(fs, data_directory, request.jobs, reference);
+    }
 }
 
 RequestedLog::RequestedLog(FileSystem& fs, LogRequest request)
-    : fs_(&fs), request_(std::move(request)) {
-    open_source();
+    : fs_(&fs), request_(std::move(request)), source_(open_requested_source(fs, request_)) {
     if (request_.first_segment) {
         request_.timeline =
             named_segment(request_.last_segment.value_or(*request_.first_segment)).timeline;
     }
     log_.emplace(*source_, choose_history(*source_));
     range_ = choose_range();
-}
-
-void RequestedLog::open_source() {
-    const std::string reference =
-        request_.first_segment ? plain_segment_name(*request_.first_segment) : "";
-    if (!request_.path && request_.first_segment.value_or("").find('/') != std::string::npos) {
-        request_.path = parent_path(*request_.first_segment);
-    }
-    const char* data_directory = secure_getenv("PGDATA");
-    try {
-        source_ = open_archive(*fs_, request_.path.value_or("."), request_.jobs, reference);
-    } catch (const NoWalError&) {
-        if (request_.path || data_directory == nullptr) {
-            throw;
-        }
-        source_ = open_archive(*fs_, data_directory, request_.jobs, reference);
-    }
 }
 
 TimelineHistory RequestedLog::choose_history(SegmentSource& source) const {

@@ -13,8 +13,6 @@ struct LogRange {
     Lsn end = Lsn::max;
 };
 
-/// Where the next record is looked for: after a switch record, that is the next segment.
-Lsn position_after(const Record& record, const LogFormat& format);
 /// The position after the record's last byte, not rounded up.
 Lsn stored_end(const Record& record, const LogFormat& format);
 
@@ -33,6 +31,8 @@ struct LogRequest {
     std::size_t jobs = 1;
 };
 
+std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, const LogRequest& request);
+
 class RequestedLog {
 public:
     /// Throws UsageError if the parts of the request contradict each other.
@@ -49,7 +49,6 @@ public:
     void refresh(Lsn read_up_to);
 
 private:
-    void open_source();
     TimelineHistory choose_history(SegmentSource& source) const;
     SegmentId named_segment(const std::string& operand) const;
     LogRange choose_range() const;

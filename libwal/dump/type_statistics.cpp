@@ -1,6 +1,5 @@
 #include "libwal/dump/type_statistics.h"
 
-#include "libwal/dump/log_range.h"
 #include "libwal/dump/record_text.h"
 
 namespace walkit {
@@ -19,9 +18,9 @@ std::size_t type_slot(const Record& record) {
 
 class TypeStatistics final : public Report {
 public:
-    TypeStatistics(const LogFormat& format, std::size_t workers, TypeGrouping grouping,
-                   OutputForm form, Output output)
-        : format_(format),
+    TypeStatistics(PgVersion version, std::size_t workers, TypeGrouping grouping, OutputForm form,
+                   Output output)
+        : version_(version),
           grouping_(grouping),
           form_(form),
           output_(std::move(output)),
@@ -48,7 +47,7 @@ public:
             start_ = run.all.front().lsn;
         }
         if (!run.selected.empty()) {
-            end_ = position_after(*run.selected.back(), format_);
+            end_ = run.selected.back()->end_lsn;
         }
         return true;
     }
@@ -57,7 +56,7 @@ public:
         TextBuffer out;
         if (form_ == OutputForm::json) {
             write_json(out);
-        } else if (format_.version < PgVersion::v15) {
+        } else if (version_ < PgVersion::v15) {
             if (start_ != Lsn::invalid) {
                 write_table(out);
             }
@@ -86,7 +85,7 @@ private:
                 if (grouping_ == TypeGrouping::record_type && volume.records > 0) {
                     const auto info = static_cast<std::uint8_t>(type << 4);
                     rows.push_back(
-                        {rmgr_name(rmgr), record_type_name(format_.version, rmgr, info), volume});
+                        {rmgr_name(rmgr), record_type_name(version_, rmgr, info), volume});
                 }
             }
             if (grouping_ == TypeGrouping::manager &&
@@ -151,7 +150,7 @@ private:
                    totals[1], share(totals[1]), totals[2], share(totals[2]), totals[3]);
     }
 
-    LogFormat format_;
+    PgVersion version_;
     TypeGrouping grouping_;
     OutputForm form_;
     Output output_;
@@ -163,10 +162,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_type_statistics(const LogFormat& format, std::size_t workers,
+std::unique_ptr<Report> make_type_statistics(PgVersion version, std::size_t workers,
                                              TypeGrouping grouping, OutputForm form,
                                              Output output) {
-    return std::make_unique<TypeStatistics>(format, workers, grouping, form, std::move(output));
+    return std::make_unique<TypeStatistics>(version, workers, grouping, form, std::move(output));
 }
 
 }  // namespace walkit

@@ -7,7 +7,7 @@ namespace walkit {
 
 enum class TypeGrouping : std::uint8_t { manager, record_type };
 
-std::unique_ptr<Report> make_type_statistics(const LogFormat& format, std::size_t workers,
+std::unique_ptr<Report> make_type_statistics(PgVersion version, std::size_t workers,
                                              TypeGrouping grouping, OutputForm form, Output output);
 
 }  // namespace walkit

@@ -59,9 +59,19 @@ private:
         return batch_.records().empty() ? Lsn::invalid : batch_.records().front().lsn;
     }
 
+    /// Only a segment's first page names its cluster; the others would pass for ours.
+    bool is_foreign(SegmentNumber number) {
+        const Lsn start = format_.segment_start(number);
+        first_record({start, start + 1, false});
+        return batch_.stoppage() && batch_.stoppage()->obstacle == Obstacle::foreign_segment;
+    }
+
     /// No header leads to the records after the obstacle on its own page, so try each place.
     /// Their backward links rule out what is left from the file's earlier life.
     Lsn search_page() {
+        if (end_.obstacle == Obstacle::foreign_segment) {
+            return Lsn::invalid;
+        }
         const Lsn page = page_start(end_.position);
         const Bytes bytes = read(page, wal_page_size);
         for (std::size_t at = max_align(end_.position - page + 1);
@@ -78,6 +88,9 @@ private:
 
     /// Unless `thorough`, a segment that opens like an unused one is taken to be one.
     Lsn search_segment(Lsn from, SegmentNumber number, bool thorough) {
+        if (is_foreign(number)) {
+            return Lsn::invalid;
+        }
         const Lsn segment_end = format_.segment_start(number + 1);
         while (from < segment_end) {
             const Bytes bytes = read(from, std::min(PageRun::max_bytes, segment_end - from));

@@ -26,7 +26,7 @@ void tell_of_skipped_bytes(std::string_view program, const LogFormat& format, Ls
     }
 }
 
-ExitStatus end_as_waldump(const LogEnd& end, const LogRequest& request, LogRange range) {
+ExitStatus end_as_waldump(const LogEnd& end, LogRange range, bool end_was_given) {
     if (end.kind == LogEnd::Kind::damaged) {
         tell("waldump", "damaged WAL: " + end.describe());
         return ExitStatus::finding;
@@ -34,7 +34,7 @@ ExitStatus end_as_waldump(const LogEnd& end, const LogRequest& request, LogRange
     if (end.kind == LogEnd::Kind::clean && end.last_record == Lsn::invalid) {
         throw Error("could not find a valid record after {}: {}", range.start, end.describe());
     }
-    if (end.kind == LogEnd::Kind::clean && request.end) {
+    if (end.kind == LogEnd::Kind::clean && end_was_given) {
         tell("waldump",
              fmt::format("the WAL ends at {}, before --end {}", end.last_end, range.end));
     }

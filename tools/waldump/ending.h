@@ -8,10 +8,15 @@
 namespace walkit {
 
 /// Only damage is a finding.
-ExitStatus end_as_waldump(const LogEnd& end, const LogRequest& request, LogRange range);
+ExitStatus end_as_waldump(const LogEnd& end, LogRange range, bool end_was_given);
 
 /// Whatever stops the reader is an error, in the words of that release's pg_waldump.
 ExitStatus end_as_pg_waldump(const LogEnd& end, const Log& log, LogRange range);
+
+/// Whether pg_waldump would not go on to print its statistics.
+inline bool ends_pg_waldump_at_once(const LogEnd& end) {
+    return end.obstacle == Obstacle::missing_segment || end.obstacle == Obstacle::short_segment;
+}
 
 /// A line on standard error.
 void tell(std::string_view program, std::string_view message);

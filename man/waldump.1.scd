@@ -1,0 +1,171 @@
+waldump(1) "walkit"
+
+# NAME
+
+waldump - print, summarise or verify PostgreSQL's write-ahead log
+
+# SYNOPSIS
+
+*waldump* [_option_]... [_startseg_ [_endseg_]]
+
+*waldump* *--verify* [*-p* _path_] [*--json*]
+
+# DESCRIPTION
+
+*waldump* reads the WAL of PostgreSQL 13 to 18 with no server. It takes every
+option of *pg_waldump*, and then prints, byte for byte, what the *pg_waldump* of
+the release that wrote the WAL prints. It also reads compressed archives and tar
+files, follows timeline history, names relations and sums up transactions.
+
+With no position it starts at the oldest segment. _startseg_ alone reads that
+segment; with _endseg_ it reads both and those between. Either may be a path,
+and may carry the suffixes that an archive adds.
+
+# OPTIONS
+
+## What to read
+
+*-p*, *--path*=_path_
+	A folder of segments, a data directory, a tar file, or the WAL folder of
+	pg_receivewal, pgBackRest, WAL-G, Barman, pg_probackup or pgmoneta. Files may
+	be compressed with zstd, LZ4, gzip, bzip2, xz, LZMA or Brotli. The default is
+	the folder of _startseg_, else the current directory, else *$PGDATA*.
+
+*-t*, *--timeline*=_tli_
+	Read this timeline and, through its history file, its ancestors. The default
+	is the timeline of the last segment named, else the newest that has segments.
+
+*-s*, *--start*=_lsn_
+	Start with the first record at or after _lsn_.
+
+*-e*, *--end*=_lsn_
+	Stop with the last record that ends at or before _lsn_.
+
+*--since*=_time_, *--until*=_time_
+	Read only this period, both ends included. A record has the time of the next
+	commit or abort in the log. A time such as "2026-03-01 12:00" is local unless
+	it names a zone.
+
+*-f*, *--follow*
+	At the end of the WAL wait for more, until interrupted. Not with *--until* or
+	*-D*.
+
+*-n*, *--limit*=_n_
+	Stop after _n_ records, or _n_ lines of *--transactions*.
+
+## Which records
+
+*-r*, *--rmgr*=_name_
+	Only this resource manager's records. May be repeated. *--rmgr=list* prints
+	the names.
+
+*-x*, *--xid*=_xid_
+	Only records with this transaction id.
+
+*-R*, *--relation*=_relation_
+	Only records with a page of this relation: _tablespace_/_database_/_filenode_
+	or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
+	relation has had, and selects every file that it has had.
+
+*-B*, *--block*=_n_
+	With *-R*, only records with this block.
+
+*-F*, *--fork*=_fork_
+	Only records with a page of this fork: main, fsm, vm or init.
+
+*-w*, *--fullpage*
+	Only records with a page image.
+
+## What to print
+
+*-b*, *--bkp-details*
+	Print each block reference on a line of its own, with its image's details.
+
+*-z*, *--stats*[=_by_]
+	Print sizes in place of records. By *rmgr* (the default) or *record*, this is
+	*pg_waldump*'s table. By *relation*, *xid* or *time*, it is a ranking, largest
+	first, with the share of page images and, on a terminal, bars.
+
+*--top*=_n_
+	Rank only the _n_ largest, and sum the rest in one row. The default is 1000.
+
+*--transactions*
+	Print a line for each transaction as it ends: outcome, time, first and last
+	record, bytes, rows by table and, with *-D*, DDL. Subtransactions count for
+	their parent. A transaction is listed, in full, if the filters select any of
+	its records, or if it drops or renames the relation of *-R*.
+
+*--verify*
+	Read every record and check every file of every timeline, going on after
+	damage. Print the ranges that can be replayed, and each fault.
+
+*-D*, *--pgdata*=_datadir_
+	Print relations as _database_._schema_._name_. _datadir_ is a base backup or a
+	stopped cluster, and is only read. Names follow the catalog changes in the
+	WAL; one that cannot be known stays a number.
+
+*--json*
+	Print one JSON object a line. The fields are in walkit's docs/json.md.
+
+*-q*, *--quiet*
+	Print only errors.
+
+*--save-fullpage*=_dir_
+	Save the selected records' page images in _dir_, which must be empty or
+	missing, as _timeline_-_lsn_._tablespace_._database_._filenode_._block_\__fork_.
+
+*-j*, *--jobs*=_n_
+	Use _n_ threads. The default is all cores. The output is the same.
+
+*-V*, *--version*
+	Print the version.
+
+*-?*, *--help*
+	Print a summary of the options.
+
+# EXIT STATUS
+
+*0*
+	The range, or the WAL, was read to its end.
+
+*1*
+	The WAL is damaged: bytes are wrong, or a part is missing and valid WAL
+	follows. What comes before the damage has been printed.
+
+*2*
+	Trouble: a wrong option, no WAL at the start position, an encrypted archive.
+
+# DIFFERENCES FROM PG_WALDUMP
+
+The clean end of the WAL is status 0, not an error. The default timeline is the
+newest, not 1.
+
+Run through a link named *pg_waldump*, it has neither difference: it reads one
+timeline, by default 1, and ends with that release's error line and status 1.
+Patroni reads the end of the WAL from that line.
+
+# ENVIRONMENT
+
+*PGDATA*
+	Where to look for WAL last.
+
+*TZ*
+	The zone of the times in text. JSON is always in UTC.
+
+# EXAMPLES
+
+Check an archive:
+
+	waldump -p /var/lib/pgbackrest/archive/main --verify
+
+Find who dropped a table, and when:
+
+	waldump -p archive -D backup --transactions -R invoices
+
+See what wrote the WAL in an hour:
+
+	waldump -p archive -D backup --stats=relation --since "2026-03-01 12:00" --until "2026-03-01 13:00"
+
+# SEE ALSO
+
+*walreplay*(1), *walload*(1), *pagediff*(1), *pg_waldump*(1)

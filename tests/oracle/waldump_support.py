@@ -1,0 +1,33 @@
+"""What the tests of waldump share."""
+
+import itertools
+import json
+
+
+def assert_same_text(ours, theirs):
+    """Reports the first line that differs, which pytest's own diff is too slow for."""
+    if ours != theirs:
+        pairs = itertools.zip_longest(ours.split("\n"), theirs.split("\n"))
+        number, (mine, other) = next((n, p) for n, p in enumerate(pairs, 1) if p[0] != p[1])
+        raise AssertionError(f"line {number}\nwaldump:    {mine}\npg_waldump: {other}")
+
+
+def pg_waldump(release, *arguments, env=None):
+    """The server's output, which must not be empty. It calls the end of WAL an error."""
+    result = release.run("pg_waldump", *arguments, status=None, env=env)
+    assert result.stdout, result.stderr
+    return result.stdout
+
+
+def json_lines(result):
+    return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
+
+
+def segments_in(folder):
+    return sorted(folder.glob("[0-9A-F]" * 24))
+
+
+def flip_byte(path, offset):
+    content = bytearray(path.read_bytes())
+    content[offset] ^= 0x10
+    path.write_bytes(content)
