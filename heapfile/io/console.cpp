@@ -39,6 +39,10 @@ void write_stderr(std::string_view text) {
     write_all(STDERR_FILENO, text);
 }
 
+bool stdin_is_terminal() {
+    return ::isatty(STDIN_FILENO) != 0;
+}
+
 bool stdout_is_terminal() {
     return ::isatty(STDOUT_FILENO) != 0;
 }

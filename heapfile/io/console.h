@@ -1,4 +1,4 @@
-// Standard output and standard error.
+// The standard streams.
 #pragma once
 
 #include <string_view>
@@ -10,6 +10,7 @@ void write_stdout(std::string_view text);
 /// Unbuffered; failures are ignored, there being nowhere left to report them.
 void write_stderr(std::string_view text);
 
+bool stdin_is_terminal();
 bool stdout_is_terminal();
 bool stderr_is_terminal();
 

@@ -1,0 +1,48 @@
+// Parses a chunk of input into rows, as many at a time as a buffer should hold.
+#pragma once
+
+#include "libwal/load/input_layout.h"
+#include "libwal/load/row_encoder.h"
+
+namespace walkit {
+
+/// What one call of parse met. Lines count from 0 at the start of the chunk.
+struct ParseOutcome {
+    struct BadRow {
+        std::uint64_t line;
+        std::string cause;
+    };
+
+    std::optional<BadRow> bad_row;
+    std::optional<std::uint64_t> first_row_line;
+    bool met_end_marker = false;
+    /// Rows without any value, which spreadsheets write for empty lines.
+    std::uint64_t empty_rows = 0;
+};
+
+/// For one thread and one input. It borrows its arguments.
+class ChunkParser {
+public:
+    ChunkParser(const TargetTable& table, const InputLayout& layout, const CopyFormat& format,
+                const InputRules& rules, bool frozen);
+
+    void start(std::span<char> text) { splitter_.start(text, format_, rules_.encoding); }
+    /// Replaces `out` with the next rows, up to about `byte_limit`. Stops at a bad row.
+    ParseOutcome parse(std::size_t byte_limit, EncodedRows& out);
+
+    bool at_end() const { return splitter_.at_end(); }
+    std::uint64_t lines_passed() const { return splitter_.lines_passed(); }
+
+private:
+    const CopyFormat& format_;
+    const InputRules& rules_;
+    std::size_t field_count_;
+    RowSplitter splitter_;
+    RowEncoder encoder_;
+};
+
+/// The cause to give for a row after "\.".
+inline constexpr std::string_view row_after_end_marker =
+    R"(a line "\." before this one ends the data, so COPY would drop the rest; remove that line)";
+
+}  // namespace walkit

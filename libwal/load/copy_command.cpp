@@ -1,0 +1,187 @@
+#include "libwal/load/copy_command.h"
+
+#include <algorithm>
+
+#include "heapfile/base/error.h"
+#include "heapfile/base/interrupt.h"
+#include "libwal/load/chunk_parser.h"
+#include "libwal/load/turns.h"
+
+namespace walkit {
+namespace {
+
+/// The rows that a thread holds at a time. With its pages and records they stay in the cache.
+constexpr std::size_t row_buffer_size = 768 << 10;
+
+std::size_t row_byte_limit(const TargetTable& table) {
+    return row_buffer_size * table.fillfactor / 100;
+}
+
+/// So that the rows of a chunk seldom overflow the buffer, which would hold the other threads up.
+std::size_t chunk_size_for(const TargetTable& table) {
+    constexpr std::size_t short_line = 32;
+    std::size_t grown_line = 3 * short_line;
+    for (const TargetColumn& column : table.columns) {
+        grown_line +=
+            column.type.kind == TypeKind::character ? column.type.character_limit().value_or(0) : 0;
+    }
+    return std::max<std::size_t>(row_byte_limit(table) * short_line / grown_line, 4096);
+}
+
+class CopyRun {
+public:
+    CopyRun(CopyCommand command, const InputRules& rules, TableWriter& writer,
+            const std::function<void(const LoadSummary&)>& progress, LoadSummary& summary)
+        : reader_(std::move(command.source), std::move(command.format), rules.encoding,
+                  chunk_size_for(writer.table())),
+          layout_(read_input_layout(reader_, writer.table(), rules.encoding)),
+          rules_(rules),
+          writer_(writer),
+          progress_(progress),
+          summary_(summary),
+          freeze_(command.freeze),
+          lines_before_(reader_.lines_before_chunks()) {}
+
+    void run(WorkerPool& pool) {
+        // Each thread's share of the memory that is set aside for long rows.
+        long_chunk_size_ = (4 << 20) / pool.size();
+        pool.run(pool.size(), [this](std::size_t, std::size_t) { work(); });
+        turns_.rethrow_failure();
+        if (layout_.warning) {
+            summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), *layout_.warning));
+        }
+        if (empty_rows_ > 0) {
+            summary_.warnings.push_back(
+                fmt::format("{}: {} line{} without any value became rows, as with COPY",
+                            reader_.name(), empty_rows_, empty_rows_ == 1 ? "" : "s"));
+        }
+    }
+
+private:
+    struct Workspace {
+        ChunkParser parser;
+        RowBuffers buffers;
+    };
+
+    std::unique_ptr<Workspace> new_workspace() const {
+        return std::unique_ptr<Workspace>(
+            new Workspace{{writer_.table(), layout_, reader_.format(), rules_, freeze_},
+                          RowBuffers(rules_.version)});
+    }
+
+    void work() {
+        Chunk chunk;
+        std::unique_ptr<Workspace> workspace;
+        try {
+            while (reader_.read(chunk) && turns_.wait(Step::cut, chunk.number)) {
+                stop_if_interrupted();
+                reader_.cut(chunk);
+                // Memory is bounded if only one thread at a time holds a very long row.
+                const bool is_long = chunk.long_rows.size() > long_chunk_size_;
+                if (!is_long) {
+                    turns_.pass(Step::cut);
+                }
+                workspace = workspace ? std::move(workspace) : new_workspace();
+                if (!load_chunk(chunk, *workspace)) {
+                    return;
+                }
+                if (is_long) {
+                    workspace.reset();
+                    turns_.pass(Step::cut);
+                }
+            }
+        } catch (...) {
+            turns_.fail(chunk.number, std::current_exception());
+        }
+    }
+
+    /// False if an earlier chunk has failed.
+    bool load_chunk(const Chunk& chunk, Workspace& workspace) {
+        auto& [parser, buffers] = workspace;
+        parser.start(chunk.text);
+        for (bool done = false; !done;) {
+            const ParseOutcome outcome =
+                parser.parse(row_byte_limit(writer_.table()), buffers.rows);
+            done = parser.at_end();
+
+            if (!turns_.wait(Step::plan, chunk.number)) {
+                return false;
+            }
+            accept(outcome, chunk);
+            writer_.plan(buffers, done && chunk.is_last);
+            if (done) {
+                lines_before_ += parser.lines_passed();
+                turns_.pass(Step::plan);
+            }
+            writer_.build(buffers);
+
+            if (!turns_.wait(Step::log, chunk.number)) {
+                return false;
+            }
+            writer_.log(buffers, summary_);
+            summary_.input_bytes += done ? chunk.text.size() : 0;
+            if (progress_) {
+                progress_(summary_);
+            }
+            if (done) {
+                turns_.pass(Step::log);
+            }
+            writer_.write(buffers);
+        }
+        return true;
+    }
+
+    /// Only now, in the order of chunks, are line numbers known.
+    void accept(const ParseOutcome& outcome, const Chunk& chunk) {
+        if (chunk.row_too_long) {
+            throw_bad_row(0, "the row is longer than 1 GB; is a quote left open?");
+        }
+        if (met_end_marker_ && outcome.first_row_line) {
+            throw_bad_row(*outcome.first_row_line, row_after_end_marker);
+        }
+        if (outcome.bad_row) {
+            throw_bad_row(outcome.bad_row->line, outcome.bad_row->cause);
+        }
+        met_end_marker_ = met_end_marker_ || outcome.met_end_marker;
+        empty_rows_ += outcome.empty_rows;
+    }
+
+    [[noreturn]] void throw_bad_row(std::uint64_t line_in_chunk, std::string_view cause) const {
+        const std::uint64_t line = lines_before_ + line_in_chunk + 1;
+        throw DataError("{}, line {}: {}{}", reader_.name(), line, cause,
+                        line == 1 && layout_.starts_with_names
+                            ? "; this line names the columns, so add --header"
+                            : "");
+    }
+
+    ChunkReader reader_;
+    InputLayout layout_;
+    const InputRules& rules_;
+    TableWriter& writer_;
+    const std::function<void(const LoadSummary&)>& progress_;
+    LoadSummary& summary_;
+    bool freeze_;
+    std::size_t long_chunk_size_ = 0;
+    Turns turns_;
+
+    // These belong to the thread whose turn it is to plan.
+    std::uint64_t lines_before_;
+    std::uint64_t empty_rows_ = 0;
+    bool met_end_marker_ = false;
+};
+
+}  // namespace
+
+void stop_if_interrupted() {
+    if (interrupted()) {
+        throw Error("interrupted; nothing was loaded, so run the same command again");
+    }
+}
+
+void run_copy_command(CopyCommand command, const InputRules& rules, TableWriter& writer,
+                      WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,
+                      LoadSummary& summary) {
+    CopyRun(std::move(command), rules, writer, progress, summary).run(pool);
+}
+
+}  // namespace walkit

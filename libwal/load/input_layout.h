@@ -1,0 +1,29 @@
+// Matches an input's fields with the table's columns, and explains why they may not match.
+#pragma once
+
+#include "libwal/load/chunk_reader.h"
+#include "libwal/load/row_splitter.h"
+#include "libwal/load/target_table.h"
+
+namespace walkit {
+
+struct InputLayout {
+    /// The column for each field. A header that names the columns in another order decides it.
+    std::vector<std::size_t> columns;
+    /// Without --header: the first row consists of the columns' names.
+    bool starts_with_names = false;
+    std::optional<std::string> warning;
+};
+
+/// Throws DataError, naming the file and the line, for a header that contradicts the table.
+InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& table,
+                              const TextEncoding& encoding);
+
+/// Why a row has not `expected` fields, with the option to set if the row suggests one.
+std::string explain_field_count(std::span<const Field> fields, std::size_t expected,
+                                const CopyFormat& format);
+
+/// In double quotes and, if long, cut short.
+std::string quote_value(std::string_view value);
+
+}  // namespace walkit

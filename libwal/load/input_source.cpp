@@ -1,0 +1,104 @@
+#include "libwal/load/input_source.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "heapfile/io/decompress.h"
+
+namespace walkit {
+namespace {
+
+class RecodedStream final : public InputStream {
+public:
+    RecodedStream(std::unique_ptr<InputStream> input, const TextEncoding& from,
+                  const TextEncoding& to)
+        : input_(std::move(input)),
+          from_(from),
+          to_(to),
+          converter_(iconv_open(std::string(to.iconv_name).c_str(),
+                                std::string(from.iconv_name).c_str())) {
+        if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+            throw Error("this system cannot convert {} to {}", from.name, to.name);
+        }
+    }
+    ~RecodedStream() override { iconv_close(converter_); }
+
+    const std::string& path() const override { return input_->path(); }
+
+    std::size_t read_next(MutableBytes out) override {
+        while (converted_.empty() && convert_more()) {
+        }
+        const std::size_t count = std::min(out.size(), converted_.size());
+        copy_bytes(out.data(), converted_.first(count));
+        converted_ = converted_.subspan(count);
+        return count;
+    }
+
+private:
+    bool convert_more() {
+        const std::size_t count = input_->fill(MutableBytes(original_).subspan(unconverted_));
+        unconverted_ += count;
+        auto* in = reinterpret_cast<char*>(original_.data());
+        auto* out = reinterpret_cast<char*>(output_.data());
+        std::size_t room = output_.size();
+        // At the end, a null input makes iconv give up a letter that it kept for a possible accent.
+        const bool failed = iconv(converter_, unconverted_ == 0 ? nullptr : &in, &unconverted_,
+                                  &out, &room) == SIZE_MAX &&
+                            (errno != EINVAL || count == 0);
+        converted_ = Bytes(output_).first(output_.size() - room);
+        line_ += std::count(converted_.begin(), converted_.end(), '\n');
+        if (failed) {
+            throw DataError(
+                "{}, line {}: the character that starts with byte 0x{:02X} is not valid in {}, or "
+                "has no "
+                "equivalent in the database's {}; see --encoding",
+                path(), line_, static_cast<Byte>(*in), from_.name, to_.name);
+        }
+        std::memmove(original_.data(), in, unconverted_);
+        return count != 0;
+    }
+
+    std::unique_ptr<InputStream> input_;
+    TextEncoding from_;
+    TextEncoding to_;
+    iconv_t converter_;
+    ByteVector original_ = ByteVector(64 << 10);
+    std::size_t unconverted_ = 0;
+    ByteVector output_ = ByteVector(original_.size() * 8);  ///< No character grows more.
+    Bytes converted_;
+    std::uint64_t line_ = 1;
+};
+
+bool is_plain_file(FileSystem& fs, const File& file) {
+    const std::optional<FileStatus> status = fs.status(file.path(), Links::follow);
+    if (!status || status->kind != FileKind::regular) {
+        return false;
+    }
+    std::array<Byte, codec_probe_size> start{};
+    return find_codec(Bytes(start).first(file.read(0, start)), file.path()) == Codec::none;
+}
+
+}  // namespace
+
+InputSource open_input(FileSystem& fs, const std::string& path, const TextEncoding& from,
+                       const TextEncoding& to) {
+    // SQL_ASCII stands for any encoding and converts nothing.
+    const bool recode = from.name != to.name && !from.iconv_name.empty() && !to.iconv_name.empty();
+    if (!recode && from.width == CharacterWidth::other) {
+        throw UsageError("{} cannot be converted to the database's {}", from.name, to.name);
+    }
+    std::unique_ptr<File> file = path == "-" ? standard_input() : fs.open(path, OpenMode::read);
+    if (!recode && path != "-" && is_plain_file(fs, *file)) {
+        return {.file = std::move(file)};
+    }
+    std::unique_ptr<InputStream> stream = open_decompressed(std::move(file));
+    if (recode) {
+        stream = std::make_unique<RecodedStream>(std::move(stream), from, to);
+    }
+    return {.stream = std::move(stream)};
+}
+
+}  // namespace walkit

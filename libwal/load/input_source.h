@@ -1,0 +1,21 @@
+// Opens an input as plain bytes in the database's encoding.
+#pragma once
+
+#include "heapfile/heap/text_encoding.h"
+#include "heapfile/io/input_stream.h"
+
+namespace walkit {
+
+/// Has one of the two.
+struct InputSource {
+    std::unique_ptr<File> file;  ///< Needs no decoding, so threads can read parts of it at once.
+    std::unique_ptr<InputStream> stream;
+
+    const std::string& name() const { return file ? file->path() : stream->path(); }
+};
+
+/// "-" is standard input.
+InputSource open_input(FileSystem& fs, const std::string& path, const TextEncoding& from,
+                       const TextEncoding& to);
+
+}  // namespace walkit

@@ -1,0 +1,64 @@
+#include "tools/walload/report.h"
+
+#include "heapfile/base/text_buffer.h"
+#include "heapfile/io/console.h"
+
+namespace walkit {
+namespace {
+
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void LoadReport::show_progress(const LoadSummary& so_far) {
+    const double now = seconds();
+    if (now - progress_shown_at_ >= 0.2) {
+        progress_shown_at_ = now;
+        write_stderr(fmt::format("{}{}, {} read, {:.0f} s", erase_line, counted(so_far.rows, "row"),
+                                 format_size(so_far.input_bytes), now));
+    }
+}
+
+void LoadReport::clear_progress() {
+    if (progress_shown_at_ > 0) {
+        write_stderr(erase_line);
+    }
+    progress_shown_at_ = 0;
+}
+
+void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool verbose) {
+    clear_progress();
+    for (const std::string& warning : summary.warnings) {
+        write_stderr(fmt::format("walload: warning: {}\n", printable(warning)));
+    }
+    std::string tables;
+    for (const std::string& table : summary.tables) {
+        tables += (tables.empty() ? "" : ", ") + printable(table);
+    }
+    const double elapsed = seconds();
+    TextBuffer out;
+    out.put("loaded ", counted(summary.rows, "row"), " into ", tables, ": ",
+            counted(summary.pages, "page"));
+    if (summary.toast_pages != 0) {
+        out.put(" and ", counted(summary.toast_pages, "TOAST page"));
+    }
+    out.put(", ", summary.wal_end - summary.wal_start, " bytes of WAL (", summary.wal_start, " to ",
+            summary.wal_end, ")\n");
+    out.format("took {:.2f} s: {:.0f} rows/s, {}/s of input\n", elapsed,
+               static_cast<double>(summary.rows) / elapsed,
+               format_size(
+                   static_cast<std::uint64_t>(static_cast<double>(summary.input_bytes) / elapsed)));
+    if (verbose) {
+        out.put("visibility map updates: ", summary.map_updates, '\n');
+    }
+    if (for_server) {
+        out.put("once the server is up, run: ANALYZE ", tables, ";\n");
+    }
+    write_stdout(out.view());
+}
+
+}  // namespace walkit
