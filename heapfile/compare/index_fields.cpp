@@ -30,9 +30,12 @@ void describe_btree_page(PageView page, FieldList& list) {
     list.add("btpo_level", 4);
     list.add_bits("SPLIT_END", 2, btree_flag::split_end, Format::is_set, Mask::vacuum_cycle);
     list.add_bits("HAS_GARBAGE", 2, btree_flag::has_garbage, Format::is_set, Mask::killed_items);
-    list.add_bits("flags", 2, 0xFFFFU & ~(btree_flag::split_end | btree_flag::has_garbage),
-                  Format::flags)
-        .flag_names = btree_flag_names;
+    std::uint16_t other_flags = 0xFFFFU & ~(btree_flag::split_end | btree_flag::has_garbage);
+    if (is_freed_index_page(page, PageKind::btree)) {
+        list.add_bits("LEAF", 2, btree_flag::leaf, Format::is_set, Mask::freed_page);
+        other_flags &= ~btree_flag::leaf;
+    }
+    list.add_bits("flags", 2, other_flags, Format::flags).flag_names = btree_flag_names;
     list.skip(2);
     list.add("btpo_cycleid", 2, Format::number, Mask::vacuum_cycle);
     if (has_flag<BtreeSpecial>(page, btree_flag::meta)) {
@@ -149,9 +152,10 @@ void describe_gist_page(PageView page, FieldList& list) {
     list.add("rightlink", 4, Format::block);
     list.add_bits("FOLLOW_RIGHT", 2, gist_flag::follow_right, Format::is_set,
                   Mask::split_in_progress);
-    list.add_bits("HAS_GARBAGE", 2, gist_flag::has_garbage, Format::is_set, Mask::killed_items);
-    list.add_bits("flags", 2, 0xFFFFU & ~(gist_flag::follow_right | gist_flag::has_garbage),
-                  Format::flags)
+    constexpr std::uint16_t hints = gist_flag::has_garbage | gist_flag::tuples_deleted;
+    list.add_bits("hint flags", 2, hints, Format::flags, Mask::killed_items).flag_names =
+        gist_flag_names;
+    list.add_bits("flags", 2, 0xFFFFU & ~(gist_flag::follow_right | hints), Format::flags)
         .flag_names = gist_flag_names;
     list.skip(2);
     list.add("gist_page_id", 2, Format::hexadecimal);
@@ -331,6 +335,10 @@ bool scans_kill_items(PageView page, PageKind kind) {
 }
 
 bool is_freed_index_page(PageView page, PageKind kind) {
+    if (kind == PageKind::btree) {  // From 14 on the primary wipes the page too.
+        return has_flag<BtreeSpecial>(page, btree_flag::deleted) &&
+               !has_flag<BtreeSpecial>(page, btree_flag::has_full_xid | btree_flag::meta);
+    }
     // Only a page of the pending list loses its other flags when it is deleted.
     return kind == PageKind::gin && special_area<GinSpecial>(page).flags == gin_flag::deleted;
 }

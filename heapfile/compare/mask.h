@@ -24,6 +24,8 @@ enum class Mask : std::uint8_t {
     sequence_reserve,
     unused_page,
     free_space_map,
+    copied_map,
+    unlogged,
 };
 
 enum class MaskProfile : std::uint8_t {

@@ -150,7 +150,7 @@ private:
         Subject subject{pair.any().path, pair.any().path, pair.locator};
         for (std::size_t index = 0; index < fork_count; ++index) {
             const auto fork = static_cast<Fork>(index);
-            if (pair.is_unlogged() && fork != Fork::init) {
+            if (pair.is_unlogged() && (fork != Fork::init || hides(profile_, Mask::unlogged))) {
                 continue;
             }
             if (fork == Fork::main) {
@@ -217,7 +217,7 @@ private:
     /// A missing map is an empty one. And a primary keeps an empty file for each relation that it
     /// has dropped since its last checkpoint, while redo removes them at once.
     bool must_exist(const RelationPair& pair, Fork fork) {
-        if (!hides(profile_, Mask::unused_page) || fork == Fork::init) {
+        if (!hides(profile_, Mask::unused_page)) {
             return true;
         }
         return fork == Fork::main &&
@@ -256,6 +256,10 @@ private:
             differences = compare_pages(pages[0], pages[1], profile_, context);
         }
         for (PageDifference& difference : differences) {
+            if (difference.heap_block && hides(profile_, Mask::copied_map) &&
+                were_lost_in_copy(pair, pages, *difference.heap_block)) {
+                continue;
+            }
             const bool is_about_kind = difference.field == page_kind_field;
             const auto value = [&](std::size_t side, std::string& text) {
                 return is_about_kind &&
@@ -273,6 +277,24 @@ private:
                           .b = value(1, difference.b),
                           .map_bits = difference.map_bits});
         }
+    }
+
+    /// From 15 on, CREATE DATABASE logs the template's maps as if their bits were unused space, so
+    /// they reach a standby empty. Only a relation older than its database can be such a copy, and
+    /// only bits that the page itself bears out are excused.
+    bool were_lost_in_copy(const RelationPair& pair, const std::array<PageView, 2>& maps,
+                           BlockNumber heap_block) const {
+        const DataDirectory* cluster = clusters_[0] != nullptr ? clusters_[0] : clusters_[1];
+        if (cluster == nullptr || cluster->version() < PgVersion::v15 ||
+            pair.locator.database < first_user_oid ||
+            pair.locator.relation > pair.locator.database) {
+            return false;
+        }
+        const std::size_t holder = visibility_bits(maps[0], heap_block) != 0 ? 0 : 1;
+        PageBuffer heap_page;
+        pair.fork(holder, Fork::main).read(*fs_, heap_block, heap_page.page());
+        return visibility_bits(maps.at(1 - holder), heap_block) == 0 &&
+               heap_page.page().has(PageFlag::all_visible);
     }
 
     /// Checksums and hints may differ, but each must be right.

@@ -67,11 +67,10 @@ bool is_directory(FileSystem& fs, const std::string& path) {
 }
 
 /// A running server's files lag behind its buffers, and change while they are read.
-StoredRelations open_stopped(FileSystem& fs, const std::string& root) {
+void require_stopped(FileSystem& fs, const std::string& root) {
     if (const std::optional<std::string> user = describe_directory_user(fs, root)) {
         throw Error("{}", *user);
     }
-    return StoredRelations::in_directory(fs, root);
 }
 
 Fork choose_fork(const CommandLine& line, FileSystem& fs, std::span<const std::string> files) {
@@ -177,7 +176,11 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
                    are_directories ? "directories" : "files");
     const Fork fork = are_directories ? Fork::main : choose_fork(line, fs, paths);
     const auto open = [&](const std::string& path) {
-        return are_directories ? open_stopped(fs, path) : StoredRelations::of_file(fs, path, fork);
+        if (!are_directories) {
+            return StoredRelations::of_file(fs, path, fork);
+        }
+        require_stopped(fs, path);
+        return StoredRelations::in_directory(fs, path);
     };
     const StoredRelations a = open(paths[0]);
     const StoredRelations b = open(paths[1]);
@@ -203,13 +206,16 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
 ExitStatus check(const CommandLine& line, FileSystem& fs) {
     refuse_options(line, {"exact", "block", "fork"}, "--check or --repair");
     const std::string root = operands(line, 1, "one data directory").front();
+    if (!is_directory(fs, root)) {
+        throw UsageError(R"("{}" is not a data directory; -R picks a relation in one)", root);
+    }
+    require_stopped(fs, root);
     std::optional<DirectoryLock> lock;
     if (line.has("repair")) {
         require_repairable(DataDirectory(fs, root));
         lock.emplace(fs, root);
     }
-    const StoredRelations stored =
-        lock ? StoredRelations::in_directory(fs, root) : open_stopped(fs, root);
+    const StoredRelations stored = StoredRelations::in_directory(fs, root);
     if (!stored.cluster) {
         throw Error(R"("{}" is not a data directory: it has no global/pg_control)", root);
     }

@@ -1,0 +1,241 @@
+"""pagediff A B on real primaries and standbys: silent when healthy, exact when not."""
+
+import os
+import shutil
+import struct
+
+import pytest
+
+from harness import Server, copy_tree, make_directory
+from pagediff_support import (ALL_FROZEN, PAGE, flip, flip_map_bits, item_position, map_page,
+                              overwrite, read_page, report, snapshot)
+
+one_release = pytest.mark.one_release
+
+
+def test_a_primary_and_its_recovered_standby_have_no_findings(workload, tools):
+    compared = report(tools, workload.primary, workload.recovered, status=0)
+    assert compared.summary["notes"] == []
+    assert compared.summary["pages"] > 2000
+    for data in (workload.primary, workload.recovered):
+        assert report(tools, "--check", data, status=0).summary["notes"] == []
+    # They are not simply equal.
+    exact = report(tools, "--exact", "-n", 10, workload.primary, workload.recovered)
+    assert exact.summary["findings"] > 1000
+
+
+@one_release
+def test_a_streaming_standby_that_serves_queries_has_no_findings(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary")
+    standby = scratch / "standby"
+    with Server(release, primary) as first:
+        first.sql("CREATE TABLE t (id serial PRIMARY KEY, v int); CREATE INDEX ON t USING hash (v);"
+                  "CREATE UNLOGGED TABLE u AS SELECT 1 AS v; CREATE SEQUENCE s INCREMENT -7")
+        first.client("pg_basebackup", "-D", standby, "-R", "-c", "fast", "--no-sync")
+        backup = report(tools, "--check", standby, status=0)
+        assert "still needs recovery (it is a base backup)" in backup.summary["notes"][0]
+        with Server(release, standby, {"wal_log_hints": "on"}) as second:
+            first.sql("INSERT INTO t (v) SELECT n % 50 FROM generate_series(1, 5000) n; VACUUM t;"
+                      "DELETE FROM t WHERE id % 3 = 0 AND id < 2000; SELECT nextval('s');"
+                      "SET enable_seqscan = off; SET enable_bitmapscan = off;"
+                      "SELECT sum(v) FROM t WHERE id < 1000; SELECT sum(id) FROM t WHERE v = 3;"
+                      "BEGIN; UPDATE t SET v = 0 WHERE id = 4000; PREPARE TRANSACTION 'open';"
+                      "INSERT INTO t (v) SELECT 1 FROM generate_series(1, 500)")
+            end = first.sql("SELECT pg_current_wal_lsn()")
+            second.wait_for(f"SELECT pg_last_wal_replay_lsn() >= '{end}'")
+            second.sql("SELECT count(*) FROM t")
+            assert "is running" in tools.pagediff(primary, standby, status=2).stderr
+            first.stop()
+            last = release.controldata(primary)["Latest checkpoint location"]
+            second.wait_for(f"SELECT pg_last_wal_replay_lsn() > '{last}'")
+    assert report(tools, primary, standby, status=0).summary["notes"] == []
+    report(tools, "--check", standby, status=0)
+
+
+HOSTILE = 'we<b>ird "\x1b[31m'
+
+
+@pytest.fixture(scope="session")
+def shop(release, clusters, release_scratch):
+    """A stopped cluster without checksums, and the paths of its relations."""
+    data = clusters.create(release_scratch / "shop")
+    with Server(release, data) as server:
+        server.sql(f"""
+            CREATE TABLE t (id int PRIMARY KEY, name text);
+            INSERT INTO t SELECT n, 'customer ' || n FROM generate_series(1, 1000) n;
+            VACUUM FREEZE t;
+            CREATE TABLE "{HOSTILE.replace('"', '""')}" AS SELECT E'a\\n\\x1b' AS v;
+            CREATE TABLE young AS SELECT 1 AS v;
+            BEGIN; INSERT INTO young VALUES (2); ROLLBACK;
+            CREATE TABLE empty (v int);
+            CREATE UNLOGGED TABLE unlogged AS SELECT 1 AS v;
+            CREATE SEQUENCE s; SELECT nextval('s')""")
+        rows = server.sql("SELECT pg_relation_filepath(oid), relname FROM pg_class "
+                          "WHERE relnamespace = 'public'::regnamespace").split("\n")
+    return data, {name: path for path, name in (row.split("|") for row in rows)}
+
+
+@pytest.fixture
+def twins(shop, scratch):
+    data, paths = shop
+    copy = copy_tree(data, scratch / "copy")
+    return data, copy, {name: copy / path for name, path in paths.items()}
+
+
+def test_one_changed_character_names_the_table_the_row_and_the_column(twins, release, tools):
+    a, b, files = twins
+    with Server(release, copy_tree(a, b.with_name("oracle"))) as server:
+        block, item = server.sql("SELECT ctid FROM t WHERE id = 200").strip("()").split(",")
+    overwrite(files["t"], files["t"].read_bytes().index(b"customer 200"), b"k")
+    lines = tools.pagediff(a, b, status=1).stdout.split("\n")
+    assert lines[1].split() == ["postgres.public.t", "1", "1", "of", "7",
+                                str(files["t"].relative_to(b))]
+    assert lines[3:5] == ["postgres.public.t",
+                          f"  block {block}, item {item}, column name: customer 200 / kustomer 200"]
+    assert tools.pagediff("-q", a, b, status=1).stdout == ""
+    for name in ("t", "public.t", "postgres.public.T", files["t"].name, files["t"].relative_to(b)):
+        assert len(report(tools, "-R", name, a, b).findings) == 1
+    report(tools, "-R", "t_pkey", a, b, status=0)
+    assert 'no relation "nothing"' in tools.pagediff("-R", "nothing", a, b, status=2).stderr
+    (blamed,) = report(tools, "-p", a, a, b).findings
+    assert blamed["record"]["type"] == "Heap2/VISIBLE"
+
+
+@one_release
+def test_two_files_are_compared_by_block_item_and_field(twins, tools, scratch):
+    a, b, files = twins
+    original = a / files["t"].relative_to(b)
+    overwrite(files["t"], item_position(files["t"], 2, 3) + 4, struct.pack("<I", 741))
+    assert tools.pagediff(original, files["t"], status=1).stdout == (
+        "block 2, item 3, xmax: 0 / 741\n1 difference; 7 pages compared\n")
+    # A map is known by its content too, or all its bits would be masked as unused space.
+    for names in (("old_vm.bak", "new"), ("x", "y")):
+        old, new = (shutil.copy(f"{original}_vm", scratch / name) for name in names)
+        flip_map_bits(new, 2, 3)
+        assert tools.pagediff(old, new, status=1).stdout.startswith(
+            "heap block 2: all-frozen / not set\n")
+    shown = tools.pagediff("--show", new).stdout
+    assert shown.endswith("  heap block 0-1: all-frozen\n  heap block 2: not set\n"
+                          "  heap block 3-6: all-frozen\n  heap block 7-32671: not set\n")
+
+
+@one_release
+def test_output_is_capped_and_shared_between_relations(twins, tools):
+    a, b, files = twins
+    files["t"].write_bytes(files["t"].read_bytes().replace(b"customer", b"kustomer"))
+    flip(files[HOSTILE], item_position(files[HOSTILE], 0, 1) + 25, 2)
+    text = tools.pagediff(a, b, status=1).stdout
+    assert "... and 901 more" in text and "\x1b" not in text
+    assert r"column v: a\x0a\x1b / c\x0a\x1b" in text.lower()
+    assert text == tools.pagediff("-j", 5, a, b, status=1).stdout
+    everything = report(tools, a, b)
+    assert len(everything.findings) == everything.summary["findings"] == 1001
+    assert everything.relations[0]["affected_blocks"] == [{"first": 0, "last": 6}]
+    assert everything.findings[-1]["a"] == "a\n\x1b"
+
+
+@one_release
+def test_transaction_status_and_hints_that_contradict_it(twins, tools):
+    a, b, files = twins
+    second = item_position(files["young"], 0, 2)
+    (aborted,) = struct.unpack_from("<I", read_page(files["young"], 0), second)
+    flip(files["young"], second + 21, 0x02)
+    report(tools, a, b, status=0)
+    flip(files["young"], second + 21, 0x03)
+    assert report(tools, a, b).messages == [
+        f"block 0, item 2: in B, XMIN_COMMITTED is set, but transaction {aborted} aborted"]
+    flip(b / "pg_xact/0000", aborted // 4, 3 << aborted % 4 * 2)
+    assert report(tools, a, b).messages == [f"transaction {aborted}: aborted / committed"]
+    flip(b / "pg_multixact/members/0000", 8, 5)
+    flip(b / "global/pg_filenode.map", 12, 1)
+    assert [line["relation"] for line in report(tools, a, b).relations] == [
+        "pg_xact", "pg_multixact/members", "global/pg_filenode.map"]
+
+
+@one_release
+def test_a_sequence_may_lead_only_by_what_was_logged_ahead(twins, tools):
+    a, b, files = twins
+    values = item_position(files["s"], 0, 1) + 24
+    overwrite(files["s"], values, struct.pack("<qq", 33, 0))
+    report(tools, a, b, status=0)
+    overwrite(files["s"], values, struct.pack("<qq", 65, 0))
+    assert "block 0, item 1, last_value: 1 / 65" in report(tools, a, b).messages
+
+
+@one_release
+def test_which_files_must_exist_and_how_long_they_must_be(twins, tools):
+    a, b, files = twins
+    files["unlogged"].write_bytes(b"x" * PAGE)
+    files["t"].with_name("t3_99999").write_bytes(b"x" * PAGE)
+    report(tools, "--exact", a, b, status=0)
+    files["t"].with_name("99999").touch()
+    files["t"].with_name(files["t"].name + "_fsm").unlink()
+    os.truncate(files["t"], 9 * PAGE)
+    report(tools, a, b, status=0)
+    assert report(tools, "--exact", a, b).messages == [
+        "file: 7 blocks / 9 blocks", "fsm, file: 3 blocks / absent", "file: absent / 0 blocks"]
+    os.truncate(files["t"], 6 * PAGE)
+    files["empty"].unlink()
+    assert report(tools, a, b).messages == ["block 6, page kind: heap / past the end",
+                                            "file: 0 blocks / absent"]
+    os.truncate(files["t"], 6 * PAGE + 100)
+    assert "not a whole number of pages" in report(tools, a, b).messages[0]
+
+
+@one_release
+def test_folders_of_relations_with_files_over_a_gigabyte(shop, tools, scratch):
+    data, paths = shop
+    for side in "ab":
+        folder = make_directory(scratch / side)
+        (folder / "16384").touch()
+        os.truncate(folder / "16384", 1 << 30)
+        shutil.copy(data / paths["t"], folder / "16384.1")
+        (folder / "16384_vm").write_bytes(map_page(b"") * 5)
+    flip(folder / "16384.1", item_position(folder / "16384.1", 3, 1) + 4, 9)
+    flip_map_bits(folder / "16384_vm", 131075, ALL_FROZEN)
+    assert report(tools, scratch / "a", folder).messages == [
+        "block 131075, item 1, xmax: 0 / 9",
+        "heap block 131075: not set / all-frozen without all-visible"]
+    assert "block 131075: heap" in tools.pagediff("--show", "-B", 131075, folder / "16384.1").stdout
+
+
+@one_release
+def test_clusters_at_different_positions_say_so_first(workloads, tools):
+    pgbench = workloads("pgbench")
+    before = snapshot(pgbench.base)
+    first = tools.pagediff(pgbench.base, pgbench.primary, status=1).stdout.split("\n")[0]
+    assert first.startswith("note: the clusters are at different LSNs")
+    assert snapshot(pgbench.base) == before
+    other = workloads("everything")
+    strangers = report(tools, "-n", 1, pgbench.base, other.primary)
+    assert "not copies of one cluster" in strangers.summary["notes"][0]
+    refused = tools.pagediff("--check", "-p", other.wal, pgbench.base, status=2)
+    assert "is of system" in refused.stderr
+
+
+@one_release
+def test_wrong_use_gets_a_message(shop, tools, scratch):
+    data, paths = shop
+    file = data / paths["t"]
+    for arguments, message in [
+            ([data], "expected two files or two directories"),
+            ([data, file], "one is a directory and one is not"),
+            ([file, scratch / "nothing"], "No such file"),
+            ([data, scratch], "neither a global/pg_control nor any relation's files"),
+            ([file, f"{file}_vm"], "of the vm fork"),
+            (["--check", "--exact", data], "--exact does not go with"),
+            (["--check", file.parent], "not a data directory"),
+            (["--show", data], "not a regular file"),
+            (["--html", scratch, data, data], "--html needs a file")]:
+        assert message in tools.pagediff(*arguments, status=2).stderr
+
+
+@pytest.mark.since(15)
+def test_a_map_lost_by_create_database_is_excused_but_a_wrong_bit_is_not(workloads, tools, scratch):
+    everything = workloads("everything")
+    exact = report(tools, "--exact", "-R", "logged.pg_catalog.pg_am", everything.primary,
+                   everything.recovered)
+    assert "heap block 0: all-frozen / not set" in exact.messages
+    data = everything.copy_primary(scratch / "data")
+    flip(data / exact.relations[0]["path"], 10, 4)
+    assert "heap block 0: all-frozen / not set" in report(tools, data, everything.recovered).messages
