@@ -53,9 +53,14 @@ std::optional<Stoppage> check_page_header(const Log& log, const WalPageHeader& h
         return stop(Obstacle::bad_page, fmt::format("invalid info bits {:04X}", header.flags));
     }
     if (header.address != page) {
-        const bool recycled = header.address < page && format.offset_in_segment(header.address) ==
-                                                           format.offset_in_segment(page);
-        return stop(recycled ? Obstacle::unwritten : Obstacle::bad_page,
+        const bool recycled =
+            format.offset_in_segment(header.address) == format.offset_in_segment(page);
+        // At promotion a server may fill the rest of the new timeline's first segment with copies
+        // of the old timeline's last page.
+        const bool filler = header.timeline < log.history().newest() &&
+                            page_start(header.address) == header.address;
+        return stop(header.address < page && (recycled || filler) ? Obstacle::unwritten
+                                                                  : Obstacle::bad_page,
                     fmt::format("unexpected pageaddr {}", header.address));
     }
     if (header.timeline < timeline_before || header.timeline > log.history().newest()) {
