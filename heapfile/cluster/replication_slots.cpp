@@ -5,7 +5,8 @@
 
 namespace walkit {
 
-std::vector<std::string> logical_slots(const DataDirectory& directory, Oid database) {
+std::vector<std::string> logical_slots(const DataDirectory& directory,
+                                       std::optional<Oid> database) {
     // A slot's state opens with four 4-byte fields and its name.
     constexpr std::size_t database_at = 16 + 64;
     std::vector<std::string> names;
@@ -18,7 +19,8 @@ std::vector<std::string> logical_slots(const DataDirectory& directory, Oid datab
         if (state.size() < database_at + sizeof(Oid)) {
             throw DataError(R"("{}" is cut short: it has {} bytes)", path, state.size());
         }
-        if (database != Oid::invalid && load<Oid>(&state[database_at]) == database) {
+        const auto decoded = load<Oid>(&state[database_at]);
+        if (decoded != Oid::invalid && decoded == database.value_or(decoded)) {
             names.push_back(entry.name);
         }
     }

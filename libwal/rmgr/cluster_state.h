@@ -97,6 +97,7 @@ public:
 
 private:
     void start_commit_timestamps();
+    void remove_unneeded_rewrite_mappings();
     std::array<Slru*, 4> slrus();
 
     DataDirectory* directory_;

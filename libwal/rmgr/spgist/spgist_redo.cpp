@@ -1,6 +1,7 @@
 #include "libwal/rmgr/spgist/spgist_redo.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "heapfile/base/error.h"
 #include "heapfile/index/index_items.h"
@@ -181,7 +182,7 @@ void move_inner_tuple(const Record& record, const BlockRef& ref, Page page) {
         init_if_new(ref, page, 0, false);
         place_spgist_tuple(page, add.new_offset, add.tuple);
     }
-    if (ref.id == add.parent_block_id) {
+    if (std::cmp_equal(ref.id, add.parent_block_id)) {
         point_parent_at(page, add.parent, target);
     }
 }
