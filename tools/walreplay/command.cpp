@@ -21,6 +21,7 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"promote", 0, "", "then end recovery, on a new timeline"},
     {"tablespace-mapping", 'T', "OLD=NEW", "write the tablespace of path OLD at path NEW"},
     {"dry-run", 'n', "", "write nothing; check the WAL and say what would be replayed"},
+    {"check-images", 0, "", "compare each page with what wal_consistency_checking logged"},
     {"progress", 'P', "", "show progress (default on a terminal)"},
     {"json", 0, "", "print the summary as JSON"},
     {"memory", 0, "SIZE", "cache this much of the data, from 16MB (default: 1GB)"},
@@ -70,6 +71,7 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
         throw UsageError("unexpected argument \"{}\"", line.operands().front());
     }
     line.require_at_most_one({"path", "restore-command"});
+    line.require_at_most_one({"dry-run", "check-images"});
     RecoveryOptions options;
     options.data_directory = line.required("pgdata");
     options.wal = {line.value("path"), line.value("restore-command")};
@@ -88,7 +90,11 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
 
 ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
     RecoveryOptions options = recovery_options_from(line, fs);
-    ReplayReport report(line.has("json"));
+    ImageChecker images;
+    ReplayReport report(line.has("json"), line.has("check-images") ? &images : nullptr);
+    if (line.has("check-images")) {
+        options.check_image = std::bind_front(&ImageChecker::check, &images);
+    }
     options.warn = [&](const std::string& text) { report.warn(text); };
     if (line.has("progress") || stderr_is_terminal()) {
         options.progress = [&](const RecoveryProgress& progress) { report.progress(progress); };
@@ -98,7 +104,7 @@ ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
     }
     try {
         report.finish(options, recover(fs, options));
-        return ExitStatus::fine;
+        return images.differing() == 0 ? ExitStatus::fine : ExitStatus::finding;
     } catch (const DataError& error) {
         report.fail("damaged", error.what());
         write_stderr(fmt::format("walreplay: error: {}\n", printable(error.what())));

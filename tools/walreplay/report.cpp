@@ -68,6 +68,9 @@ void ReplayReport::progress(const RecoveryProgress& progress) {
 
 void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary& summary) {
     clear_progress();
+    if (images_ != nullptr && images_->checked() == 0) {
+        warn("no page was checked: only WAL written with wal_consistency_checking has the images");
+    }
     if (as_json_) {
         write_json(options, summary);
     } else {
@@ -77,16 +80,22 @@ void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary&
 
 void ReplayReport::fail(std::string_view outcome, std::string_view message) {
     clear_progress();
+    // A page that differs is the likely cause of a record that could not be replayed.
+    TextBuffer text;
     if (as_json_) {
-        TextBuffer text;
         JsonWriter json(text);
         json.begin_object();
         json.field("outcome", outcome);
         json.field("error", message);
+        if (images_ != nullptr) {
+            images_->write_fields(json);
+        }
         json.array("warnings", warnings_);
         json.end_object();
-        write_stdout(text.view());
+    } else if (images_ != nullptr && images_->differing() > 0) {
+        images_->describe(text);
     }
+    write_stdout(text.view());
 }
 
 void ReplayReport::write_json(const RecoveryOptions& options,
@@ -104,6 +113,9 @@ void ReplayReport::write_json(const RecoveryOptions& options,
     json.field("last_commit_time", summary.reach.last_commit_time);
     json.field("promoted_to_timeline", summary.promoted_to);
     json.field("seconds", seconds());
+    if (images_ != nullptr) {
+        images_->write_fields(json);
+    }
     json.array("warnings", warnings_);
     json.end_object();
     write_stdout(text.view());
@@ -114,6 +126,9 @@ void ReplayReport::write_text(const RecoveryOptions& options,
     const Reach& reach = summary.reach;
     const std::uint64_t bytes = reach.end - summary.start;
     TextBuffer text;
+    if (images_ != nullptr) {
+        images_->describe(text);
+    }
     if (summary.already_there) {
         text.format("nothing to replay: the data directory is already at {}\n", reach.end);
     } else {

@@ -4,13 +4,15 @@
 #include <chrono>
 #include <mutex>
 
+#include "libwal/recovery/image_check.h"
 #include "libwal/recovery/recovery.h"
 
 namespace walkit {
 
 class ReplayReport {
 public:
-    explicit ReplayReport(bool as_json) : as_json_(as_json) {}
+    /// `images` is null unless they are checked.
+    ReplayReport(bool as_json, const ImageChecker* images) : as_json_(as_json), images_(images) {}
     ReplayReport(const ReplayReport&) = delete;
     ReplayReport& operator=(const ReplayReport&) = delete;
     ~ReplayReport() { clear_progress(); }
@@ -20,7 +22,7 @@ public:
     void progress(const RecoveryProgress& progress);
 
     void finish(const RecoveryOptions& options, const RecoverySummary& summary);
-    /// For scripts only: people get the message on standard error.
+    /// The message is for scripts only: people get it on standard error.
     void fail(std::string_view outcome, std::string_view message);
 
 private:
@@ -34,6 +36,7 @@ private:
     void write_text(const RecoveryOptions& options, const RecoverySummary& summary) const;
 
     bool as_json_;
+    const ImageChecker* images_;
     Clock::time_point started_ = Clock::now();
     std::optional<Clock::time_point> last_progress_;
     bool progress_line_open_ = false;

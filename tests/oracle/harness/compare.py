@@ -1,5 +1,6 @@
 """Compares what WAL determines in two data directories, as plain bytes and without walkit."""
 
+import filecmp
 import os
 import re
 from pathlib import Path
@@ -56,10 +57,14 @@ def _describe(expected: bytes, actual: bytes) -> str:
 def logged_file_differences(expected: Path, actual: Path, *, checksums: bool) -> list[str]:
     expected_names = set(logged_files(expected, checksums=checksums))
     actual_names = set(logged_files(actual, checksums=checksums))
+    filecmp.clear_cache()
     assert expected_names, f"{expected} holds no logged file"
     differences = [f"{name}: missing" for name in expected_names - actual_names]
     differences += [f"{name}: should not exist" for name in actual_names - expected_names]
     for name in expected_names & actual_names:
+        # Without holding a file of a gigabyte in memory.
+        if filecmp.cmp(expected / name, actual / name, shallow=False):
+            continue
         wanted, found = logged_bytes(expected, name), logged_bytes(actual, name)
         if wanted != found:
             differences.append(f"{name}: {_describe(wanted, found)}")
