@@ -45,7 +45,7 @@ std::string to_string(const Finding& finding) {
         }
         add(": ", fmt::format("{} / {}", finding.a, finding.b));
     }
-    return finding.repaired ? text + " (cleared)" : text;
+    return finding.repaired ? text + " (repaired)" : text;
 }
 
 std::string to_string(const Blame& blame) {

@@ -1,0 +1,227 @@
+pagediff(1) "walkit"
+
+# NAME
+
+pagediff - compare, check and show PostgreSQL's pages, with no server
+
+# SYNOPSIS
+
+*pagediff* [_option_]... _A_ _B_
+
+*pagediff* *--check* [*--repair*] [_option_]... _datadir_
+
+*pagediff* *--show* [*-B* _block_] [*--json*] _file_
+
+# DESCRIPTION
+
+*pagediff* reads the files of PostgreSQL 13 to 18: heaps, visibility maps, free
+space maps, sequences, and B-tree, hash, GIN, GiST, SP-GiST and BRIN indexes.
+Pages of other access methods are compared as bytes around a standard header.
+Only *--repair* writes to a cluster. A directory in use by a server is refused.
+
+## Comparing
+
+_A_ and _B_ are two relation files, or two directories: stopped clusters, base
+backups, or folders from *walreplay --relation*. A difference is named by
+relation, fork, block, item and field, with the value in _A_ and then in _B_:
+
+```
+block 7, item 3, xmax: 0 / 741
+block 9, item 1, column price: 12.50 / 12.60
+heap block 2: all-frozen / not set
+```
+
+Names, columns and B-tree keys come from the catalogs, if a data directory holds
+the file. Values of unknown types print in hexadecimal, and long values are cut
+to the place where they differ.
+
+For two clusters, _pg_xact_, _pg_multixact_, _pg_commit_ts_, _pg_twophase_ and
+the relation maps are compared too. Notes at the top say if the clusters are at
+different LSNs, have different system identifiers, share a tablespace's
+directory or still need recovery. A folder is compared with a cluster only in
+the relations that it holds. Two folders with one relation each are compared
+even if a rewrite has changed its file number.
+
+Where two pages of a cluster differ at all, each must also have a right
+checksum, sound line pointers and hint bits that agree with its own _pg_xact_.
+Equal pages are not looked into: that is what *--check* is for.
+
+## Checking
+
+*--check* reads every page of a stopped cluster, and finds:
+
+- a bit in the visibility map for a page that lacks PD_ALL_VISIBLE;
+- all-frozen without all-visible, and bits beyond the end of the heap;
+- tuples that are not visible to all, or not frozen, on a page that its flag or the map says they are;
+- hint bits that contradict _pg_xact_;
+- bad checksums, broken page headers and broken line pointers;
+- files that end within a page, or that follow a file shorter than 1 GB;
+- page LSNs beyond the end of WAL.
+
+PD_ALL_VISIBLE without the bit in the map is legal. A directory that still needs
+recovery is checked as it is, with a note that its pages need not agree.
+
+## Repairing
+
+*--repair* checks, then clears the wrong bits in the maps, and PD_ALL_VISIBLE on
+pages with a tuple that is not visible to all. A page that is visible but not
+frozen loses only all-frozen. All other bits stay, and checksums stay right.
+Other findings, and pages that are damaged, are left alone.
+
+The cluster must have been stopped cleanly, as a primary or as a standby. A
+repair may be killed at any moment and run again. It writes no WAL: repair each
+standby too, and make the next backup a full one.
+
+## Showing
+
+*--show* prints each field of one page, by default the file's first. For a
+visibility map the default is all of it, as runs of heap blocks.
+
+# OPTIONS
+
+*--check*, *--repair*, *--show*
+	Choose what to do, as above. *--repair* implies *--check*.
+
+*--exact*
+	Mask nothing: see *MASKS*.
+
+*-R*, *--relation*=_name_
+	Look only at this relation: _table_, _schema.table_, _db.schema.table_, a
+	path such as _base/5/16384_, a locator such as _1663/5/16384_, or a file
+	number. Its indexes and TOAST table are relations of their own. May be
+	repeated.
+
+*-p*, *--path*=_wal_
+	Name a record for each listed finding, with its type, LSN, xid and commit
+	time. For visibility bits it is the first record that cleared them after they
+	were last set; otherwise the last that changed the page. _wal_ is anything
+	that *waldump*(1) reads, and is read from its first segment to the cluster's
+	position. For a cluster that needs recovery it also gives the end of WAL.
+
+*-B*, *--block*=_n_
+	The block to show, counted from the start of the fork: the file _16384.1_
+	starts at block 131072.
+
+*-F*, *--fork*=_fork_
+	Read files as *main*, *vm*, *fsm* or *init*. By default the names decide
+	(_16384_vm_, _old_vm.bak_); a file whose name does not is read as a
+	visibility map if its first page looks like one.
+
+*-n*, *--limit*=_n_
+	List at most _n_ findings, shared evenly among the relations, or all for 0.
+	The default is 100 in text and 100000 in JSON and HTML. Counts, block maps
+	and repairs always cover all findings.
+
+*--json*
+	Print one JSON object a line. The fields are in _docs/json.md_.
+
+*--html*=_file_
+	Also write one self-contained web page: a map of each relation's blocks,
+	coloured by state, with the findings on a click.
+
+*-q*, *--quiet*
+	Print nothing; the exit status tells.
+
+*-j*, *--jobs*=_n_
+	Use _n_ threads. The default is all cores. The output does not depend on it.
+
+*-N*, *--no-sync*
+	Do not wait for a repair to reach the disk.
+
+*--help*, *--version*
+	Print the options, or the version.
+
+# MASKS
+
+These may differ between a healthy primary and its standby, and are not reported
+without *--exact*. Everything else is, PD_ALL_VISIBLE and the frozen bits above
+all.
+
+*Page LSN*
+	Whether setting a page all-visible stamps it depends on each server's own
+	*wal_log_hints*, and redo stamps some hash pages that the primary does not.
+
+*Checksum*
+	It covers the masked bytes. In a cluster, it must still be right.
+
+*Unused space*
+	The hole in the middle of a page, gaps and padding keep old bytes on the
+	primary; page images and rebuilt pages have zeros there.
+
+*Hint bits*
+	XMIN_COMMITTED, XMIN_INVALID, XMAX_COMMITTED and XMAX_INVALID are set by
+	whoever reads the row, and are not logged. In a cluster, they must still
+	agree with _pg_xact_.
+
+*Command ids*
+	A tuple's cid and COMBOCID are not logged; redo writes 0.
+
+*Prune hints*
+	A heap page's pd_prune_xid, PD_PAGE_FULL and PD_HAS_FREE_LINES change without
+	a record.
+
+*Speculative tokens*
+	INSERT ... ON CONFLICT keeps a token in ctid until it is confirmed, and for
+	good if it fails first. Redo never writes the token.
+
+*Killed index entries*
+	Scans set LP_DEAD on B-tree, hash and GiST entries, and a flag on their page,
+	without a record. When GiST removes such entries, only redo sets
+	TUPLES_DELETED, which nothing reads.
+
+*B-tree vacuum cycle*
+	btpo_cycleid and SPLIT_END serve a running VACUUM and are not logged.
+
+*Freed index pages*
+	Redo wipes a deleted page of a GIN pending list, and in 13 a deleted B-tree
+	page, while the primary leaves the content.
+
+*SP-GiST page cache*
+	The metapage's list of pages last used is not logged.
+
+*BRIN evacuation*
+	EVACUATE_PAGE is not logged.
+
+*Sequence reserve*
+	A sequence logs a value ahead of those handed out. last_value and log_cnt may
+	differ only so: one side has log_cnt 0, and leads by the other's log_cnt times
+	the increment. Without catalogs any increment is believed.
+
+*Unused pages and files*
+	Extending a file is not logged, so a zero page, or an empty page that was
+	never logged, equals a missing one, and a missing map an empty one. A primary
+	keeps an empty file for a dropped relation until its next checkpoint.
+
+*The next multixact's offset*
+	Only newer minor releases store it ahead of time.
+
+*Free space map*
+	It is not logged; each server keeps its own.
+
+*Maps lost by CREATE DATABASE*
+	From 15 on, the WAL_LOG strategy logs the template's visibility maps without
+	their bits. Bits that only one side has are masked in relations older than
+	their database, if that side's page has PD_ALL_VISIBLE.
+
+*Unlogged and temporary relations*
+	Their content never reaches a standby. *--exact* compares only the init forks
+	of unlogged relations.
+
+# EXIT STATUS
+
+0 if nothing was found, or all of it was repaired. 1 if there is a finding, or
+if *--show* met a damaged page. 2 for trouble, with a message.
+
+# EXAMPLES
+
+```
+pagediff primary standby
+pagediff -R shop.public.orders -p wal-archive primary standby
+pagediff --check -p wal-archive --html report.html standby
+pagediff --repair standby
+pagediff --show -B 7 standby/base/5/16384
+```
+
+# SEE ALSO
+
+*waldump*(1), *walreplay*(1), *walload*(1)
