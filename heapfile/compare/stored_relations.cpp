@@ -30,13 +30,13 @@ StoredFile measure(FileSystem& fs, const std::string& path) {
     return {path, status->size};
 }
 
-struct Placement {
+struct FilePlace {
     Locator locator;
     std::string root;
 };
 
 /// What the folders above a relation file say of it, if they are laid out as in a cluster.
-Placement place_of(const std::string& path, Oid relation) {
+FilePlace place_of(const std::string& path, Oid relation) {
     const std::string folder = parent_path(path);
     const std::string above = parent_path(folder);
     if (base_name(folder) == "global") {
@@ -91,14 +91,13 @@ bool starts_like_a_map(FileSystem& fs, const std::string& path) {
 }  // namespace
 
 std::uint32_t StoredFork::block_count() const {
-    for (auto entry = segments.rbegin(); entry != segments.rend(); ++entry) {
-        if (entry->second.size != 0) {
-            return static_cast<std::uint32_t>(std::min<std::uint64_t>(
-                std::uint64_t{entry->first} * blocks_per_segment + entry->second.block_count(),
-                UINT32_MAX));
+    std::uint64_t end = 0;
+    for (const auto& [segment, file] : segments) {
+        if (file.size != 0) {
+            end = std::uint64_t{segment} * blocks_per_segment + file.block_count();
         }
     }
-    return 0;
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(end, UINT32_MAX));
 }
 
 const StoredFile* StoredFork::find(std::uint32_t segment) const {
@@ -143,7 +142,7 @@ StoredRelations StoredRelations::of_file(FileSystem& fs, const std::string& path
     const RelationFileName name =
         parse_relation_file_name(base_name(path)).value_or(RelationFileName{});
     // A tablespace's file shows its cluster only in the path as typed, and "./16384" only in full.
-    Placement place = place_of(path, name.relation);
+    FilePlace place = place_of(path, name.relation);
     if (place.root.empty()) {
         place = place_of(fs.real_path(path), name.relation);
     }
