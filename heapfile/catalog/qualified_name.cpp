@@ -1,6 +1,8 @@
 #include "heapfile/catalog/qualified_name.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
@@ -44,6 +46,26 @@ std::string to_string(const QualifiedName& name) {
         }
     }
     return text;
+}
+
+std::optional<Locator> parse_locator(std::string_view text) {
+    std::array<std::uint32_t, 3> numbers{};
+    const char* at = text.data();
+    const char* const end = at + text.size();
+    for (std::size_t index = 0; index < numbers.size(); ++index) {
+        if (index > 0 && (at == end || *at++ != '/')) {
+            return std::nullopt;
+        }
+        const std::from_chars_result result = std::from_chars(at, end, numbers[index]);
+        if (result.ec != std::errc()) {
+            return std::nullopt;
+        }
+        at = result.ptr;
+    }
+    if (at != end || numbers[0] == 0 || numbers[2] == 0) {
+        return std::nullopt;
+    }
+    return Locator{Oid{numbers[0]}, Oid{numbers[1]}, Oid{numbers[2]}};
 }
 
 NamePattern::NamePattern(std::string_view text) : text_(text), parts_(1) {

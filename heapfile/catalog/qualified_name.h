@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "heapfile/base/types.h"
+
 namespace walkit {
 
 struct QualifiedName {
@@ -21,6 +23,9 @@ std::string quote_identifier(std::string_view name);
 
 /// "shop.public.invoices", leaving out empty parts. It is users' text: pass it through printable.
 std::string to_string(const QualifiedName& name);
+
+/// Reads "1663/5/16384", which users may type in place of a name.
+std::optional<Locator> parse_locator(std::string_view text);
 
 /// "table", "schema.table" or "database.schema.table". As in SQL, a part is folded to lower case
 /// unless it is in double quotes.

@@ -127,10 +127,7 @@ void ReplayRun::make_restartpoint() {
 
 void ReplayRun::require_no_missing_page() const {
     if (const std::optional<MissingPage> missing = store_.first_missing_page()) {
-        throw DataError(
-            R"(the record at {} changes block {} of "{}", which is missing or blank: the data directory is incomplete, or this WAL does not belong to it)",
-            missing->record, missing->page.block,
-            directory_->relation_path(missing->page.locator, missing->page.fork));
+        throw missing_page_error(*missing, *directory_);
     }
 }
 

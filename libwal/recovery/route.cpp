@@ -169,6 +169,13 @@ DataError damage_error(const LogEnd& end) {
                      end.describe(), end.last_record);
 }
 
+DataError missing_page_error(const MissingPage& missing, const DataDirectory& directory) {
+    return DataError(
+        R"(the record at {} changes block {} of "{}", which is missing or blank: the data directory is incomplete, or this WAL does not belong to it)",
+        missing.record, missing.page.block,
+        directory.relation_path(missing.page.locator, missing.page.fork));
+}
+
 Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
                  Survey survey, WorkerPool& pool) {
     using Kind = RecoveryTarget::Kind;

@@ -35,5 +35,6 @@ Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMo
 
 /// Damage as the error that stops replay.
 DataError damage_error(const LogEnd& end);
+DataError missing_page_error(const MissingPage& missing, const DataDirectory& directory);
 
 }  // namespace walkit

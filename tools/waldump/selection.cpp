@@ -3,10 +3,10 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 
 #include "heapfile/base/error.h"
+#include "heapfile/catalog/qualified_name.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
@@ -60,26 +60,6 @@ LogRequest read_log_request(const CommandLine& line) {
         request.timeline = parse_timeline(*timeline);
     }
     return request;
-}
-
-std::optional<Locator> parse_locator(std::string_view text) {
-    std::array<std::uint32_t, 3> numbers{};
-    const char* at = text.data();
-    const char* const end = at + text.size();
-    for (std::size_t index = 0; index < numbers.size(); ++index) {
-        if (index > 0 && (at == end || *at++ != '/')) {
-            return std::nullopt;
-        }
-        const std::from_chars_result result = std::from_chars(at, end, numbers[index]);
-        if (result.ec != std::errc()) {
-            return std::nullopt;
-        }
-        at = result.ptr;
-    }
-    if (at != end || numbers[0] == 0 || numbers[2] == 0) {
-        return std::nullopt;
-    }
-    return Locator{Oid{numbers[0]}, Oid{numbers[1]}, Oid{numbers[2]}};
 }
 
 RecordFilter read_record_filter(const CommandLine& line) {

@@ -12,9 +12,6 @@ LogRequest read_log_request(const CommandLine& line);
 /// A relation given by name is left for the caller to fill in.
 RecordFilter read_record_filter(const CommandLine& line);
 
-/// Nothing unless the text is "TABLESPACE/DATABASE/FILENODE".
-std::optional<Locator> parse_locator(std::string_view text);
-
 /// UINT64_MAX for no limit.
 std::uint64_t read_limit(const CommandLine& line);
 

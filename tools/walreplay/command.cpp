@@ -19,6 +19,9 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"exclusive", 0, "", "stop just before the target instead"},
     {"target-timeline", 0, "TIMELINE", "a number, current or latest (default: latest)"},
     {"promote", 0, "", "then end recovery, on a new timeline"},
+    {"relation", 'R', "NAME", "rebuild only this relation, and leave DIR untouched"},
+    {"block", 'B', "N", "with --relation, rebuild only this block"},
+    {"output", 'o', "OUT", "with --relation, the new or empty folder for its files"},
     {"tablespace-mapping", 'T', "OLD=NEW", "write the tablespace of path OLD at path NEW"},
     {"dry-run", 'n', "", "write nothing; check the WAL and say what would be replayed"},
     {"check-images", 0, "", "compare each page with what wal_consistency_checking logged"},
@@ -88,8 +91,25 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
     return options;
 }
 
+std::optional<RebuildRequest> rebuild_request_from(const CommandLine& line) {
+    if (!line.has("relation")) {
+        if (line.has("block") || line.has("output")) {
+            throw UsageError("--block and --output need --relation");
+        }
+        return std::nullopt;
+    }
+    line.require_at_most_one({"relation", "promote", "dry-run", "check-images"});
+    RebuildRequest request{.relation = line.required("relation"),
+                           .output = line.required("output")};
+    if (const auto block = line.number("block", 0, raw(BlockNumber::invalid) - 1)) {
+        request.block = static_cast<BlockNumber>(*block);
+    }
+    return request;
+}
+
 ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
     RecoveryOptions options = recovery_options_from(line, fs);
+    const std::optional<RebuildRequest> request = rebuild_request_from(line);
     ImageChecker images;
     ReplayReport report(line.has("json"), line.has("check-images") ? &images : nullptr);
     if (line.has("check-images")) {
@@ -103,7 +123,11 @@ ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
         catch_interrupts();
     }
     try {
-        report.finish(options, recover(fs, options));
+        if (request) {
+            report.finish(rebuild_relation(fs, options, *request));
+        } else {
+            report.finish(options, recover(fs, options));
+        }
         return images.differing() == 0 ? ExitStatus::fine : ExitStatus::finding;
     } catch (const DataError& error) {
         report.fail("damaged", error.what());

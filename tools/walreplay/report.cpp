@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "heapfile/base/json_writer.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/io/console.h"
 
@@ -78,6 +77,32 @@ void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary&
     }
 }
 
+void ReplayReport::finish(const RebuildSummary& summary) {
+    clear_progress();
+    const Reach& reach = summary.recovery.reach;
+    TextBuffer text;
+    if (as_json_) {
+        JsonWriter json(text);
+        json.begin_object();
+        json.field("outcome", "rebuilt");
+        json.field("name", summary.name);
+        json.field("relation", summary.locator);
+        json.array("files", summary.files);
+        write_fields(summary.recovery, json);
+        json.end_object();
+    } else {
+        text.format("rebuilt {} as of {} in {:.2f} s\n", printable(summary.name), reach.end,
+                    seconds());
+        if (reach.last_commit_time) {
+            text.put("last commit: ", *reach.last_commit_time, '\n');
+        }
+        for (const std::string& path : summary.files) {
+            text.put(printable(path), '\n');
+        }
+    }
+    write_stdout(text.view());
+}
+
 void ReplayReport::fail(std::string_view outcome, std::string_view message) {
     clear_progress();
     // A page that differs is the likely cause of a record that could not be replayed.
@@ -98,12 +123,7 @@ void ReplayReport::fail(std::string_view outcome, std::string_view message) {
     write_stdout(text.view());
 }
 
-void ReplayReport::write_json(const RecoveryOptions& options,
-                              const RecoverySummary& summary) const {
-    TextBuffer text;
-    JsonWriter json(text);
-    json.begin_object();
-    json.field("outcome", outcome_name(options, summary));
+void ReplayReport::write_fields(const RecoverySummary& summary, JsonWriter& json) const {
     json.field("start_lsn", summary.start);
     json.field("last_record_lsn", summary.reach.last_record);
     json.field("end_lsn", summary.reach.end);
@@ -117,6 +137,15 @@ void ReplayReport::write_json(const RecoveryOptions& options,
         images_->write_fields(json);
     }
     json.array("warnings", warnings_);
+}
+
+void ReplayReport::write_json(const RecoveryOptions& options,
+                              const RecoverySummary& summary) const {
+    TextBuffer text;
+    JsonWriter json(text);
+    json.begin_object();
+    json.field("outcome", outcome_name(options, summary));
+    write_fields(summary, json);
     json.end_object();
     write_stdout(text.view());
 }

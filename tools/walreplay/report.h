@@ -4,8 +4,9 @@
 #include <chrono>
 #include <mutex>
 
+#include "heapfile/base/json_writer.h"
 #include "libwal/recovery/image_check.h"
-#include "libwal/recovery/recovery.h"
+#include "libwal/recovery/relation_rebuild.h"
 
 namespace walkit {
 
@@ -22,6 +23,7 @@ public:
     void progress(const RecoveryProgress& progress);
 
     void finish(const RecoveryOptions& options, const RecoverySummary& summary);
+    void finish(const RebuildSummary& summary);
     /// The message is for scripts only: people get it on standard error.
     void fail(std::string_view outcome, std::string_view message);
 
@@ -32,6 +34,7 @@ private:
         return std::chrono::duration<double>(Clock::now() - started_).count();
     }
     void clear_progress();
+    void write_fields(const RecoverySummary& summary, JsonWriter& json) const;
     void write_json(const RecoveryOptions& options, const RecoverySummary& summary) const;
     void write_text(const RecoveryOptions& options, const RecoverySummary& summary) const;
 

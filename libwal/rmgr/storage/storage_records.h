@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libwal/rmgr/record_type.h"
+#include "libwal/rmgr/relation_storage.h"
 
 namespace walkit {
 
@@ -30,6 +31,7 @@ struct StorageTruncate {
     std::uint32_t forks;
 
     static StorageTruncate decode(const Record& record);
+    void apply(RelationStorage& storage) const;
     ByteVector encode() const;
     void describe(const Record& record, TextBuffer& out) const;
     void write_fields(JsonWriter& json) const;

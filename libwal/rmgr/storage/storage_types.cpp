@@ -60,6 +60,19 @@ void StorageTruncate::write_fields(JsonWriter& json) const {
     json.flags("forks", forks, names);
 }
 
+void StorageTruncate::apply(RelationStorage& storage) const {
+    storage.create_fork(locator, Fork::main);
+    if ((forks & main_fork) != 0) {
+        storage.fork_pages(locator, Fork::main)->truncate(blocks);
+    }
+    if ((forks & free_space_map) != 0) {
+        truncate_free_space_map(*storage.fork_pages(locator, Fork::free_space), blocks);
+    }
+    if ((forks & visibility_map) != 0) {
+        truncate_visibility_map(*storage.fork_pages(locator, Fork::visibility), blocks);
+    }
+}
+
 namespace {
 
 void redo_storage_create(const StorageCreate& create, const Record& /*record*/,
@@ -69,17 +82,7 @@ void redo_storage_create(const StorageCreate& create, const Record& /*record*/,
 
 void redo_storage_truncate(const StorageTruncate& cut, const Record& /*record*/,
                            ClusterState& state) {
-    RelationStorage& storage = state.storage();
-    storage.create_fork(cut.locator, Fork::main);
-    if ((cut.forks & StorageTruncate::main_fork) != 0) {
-        storage.fork_pages(cut.locator, Fork::main)->truncate(cut.blocks);
-    }
-    if ((cut.forks & StorageTruncate::free_space_map) != 0) {
-        truncate_free_space_map(*storage.fork_pages(cut.locator, Fork::free_space), cut.blocks);
-    }
-    if ((cut.forks & StorageTruncate::visibility_map) != 0) {
-        truncate_visibility_map(*storage.fork_pages(cut.locator, Fork::visibility), cut.blocks);
-    }
+    cut.apply(state.storage());
 }
 
 }  // namespace

@@ -1,0 +1,367 @@
+// Two passes over the log. The first follows the catalogs, to learn which files the name means at
+// the target and where those came from; the second replays only them.
+#include "libwal/recovery/relation_rebuild.h"
+
+#include <algorithm>
+
+#include "heapfile/base/interrupt.h"
+#include "heapfile/cluster/directory_lock.h"
+#include "heapfile/io/files.h"
+#include "libwal/log/scan.h"
+#include "libwal/names/name_tracker.h"
+#include "libwal/recovery/relation_replay.h"
+#include "libwal/redo/planned_batch.h"
+#include "libwal/rmgr/database/database_records.h"
+#include "libwal/rmgr/transaction/transaction_records.h"
+
+namespace walkit {
+namespace {
+
+/// The part of the log, from `start` on, in which the relation's files have one place. Copying or
+/// moving their database begins a new one.
+struct Residence {
+    Locator locator;
+    Lsn start;
+};
+
+constexpr std::array all_forks{Fork::main, Fork::free_space, Fork::visibility, Fork::init};
+
+/// The files of a relation, as pairs of fork and segment.
+std::vector<RelationFileName> list_files(FileSystem& fs, const std::string& folder, Oid relation) {
+    std::vector<RelationFileName> names;
+    for (const Fork fork : all_forks) {
+        for (RelationFileName name{relation, fork}; fs.exists(join_path(folder, to_string(name)));
+             ++name.segment) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
+std::string folder_of(const DataDirectory& directory, const Locator& locator) {
+    return directory.database_path(locator.tablespace, locator.database);
+}
+
+/// The relation that has the name at the target, or else one that had it and still exists.
+NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, Lsn end) {
+    std::vector<const NamedFile*> current;
+    std::vector<const NamedFile*> renamed;
+    const NamedFile* dropped = nullptr;
+    for (const NamedFile* file : names.files_of(pattern)) {
+        if (file->committed && file->until >= end) {
+            (pattern.matches(file->name) ? current : renamed).push_back(file);
+        } else if (file->committed && (dropped == nullptr || file->until > dropped->until)) {
+            dropped = file;
+        }
+    }
+    const std::vector<const NamedFile*>& matches = current.empty() ? renamed : current;
+    if (matches.empty() && dropped != nullptr) {
+        throw Error(
+            "{} was dropped by the commit at {}; add --target-lsn {} --exclusive to stop "
+            "just before it",
+            dropped->text, dropped->until, dropped->until);
+    }
+    std::vector<QualifiedName> matching_names;
+    matching_names.reserve(matches.size());
+    for (const NamedFile* file : matches) {
+        matching_names.push_back(file->name);
+    }
+    pattern.require_one_match(matching_names, fmt::format("and has files at {}", end));
+    return *matches.front();
+}
+
+/// The output directory while it is being filled. Files are made in a folder of their own and
+/// moved out when whole, so that a killed run leaves nothing that looks like a result.
+class Workspace {
+public:
+    Workspace(const DataDirectory& source, std::string output)
+        : fs_(&source.fs()), output_(std::move(output)) {
+        if (is_within(fs_->real_path(output_), fs_->real_path(source.root()))) {
+            throw UsageError("--output must lie outside the data directory");
+        }
+        const std::optional<FileStatus> status = fs_->status(output_, Links::follow);
+        if (status && (status->kind != FileKind::directory || !fs_->list(output_).empty())) {
+            throw Error("\"{}\" exists and is not an empty directory", output_);
+        }
+        was_there_ = status.has_value();
+    }
+    Workspace(const Workspace&) = delete;
+    Workspace& operator=(const Workspace&) = delete;
+
+    /// A stand-in for a data directory. Its control file is only in memory.
+    DataDirectory open(const ControlFile& control) {
+        make_directories(*fs_, join_path(scratch(), "global"));
+        write_control_file(*fs_, scratch(), control);
+        DataDirectory directory(*fs_, scratch());
+        fs_->remove(directory.path("global/pg_control"));
+        return directory;
+    }
+
+    /// Returns the paths of the files.
+    std::vector<std::string> deliver(const DataDirectory& directory, const Locator& locator) {
+        const std::string from = folder_of(directory, locator);
+        const std::string relative = parent_path(directory.relative_path(locator));
+        const std::string to = join_path(output_, relative);
+        std::vector<std::string> paths;
+        for (const RelationFileName name : list_files(*fs_, from, locator.relation)) {
+            paths.push_back(join_path(to, to_string(name)));
+        }
+        const std::string top = relative.substr(0, relative.find('/'));
+        fs_->rename(directory.path(top), join_path(output_, top));
+        remove_tree(*fs_, scratch());
+        fs_->sync_directory(output_);
+        return paths;
+    }
+
+    void abandon() {
+        remove_tree(*fs_, scratch());
+        if (!was_there_ && fs_->list(output_).empty()) {
+            fs_->remove(output_);
+        }
+    }
+
+private:
+    std::string scratch() const { return join_path(output_, "incomplete"); }
+
+    FileSystem* fs_;
+    std::string output_;
+    bool was_there_ = false;
+};
+
+class Rebuild {
+public:
+    Rebuild(const DataDirectory& directory, const RecoveryOptions& options,
+            const RebuildRequest& request)
+        : directory_(directory),
+          options_(options),
+          request_(request),
+          pool_(options.jobs),
+          supply_(directory, options.wal, options.jobs),
+          start_(find_starting_point(directory, supply_, options.timeline, pool_)) {}
+
+    RebuildSummary run() {
+        Workspace workspace(directory_, request_.output);
+        const std::optional<Locator> by_number = parse_locator(request_.relation);
+        const NamePattern pattern(request_.relation);
+        const NameHistory names = survey();
+        const NamedFile chosen =
+            by_number ? file_by_number(names, *by_number) : file_by_name(names, pattern);
+        if (chosen.persistence == Persistence::unlogged) {
+            throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
+        }
+        try {
+            DataDirectory scratch = workspace.open(start_.control);
+            build(scratch, residences_of(chosen.locator));
+            require_result(scratch, chosen);
+            return {{start_.redo(), reach_, start_.log.history().timeline_at(reach_.last_record)},
+                    chosen.text,
+                    chosen.locator,
+                    workspace.deliver(scratch, chosen.locator)};
+        } catch (const Error&) {
+            workspace.abandon();
+            throw;
+        }
+    }
+
+private:
+    /// Reads a range to its end, or throws.
+    void read(ScanRange range, const std::function<void(std::span<const Record>)>& use) {
+        const auto consume = [&](std::span<const Record> records, std::size_t /*worker*/) {
+            use(records);
+            return !interrupted();
+        };
+        const LogEnd end = scan_log(start_.log, range, pool_, {.consume = consume});
+        if (end.kind == LogEnd::Kind::damaged) {
+            throw damage_error(end);
+        }
+        if (interrupted()) {
+            throw Error("interrupted");
+        }
+        if (range.stop != Lsn::max && start_.log.format().record_start(end.last_end) < range.stop) {
+            throw Error("the WAL changed while it was being read");
+        }
+    }
+
+    NameHistory survey() {
+        const auto silent = [](const std::string& /*text*/) {};
+        const Route route =
+            find_route(start_, options_.target, {start_, directory_, supply_.is_local(), silent},
+                       Survey::as_needed, pool_);
+        LogMonitor monitor(start_, directory_, supply_.is_local(), options_.warn);
+        NameTracker tracker(directory_, start_.redo());
+        read(route.range, [&](std::span<const Record> records) {
+            for (const Record& record : records) {
+                tracker.follow(record);
+                if (record.blocks.empty()) {
+                    note_event(record, monitor);
+                }
+                reach_.last_record = record.lsn;
+                reach_.end = record.end_lsn;
+            }
+            reach_.records += records.size();
+        });
+        if (!start_.needs_all_wal() && !monitor.is_consistent_at(reach_.end)) {
+            throw Error("the WAL ends at {}, but {}", reach_.end, monitor.describe_shortfall());
+        }
+        return std::move(tracker).finish();
+    }
+
+    void note_event(const Record& record, LogMonitor& monitor) {
+        if (ends_transaction(record)) {
+            reach_.last_commit_time = TransactionEnd::decode(record).time;
+        } else if (record.rmgr == RmgrId::xlog) {
+            monitor.inspect(record);
+        } else if (record.rmgr == RmgrId::database &&
+                   database_change(record) == DatabaseChange::copy) {
+            copies_.emplace_back(record.lsn, DatabaseCopy::decode(record));
+        }
+    }
+
+    NamedFile file_by_number(const NameHistory& names, const Locator& locator) const {
+        const NamedFile* named = names.find(locator, reach_.end);
+        return named != nullptr ? *named
+                                : NamedFile{.locator = locator, .text = to_string(locator)};
+    }
+
+    NamedFile file_by_name(const NameHistory& names, const NamePattern& pattern) const {
+        for (const std::string& problem : names.problems()) {
+            options_.warn(problem);
+        }
+        NamedFile file = choose_relation(names, pattern, reach_.end);
+        if (names.find(file.locator, reach_.end) == nullptr) {
+            throw Error(
+                "the catalogs cannot be followed up to the target; name the relation's "
+                "files by number instead, like {}",
+                file.locator);
+        }
+        return file;
+    }
+
+    /// Oldest first.
+    std::vector<Residence> residences_of(Locator locator) const {
+        std::vector<Residence> residences;
+        for (auto entry = copies_.rbegin(); entry != copies_.rend(); ++entry) {
+            const DatabaseCopy& copy = entry->second;
+            if (copy.database == locator.database && copy.tablespace == locator.tablespace) {
+                residences.push_back({locator, entry->first});
+                locator = {copy.source_tablespace, copy.source_database, locator.relation};
+            }
+        }
+        residences.push_back({locator, start_.redo()});
+        std::reverse(residences.begin(), residences.end());
+        return residences;
+    }
+
+    /// A link that still leads to the primary's tablespace would give pages from the wrong time,
+    /// so the rule is that for writing: it lies inside the data directory, or -T names it.
+    std::string stored_folder(const Locator& locator) const {
+        for (const TablespaceLocation& location : start_.tablespace_map) {
+            if (location.tablespace == locator.tablespace) {
+                const std::string place = directory_.writable_location(
+                    location.path, fmt::format("tablespace {}", location.tablespace));
+                return join_path(join_path(place, tablespace_version_name(directory_.version())),
+                                 std::to_string(raw(locator.database)));
+            }
+        }
+        directory_.writable_link_target(directory_.tablespace_link(locator.tablespace));
+        return folder_of(directory_, locator);
+    }
+
+    void copy_stored_files(const DataDirectory& scratch, const Locator& locator) const {
+        FileSystem& fs = directory_.fs();
+        const std::string from = stored_folder(locator);
+        const std::string to = folder_of(scratch, locator);
+        make_directories(fs, to);
+        if (!request_.block) {
+            for (const RelationFileName name : list_files(fs, from, locator.relation)) {
+                copy_file(fs, join_path(from, to_string(name)), join_path(to, to_string(name)));
+            }
+            fs.sync_directory(to);
+            return;
+        }
+        const std::string name = to_string(RelationFileName{locator.relation});
+        ForkFile stored(fs, join_path(from, name), false, Access::read_only);
+        if (raw(*request_.block) < stored.block_count()) {
+            PageBuffer buffer;
+            stored.read(*request_.block, buffer.page());
+            // Written as if without checksums, so that a wrong one stays wrong.
+            ForkFile copy(fs, join_path(to, name), false, Access::read_write);
+            copy.write(*request_.block, buffer.page());
+            copy.sync();
+        }
+    }
+
+    static void move_files(const DataDirectory& scratch, const Locator& old,
+                           const Locator& locator) {
+        FileSystem& fs = scratch.fs();
+        const std::string from = folder_of(scratch, old);
+        const std::string to = folder_of(scratch, locator);
+        make_directories(fs, to);
+        for (const RelationFileName name : list_files(fs, from, locator.relation)) {
+            fs.rename(join_path(from, to_string(name)), join_path(to, to_string(name)));
+        }
+        fs.remove(from);
+        fs.sync_directory(to);
+    }
+
+    void build(DataDirectory& scratch, const std::vector<Residence>& residences) {
+        copy_stored_files(scratch, residences.front().locator);
+        for (std::size_t index = 0; index < residences.size(); ++index) {
+            const Residence& here = residences[index];
+            const bool is_last = index + 1 == residences.size();
+            RelationReplay replay(scratch, here.locator, request_.block,
+                                  {options_.memory, options_.check_image, options_.warn});
+            read({here.start, is_last ? reach_.last_record + 1 : residences[index + 1].start, true},
+                 [&](std::span<const Record> records) {
+                     replay.apply(records);
+                     if (options_.progress && !records.empty()) {
+                         options_.progress({start_.redo(),
+                                            {records.back().lsn, records.back().end_lsn},
+                                            reach_.end});
+                     }
+                 });
+            if (const std::optional<MissingPage> missing = replay.finish()) {
+                throw missing_page_error(*missing, directory_);
+            }
+            if (!is_last) {
+                move_files(scratch, here.locator, residences[index + 1].locator);
+            }
+        }
+    }
+
+    void require_result(const DataDirectory& scratch, const NamedFile& chosen) const {
+        ForkFile built(scratch, chosen.locator, Fork::main, Access::read_only);
+        if (request_.block && raw(*request_.block) >= built.block_count()) {
+            throw Error("at {}, {} has no block {} with any content", reach_.end, chosen.text,
+                        *request_.block);
+        }
+        if (!built.exists()) {
+            throw Error("at {}, {} has no files", reach_.end, chosen.text);
+        }
+        if (scratch.fs().exists(scratch.relation_path(chosen.locator, Fork::init))) {
+            throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
+        }
+    }
+
+    const DataDirectory& directory_;
+    const RecoveryOptions& options_;
+    const RebuildRequest& request_;
+    WorkerPool pool_;
+    WalSupply supply_;
+    StartingPoint start_;
+    Reach reach_;
+    std::vector<std::pair<Lsn, DatabaseCopy>> copies_;
+};
+
+}  // namespace
+
+RebuildSummary rebuild_relation(FileSystem& fs, const RecoveryOptions& options,
+                                const RebuildRequest& request) {
+    const DataDirectory directory(fs, options.data_directory, options.tablespaces);
+    if (const std::optional<std::string> user = describe_directory_user(fs, directory.root())) {
+        throw Error("{}", *user);
+    }
+    return Rebuild(directory, options, request).run();
+}
+
+}  // namespace walkit
