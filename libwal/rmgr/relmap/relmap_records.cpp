@@ -22,7 +22,7 @@ void RelationMapUpdate::write_fields(JsonWriter& json) const {
     json.begin_array("mappings");
     for (const RelationMap::Entry& entry : RelationMap::decode(file, version).entries) {
         json.begin_object();
-        json.field("relation", entry.relation);
+        json.field("relation_oid", entry.relation);
         json.field("relfilenode", entry.file_number);
         json.end_object();
     }

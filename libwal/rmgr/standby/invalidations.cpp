@@ -65,7 +65,7 @@ void Invalidations::write_fields(JsonWriter& json) const {
             if (message.kind >= 0) {
                 json.field("cache", int{message.kind});
             } else if (kind != InvalidationKind::relmap) {
-                json.field("relation", message.object);
+                json.field("relation_oid", message.object);
             }
         }
         json.end_object();

@@ -40,7 +40,7 @@ struct StandbyLocks {
             json.begin_object();
             json.field("xid", lock.xid);
             json.field("database", lock.database);
-            json.field("relation", lock.relation);
+            json.field("relation_oid", lock.relation);
             json.end_object();
         }
         json.end_array();
