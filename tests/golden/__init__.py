@@ -1,0 +1,1 @@
+"""Tests against the files in fixtures/. They need no server."""
