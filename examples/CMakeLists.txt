@@ -6,7 +6,7 @@ if(NOT TARGET walkit::wal)
     find_package(walkit REQUIRED)
 endif()
 
-foreach(example count_records write_frozen)
+foreach(example count_records write_frozen replay_to_lsn load_csv)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE walkit::wal $<TARGET_NAME_IF_EXISTS:walkit_settings>)
 endforeach()

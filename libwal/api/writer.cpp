@@ -27,7 +27,7 @@ walkit::LogWriterOptions end_of_log(walkit::FileSystem& fs, const std::string& d
     const walkit::LogEnd end =
         for_each_record(log, {requested.range().start}, pool, [&](const walkit::Record& record) {
             options.last_record = record.lsn;
-            options.end = position_after(record, log.format());
+            options.end = record.end_lsn;
             return true;
         });
     if (end.kind == walkit::LogEnd::Kind::damaged) {

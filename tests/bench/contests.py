@@ -88,7 +88,8 @@ class Contests:
             *(["-j", jobs] if jobs else []), *(["-p", source] if zstd else [])]
         settings = [f"fsync={sync}"]
         if zstd:
-            settings.append(f"restore_command=zstd -dqf {shlex.quote(str(source))}/%f.zst -o %p")
+            settings += ["hot_standby=off",
+                         f"restore_command=zstd -dqf {shlex.quote(str(source))}/%f.zst -o %p"]
         ours = Contender("walreplay", [self.tools.walreplay.path, "-D", self.data, *options],
                          prepare=prepare, check=lambda _: workload.assert_recovered(self.data))
         peers = [replace(self._server("recovery", buffers, *settings),

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "heapfile/io/files.h"
+#include "libwal/load/scratch_cluster.h"
 #include "tests/unit/catch.h"
 
 namespace {
@@ -16,28 +17,21 @@ constexpr wal::Xid xid{750};
 constexpr std::array<std::uint8_t, 5> row{0, 42, 0, 0, 0};
 constexpr wal::Tuple frozen_tuple{1, 0x0B00, 24, row};
 
-class NewLog {
-public:
-    explicit NewLog(int pg_version = 18)
-        : directory(temporary_directory()),
-          writer(wal::Writer::create(directory, {pg_version, 7, 1 << 20})) {}
-    NewLog(const NewLog&) = delete;
-    NewLog& operator=(const NewLog&) = delete;
-    ~NewLog() {
-        { const wal::Writer finished = std::move(writer); }
-        walkit::remove_tree(*fs, directory);
-    }
+struct Scratch {
+    Scratch() { REQUIRE(mkdtemp(directory.data()) != nullptr); }
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch() { walkit::remove_tree(*fs, directory); }
 
     std::unique_ptr<walkit::FileSystem> fs = walkit::local_file_system();
-    std::string directory;
-    wal::Writer writer;
+    std::string directory = "/tmp/walkit-api-XXXXXX";
+};
 
-private:
-    static std::string temporary_directory() {
-        std::string path = "/tmp/walkit-api-XXXXXX";
-        REQUIRE(mkdtemp(path.data()) != nullptr);
-        return path;
-    }
+struct NewLog : Scratch {
+    explicit NewLog(int pg_version = 18)
+        : writer(wal::Writer::create(directory, {pg_version, 7, 1 << 20})) {}
+
+    wal::Writer writer;
 };
 
 std::vector<wal::Lsn> read_positions(wal::Reader& reader) {
@@ -139,6 +133,81 @@ TEST_CASE("Damage is an error that names the segment, for readers and for writer
     CHECK_THROWS_WITH(read_positions(reader), Contains(segment));
     CHECK_THROWS_AS(reader.next(), wal::Error);
     CHECK_THROWS_WITH(wal::Writer::open(log.directory), Contains(segment));
+}
+
+/// Two scratch clusters, the first with a load of two rows behind it.
+class LoadedPair : public Scratch {
+public:
+    LoadedPair() {
+        walkit::create_scratch_cluster(*fs, primary, walkit::PgVersion::v18);
+        REQUIRE(std::system(("cp -aT " + primary + " " + copy).c_str()) == 0);
+        walkit::write_file(*fs, directory + "/rows", walkit::as_bytes("b;a\n'x;^'';1\n-;2\n"));
+        wal::Load load(primary, "", "");
+        load.columns("b text, a int").csv().header().delimiter(';').quote('\'').escape('^');
+        load.null("-").freeze().jobs(2).sync(false).file(directory + "/rows").run();
+        CHECK(load.rows() == 2);
+    }
+
+    wal::Replay replay() const {
+        wal::Replay made(copy);
+        made.wal_path(primary + "/pg_wal").sync(false).jobs(2).memory(16 << 20);
+        return made;
+    }
+
+    /// The first record of a type in the first cluster's log; valid until the next call.
+    const wal::Record& find(std::string_view type) {
+        reader.emplace(primary + "/pg_wal");
+        const wal::Record* record = reader->next();
+        while (record != nullptr && record->type() != type) {
+            record = reader->next();
+        }
+        REQUIRE(record != nullptr);
+        return *record;
+    }
+
+    std::string primary = directory + "/primary";
+    std::string copy = directory + "/copy";
+    std::optional<wal::Reader> reader;
+};
+
+TEST_CASE_METHOD(LoadedPair, "A load takes COPY's options") {
+    const wal::MultiInsert insert = find("MULTI_INSERT+INIT").multi_insert().value();
+    CHECK(insert.flags == 0x22);
+    REQUIRE(insert.tuples.size() == 2);
+    CHECK(walkit::as_text(insert.tuples[0].body.subspan(2, 3)) == "x;'");
+    CHECK((insert.tuples[1].infomask & 0x0001) != 0);  // It has a null.
+
+    std::array<std::uint8_t, wal::page_size> map_page{};
+    REQUIRE(find("VISIBLE").copy_image(0, map_page));
+    CHECK(map_page[24] == 0x03);
+}
+
+TEST_CASE_METHOD(LoadedPair, "A replay stops at each kind of target") {
+    const wal::Lsn commit = find("COMMIT").lsn();
+    const wal::Lsn before_commit = find("COMMIT").previous_lsn();
+    const wal::Xid loader = find("COMMIT").xid();
+    wal::Replay run = replay();
+    SECTION("after a transaction") {
+        run.target_xid(loader).run();
+        CHECK(run.last_record() == commit);
+    }
+    SECTION("before a transaction, and then on a new timeline") {
+        run.target_xid(loader).exclusive().promote().run();
+        CHECK(run.last_record() == before_commit);
+        CHECK(fs->exists(copy + "/pg_wal/00000002.history"));
+    }
+    SECTION("at a time") {
+        const auto now = std::chrono::system_clock::now();
+        CHECK_THROWS_AS(run.target_time(now + std::chrono::minutes(1)).run(), wal::Error);
+        run.target_time(now - std::chrono::minutes(1)).run();
+        CHECK(run.last_record() == before_commit);
+    }
+    SECTION("never at one that is not there") {
+        CHECK_THROWS_WITH(replay().target_name("lunch").run(), Contains("lunch"));
+        CHECK_THROWS_WITH(replay().target_timeline(7).run(), Contains("timeline 7"));
+        CHECK_THROWS_WITH(replay().exclusive().run(), Contains("exclusive target"));
+        CHECK_THROWS_WITH(replay().memory(1).run(), Contains("16 MB"));
+    }
 }
 
 TEST_CASE("Bad arguments throw the public error") {

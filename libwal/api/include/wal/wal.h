@@ -1,6 +1,8 @@
 // libwal: read, write and replay PostgreSQL's write-ahead log with no server. See libwal(3).
 #pragma once
 
+#include <wal/load.h>
 #include <wal/reader.h>
+#include <wal/replay.h>
 #include <wal/types.h>
 #include <wal/writer.h>
