@@ -1,0 +1,155 @@
+walreplay(1)
+
+# NAME
+
+walreplay - apply PostgreSQL's WAL to a data directory, with no server
+
+# SYNOPSIS
+
+*walreplay* *-D* _DIR_ [*-p* _WAL_ | *--restore-command* _COMMAND_] [_TARGET_] [*--promote*] [_OPTION_]...
+
+*walreplay* *-D* _BACKUP_ *-p* _WAL_ *--relation* _NAME_ [*--block* _N_] *--output* _DIR_ [_TARGET_]
+
+# DESCRIPTION
+
+*walreplay* brings a data directory of PostgreSQL 13 to 18 forward, from its checkpoint to a
+target or to the end of the WAL, and leaves the bytes that the server's own recovery leaves.
+
+The directory may be a cleanly stopped copy, a crashed cluster, a stopped standby, or a base
+backup with its _backup_label_ and _tablespace_map_. It is changed in place. While walreplay
+runs, neither a server nor another walreplay can start there. Run as root, it gives new files the
+directory's owner and mode.
+
+Without *--promote* the directory is left as a stopped standby: walreplay, or a server in
+recovery, goes on from there. If the WAL came from outside the directory, _recovery.signal_ is
+left in it, because a server started without a signal file would end recovery where _pg_wal_
+ends and open an inconsistent cluster.
+
+If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
+the same bytes. A target that has been reached already is a success that changes nothing.
+
+# OPTIONS
+
+*-D*, *--pgdata*=_DIR_
+	The data directory.
+
+*-p*, *--path*=_WAL_
+	A folder of segments, a backup tool's repository or a tar file, as for *waldump*(1). The
+	default is _DIR/pg_wal_, which also supplies any segment that _WAL_ lacks.
+
+*--restore-command*=_COMMAND_
+	Fetch each file with a shell command, as the server's *restore_command* does: *%f* is the
+	file wanted and *%p* the path to put it at, in a folder under *$TMPDIR*. Several run at once,
+	ahead of need. With a target other than an LSN each segment is fetched twice; see TARGETS.
+
+*-T*, *--tablespace-mapping*=_OLD_=_NEW_
+	Keep the tablespace that the cluster places at _OLD_ at _NEW_. walreplay writes outside the
+	data directory only where this option says, because the old path may be the live primary's.
+	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
+
+*--promote*
+	End recovery: begin a new timeline, with its history file and a shutdown checkpoint, and
+	reset unlogged relations. Open prepared transactions are kept. The server then starts with no
+	redo.
+
+*-n*, *--dry-run*
+	Write nothing. Read all WAL up to the target, check that it is whole and that every record
+	can be replayed, and say what would be done.
+
+*-P*, *--progress*
+	Show the LSN and commit time reached, the speed and the time left. This is the default when
+	standard error is a terminal.
+
+*--json*
+	Print the summary, or the failure, as one JSON object.
+
+*--check-images*
+	Where the WAL was written with *wal_consistency_checking*, compare each page that redo builds
+	with the logged image, masked, and name the record and field that differ.
+
+*--memory*=_SIZE_
+	Cache at most this much of the data, from 16MB. The default is 1GB. The WAL being read takes
+	up to about 20 MB more for each thread.
+
+*-j*, *--jobs*=_N_
+	Use _N_ threads. The default is all cores. The result does not depend on it.
+
+*-N*, *--no-sync*
+	Do not wait for writes to reach the disk. A power cut can then ruin the directory.
+
+*-V*, *--version*; *-?*, *--help*
+	Print the version or the options, and exit.
+
+# TARGETS
+
+The meanings are those of the server's *recovery_target* settings.
+
+*--target-lsn*=_LSN_
+	Stop after the first record that starts at or past _LSN_.
+
+*--target-time*=_TIME_
+	Stop before the first transaction that ends after _TIME_. Write it as *waldump*(1) or psql
+	prints it, in ISO 8601, or with a month name: _2024-03-01 14:30_, _2024-03-01T13:30:00Z_,
+	_1 Mar 2024 2:30 pm +01_. Without a zone it is local. A date such as _01/02/2024_, or an hour
+	that the clocks repeat, is refused.
+
+*--target-xid*=_XID_
+	Stop after this transaction commits or aborts.
+
+*--target-name*=_NAME_
+	Stop at the first restore point of this name.
+
+*--exclusive*
+	Stop just before the LSN, time or transaction instead.
+
+*--target-timeline*=_N_|*current*|*latest*
+	The timeline to follow, by its history file. The default is *latest*.
+
+The target is found before anything is written, so a mistyped one cannot carry the data past the
+moment that you want. A target that the WAL does not reach is refused, saying where the WAL ends.
+So is one before the data is consistent: before a backup's end, before what the directory already
+holds, or before the end of a crashed cluster's own WAL.
+
+# ONE RELATION
+
+*--relation*=_NAME_
+	Rebuild only this relation as it was at the target, and leave the data directory untouched.
+	_NAME_ is _table_, _schema.table_, _db.schema.table_ or _TABLESPACE/DATABASE/FILENODE_.
+	Rewrites are followed, and the table may have been dropped since.
+
+*--block*=_N_
+	Rebuild only this block of it.
+
+*--output*=_DIR_
+	Where to put its files. *pagediff*(1) compares two such folders.
+
+# WHAT STOPS IT
+
+walreplay never skips a record. It stops cleanly before a bad CRC, a gap, a record of an
+extension's resource manager, and WAL written at *wal_level=minimal* (release 13 only warns, as
+its server does). The message names the last good record, which *--target-lsn* accepts.
+
+It does not build on a page whose checksum or header is wrong, nor go on when a page that a record
+needs is missing; it names the file and block. A damaged page of a visibility or free space map
+starts again blank, with a warning, as in the server. It warns where *full_page_writes* was off.
+
+The first Ctrl-C stops it cleanly within a few megabytes of WAL.
+
+# EXIT STATUS
+
+0 if the target was reached; 1 for damage in the WAL or the data, or a difference found by
+*--check-images*; 2 for any other trouble.
+
+# EXAMPLES
+
+Bring a base backup to just before a bad transaction, and make it a primary:
+
+	walreplay -D restore -p /archive --target-xid 7841 --exclusive --promote
+
+Check that a backup and a pgBackRest repository reach noon:
+
+	walreplay -n -D restore -p /var/lib/pgbackrest --target-time '2024-03-01 12:00'
+
+# SEE ALSO
+
+*waldump*(1), *pagediff*(1), *walload*(1), *libwal*(3)
