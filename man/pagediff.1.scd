@@ -128,7 +128,7 @@ visibility map the default is all of it, as runs of heap blocks.
 *-N*, *--no-sync*
 	Do not wait for a repair to reach the disk.
 
-*--help*, *--version*
+*-?*, *--help*, *-V*, *--version*
 	Print the options, or the version.
 
 # MASKS

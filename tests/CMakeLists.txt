@@ -1,5 +1,8 @@
 find_package(Catch2 REQUIRED)
 
+# Optimising the tests' own code takes longer than running it.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 add_library(test_main STATIC unit/main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2 walkit_tools_common)
 

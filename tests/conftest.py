@@ -39,11 +39,12 @@ def pytest_generate_tests(metafunc):
         releases = [release for release in releases if release.major >= since.args[0]]
     if metafunc.definition.get_closest_marker("one_release"):
         releases = releases[-1:]
-    metafunc.parametrize(
-        "release",
-        [pytest.param(release, id=release.name, marks=pytest.mark.xdist_group(release.name))
-         for release in releases],
-        indirect=True, scope="session")
+    cases = [pytest.param(release, id=release.name, marks=pytest.mark.xdist_group(release.name))
+             for release in releases]
+    if not cases:
+        reason = f"needs PostgreSQL {since.args[0]} or later: add --release all"
+        cases = [pytest.param(None, id="none", marks=pytest.mark.skip(reason))]
+    metafunc.parametrize("release", cases, indirect=True, scope="session")
 
 
 @pytest.hookimpl(hookwrapper=True)
