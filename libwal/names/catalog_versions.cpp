@@ -188,13 +188,11 @@ std::string name_or_number(const Row* row, Oid oid) {
 
 std::string ddl_object_name(const CatalogVersions& cluster, Oid database, const CatalogRow& row,
                             Lsn lsn) {
-    const std::string own =
-        std::visit([](const auto& it) { return quote_identifier(it.name); }, row);
-    if (std::holds_alternative<DatabaseRow>(row)) {
-        return own;
+    std::string prefix;
+    if (database != Oid::invalid) {
+        const auto* owner = version_at(cluster.database_rows, database, lsn, cluster.stored_at);
+        prefix = name_or_number(owner, database) + '.';
     }
-    std::string name = name_or_number(
-        version_at(cluster.database_rows, database, lsn, cluster.stored_at), database);
     if (const auto* relation = std::get_if<ClassRow>(&row)) {
         const NamespaceRow* schema = nullptr;
         for (const DatabaseVersions& versions : cluster.databases.at(database)) {
@@ -202,9 +200,9 @@ std::string ddl_object_name(const CatalogVersions& cluster, Oid database, const 
                 schema = version_at(versions.schemas, relation->schema, lsn, versions.stored_at);
             }
         }
-        name += '.' + name_or_number(schema, relation->schema);
+        prefix += name_or_number(schema, relation->schema) + '.';
     }
-    return name + '.' + own;
+    return prefix + std::visit([](const auto& it) { return quote_identifier(it.name); }, row);
 }
 
 SchemaChange name_ddl(const CatalogVersions& cluster, const CommittedDdl& ddl) {

@@ -18,6 +18,12 @@ bool is_temporary(const CatalogRow& row) {
     return relation != nullptr && relation->persistence == Persistence::temporary;
 }
 
+/// Every database lists the shared catalogs, but they belong to none.
+Oid owning_database(const CatalogRow& row, Oid listed_in) {
+    const auto* relation = std::get_if<ClassRow>(&row);
+    return relation != nullptr && relation->is_shared ? Oid::invalid : listed_in;
+}
+
 bool is_name_catalog(Oid oid) {
     return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace ||
            oid == catalog_oid::pg_class;
@@ -154,15 +160,11 @@ void NameTracker::absorb(const Locator& file, TupleView tuple, ItemPointer place
 }
 
 void NameTracker::store(Oid database_oid, const CatalogRow& row) {
-    const auto* relation = std::get_if<ClassRow>(&row);
-    if (relation != nullptr && relation->is_shared) {  // Every database lists these alike.
-        database_oid = Oid::invalid;
-    } else if (oid_of(row) == catalog_schema || oid_of(row) == toast_schema) {
-        if (const auto* schema = std::get_if<NamespaceRow>(&row)) {
-            database(Oid::invalid).schemas[schema->oid].stored = *schema;
-        }
+    const auto* schema = std::get_if<NamespaceRow>(&row);
+    if (schema != nullptr && (schema->oid == catalog_schema || schema->oid == toast_schema)) {
+        database(Oid::invalid).schemas[schema->oid].stored = *schema;  // For the shared catalogs.
     }
-    with_versions(database_oid, row, [&]<class Row>(Versions<Row>& versions) {
+    with_versions(owning_database(row, database_oid), row, [&]<class Row>(Versions<Row>& versions) {
         if (versions.changes.empty()) {
             versions.stored = std::get<Row>(row);
         }
@@ -223,9 +225,6 @@ void NameTracker::add_event(Xid xid, RowEvent event) {
         return;
     }
     if (const auto* relation = std::get_if<ClassRow>(&event.row)) {
-        if (relation->is_shared) {
-            return;
-        }
         // A catalog's next file is filled before anything says that it has become the catalog.
         const std::optional<Locator> file = files_of_row(*relation, event.file);
         if (file && is_name_catalog(relation->rewrites) && event.kind == RowEvent::Kind::inserted) {
@@ -297,15 +296,16 @@ void NameTracker::commit(const NetChange& change, Lsn lsn) {
     if (!row) {
         return;
     }
-    with_versions(change.database, *row, [&]<class Row>(Versions<Row>& versions) {
-        const Row* current = versions.at(lsn, database(change.database).stored_at);
+    const Oid owner = owning_database(*row, change.database);
+    with_versions(owner, *row, [&]<class Row>(Versions<Row>& versions) {
+        const Row* current = versions.at(lsn, database(owner).stored_at);
         if (change.before != change.after || current == nullptr) {
             versions.changes.push_back(
                 {lsn, row_as<Row>(change.before), row_as<Row>(change.after)});
         }
     });
     for (const SchemaChange::Action action : change.actions) {
-        versions_.ddl.push_back({lsn, action, change.database, change.before, change.after});
+        versions_.ddl.push_back({lsn, action, owner, change.before, change.after});
     }
     const auto* new_database = std::get_if<DatabaseRow>(&*row);
     if (new_database != nullptr && being_copied_.erase(new_database->oid) > 0) {

@@ -93,6 +93,26 @@ bool gives_new_files(Action action) {
     return action == Action::truncate || action == Action::rewrite;
 }
 
+/// Takes out the DDL that only says that indexes and sequences followed their table. Changing a
+/// column's type even drops its indexes, and makes others of the same names.
+void silence_rebuilt(std::vector<NetChange>& followers) {
+    std::map<std::pair<Oid, std::string>, std::vector<NetChange*>> made_or_dropped;
+    for (NetChange& change : followers) {
+        std::erase_if(change.actions, gives_new_files);
+        const std::optional<CatalogRow>& only = change.before ? change.before : change.after;
+        if (only && change.before.has_value() != change.after.has_value()) {
+            const auto& row = std::get<ClassRow>(*only);
+            made_or_dropped[{row.schema, row.name}].push_back(&change);
+        }
+    }
+    for (const auto& [name, changes] : made_or_dropped) {
+        if (changes.size() == 2) {
+            changes[0]->actions.clear();
+            changes[1]->actions.clear();
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<NetChange> net_changes(std::span<const RowEvent> events, std::span<const Xid> xids) {
@@ -145,12 +165,10 @@ std::vector<NetChange> net_changes(std::span<const RowEvent> events, std::span<c
             changes.push_back(std::move(change));
         }
     }
-    for (NetChange& change : followers) {
-        if (a_table_got_files) {
-            std::erase_if(change.actions, gives_new_files);
-        }
-        changes.push_back(std::move(change));
+    if (a_table_got_files) {
+        silence_rebuilt(followers);
     }
+    std::move(followers.begin(), followers.end(), std::back_inserter(changes));
     return changes;
 }
 

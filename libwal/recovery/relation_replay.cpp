@@ -31,7 +31,8 @@ RelationReplay::RelationReplay(DataDirectory& scratch, const Locator& locator,
       locator_(locator),
       only_block_(only_block),
       store_(scratch, pool_, std::move(options)),
-      plan_(store_.lane_count()) {}
+      plan_(store_.lane_count()),
+      chosen_(store_.lane_count()) {}
 
 void RelationReplay::apply(std::span<const Record> records) {
     const RecordTypeIndex& types = RecordTypeIndex::of(scratch_->version());
@@ -58,7 +59,7 @@ bool RelationReplay::concerns_relation(const Record& record) const {
 
 void RelationReplay::apply_planned() {
     for (std::size_t lane = 0; lane < plan_.lane_count(); ++lane) {
-        chosen_.clear();
+        chosen_[lane].clear();
         for (PageEffect effect : plan_.lane(lane)) {
             const PageId page = page_of(effect);
             if (only_block_) {
@@ -66,10 +67,10 @@ void RelationReplay::apply_planned() {
             }
             if (only_block_ ? page == PageId{locator_, Fork::main, *only_block_}
                             : page.locator == locator_) {
-                chosen_.push_back(effect);
+                chosen_[lane].push_back(effect);
             }
         }
-        store_.lane(lane).apply(chosen_);
+        store_.lane(lane).apply(chosen_[lane]);
     }
     store_.collect_free_space_changes();
     plan_.clear();

@@ -32,7 +32,8 @@ private:
     WorkerPool pool_{1};
     PageStore store_;
     Plan plan_;
-    std::vector<PageEffect> chosen_;
+    /// For each lane. The store may point into these until its free space changes are collected.
+    std::vector<std::vector<PageEffect>> chosen_;
 };
 
 }  // namespace walkit

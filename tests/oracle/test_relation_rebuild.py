@@ -1,0 +1,144 @@
+"""walreplay --relation, against the files of a whole recovery to the same target."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from ddl_history import ddl_history
+from harness import Server, copy_tree, format_lsn, make_directory
+from harness.compare import is_free_space_map, logged_bytes
+from waldump_support import json_lines
+
+
+@pytest.fixture
+def history(release, clusters, release_scratch):
+    return ddl_history(release, clusters, release_scratch)
+
+
+def rebuild(tools, base, wal, name, output, *options, status=0):
+    return tools.walreplay("-D", base, "-p", wal, "--relation", name, "--output", output,
+                           "--no-sync", *options, status=status)
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def assert_same_relation(output, data, path, *, with_free_space=True):
+    """`output` holds the files of the relation at `path` in `data`, and nothing else."""
+    main = Path(path)
+    expected = sorted(str(main.parent / file.name) for file in (data / main.parent).iterdir()
+                      if re.fullmatch(rf"{main.name}([._].*)?", file.name))
+    assert files_in(output) == expected
+    for name in expected:
+        if with_free_space or not is_free_space_map(name):
+            assert logged_bytes(output, name) == logged_bytes(data, name), name
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in folder.rglob("*")}
+
+
+def test_it_equals_the_servers_recovery(release, workload, tools, scratch):
+    with Server(release, workload.copy_primary(scratch / "data")) as server:
+        # The largest of each access method and kind, which has seen the most.
+        rows = server.sql("""
+            SELECT DISTINCT ON (relam, relkind, relisshared)
+                format('postgres.%I.%I', nspname, relname), pg_relation_filepath(c.oid)
+            FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+            WHERE relpersistence = 'p' AND relkind IN ('r', 'i', 'S', 't') AND NOT relisshared
+            ORDER BY relam, relkind, relisshared, pg_relation_size(c.oid) DESC""").split("\n")
+    before = snapshot(workload.base)
+    for number, row in enumerate(rows):
+        name, path = row.split("|")
+        output = scratch / str(number)
+        rebuild(tools, workload.base, workload.wal, name, output, "--memory=16MB")
+        assert_same_relation(output, workload.recovered, path,
+                             with_free_space=not workload.checksums)
+    assert len(rows) >= 3
+    assert snapshot(workload.base) == before
+
+
+def test_it_follows_rewrites_and_copies_of_the_database(history, tools, scratch):
+    workload = history.workload
+    data = workload.copy_base(scratch / "data")
+    whole_replay = workload.replay_arguments(data)
+    for step, name in [("create", "shop.sales.bills"), ("rewrite", "shop.sales.bills"),
+                       ("rewrite catalogs", "shop.pg_catalog.pg_class"),
+                       ("rewrite catalogs", "pg_catalog.pg_database"),
+                       ("vacuum", 'shop."Sales.2".invoices'),
+                       ("change twin", "twin.public.early"),
+                       ("change clone", 'clone."Sales.2".invoices'),
+                       ("tablespace", "shop.public.late"),
+                       ("change moved", 'moved."Sales.2".invoices')]:
+        outcome = history.outcomes[step]
+        target = ["--target-lsn", format_lsn(outcome.touched), "--exclusive"]
+        tools.walreplay(*whole_replay, *target)
+        for base in [workload.base] + ([] if step == "create" else [history.online_backup]):
+            output = scratch / f"{step}-{name}-{base.name}"
+            summary = json.loads(
+                rebuild(tools, base, workload.wal, name, output, *target, "--json").stdout)
+            assert outcome.names[tuple(summary["relation"].values())] == summary["name"] == name
+            assert_same_relation(output, data, Path(summary["files"][0]).relative_to(output))
+
+
+@pytest.mark.one_release
+def test_a_dropped_table_is_rebuilt_as_the_message_says(history, tools, scratch):
+    workload = history.workload
+    name = 'shop."Sales.2".invoices'
+    message = rebuild(tools, workload.base, workload.wal, name, scratch / "last", status=2).stderr
+    assert not (scratch / "last").exists()
+    target = re.search(r"was dropped .* add (.*) to stop", message)[1].split()
+    # Its first name finds it too.
+    rebuild(tools, workload.base, workload.wal, "shop.sales.bills", scratch / "last", *target)
+    data = workload.copy_base(scratch / "data")
+    tools.walreplay(*workload.replay_arguments(data), *target)
+    assert_same_relation(scratch / "last", data, files_in(scratch / "last")[0])
+
+    rebuild(tools, workload.base, workload.wal, name, scratch / "earlier",
+            "--target-lsn", format_lsn(history.outcomes["vacuum"].start), "--exclusive")
+    findings = json_lines(tools.pagediff(scratch / "earlier", scratch / "last", "--json", status=1))
+    assert any(finding.get("item") for finding in findings)
+
+
+@pytest.mark.one_release
+def test_one_block(workloads, tools, scratch):
+    workload = workloads("pgbench")
+    arguments = [tools, workload.base, workload.wal, "pgbench_accounts"]
+    for block in random.Random(1).sample(range(1600), 4):
+        output = scratch / str(block)
+        rebuild(*arguments, output, "--block", block)
+        [path] = files_in(output)
+        page = (workload.recovered / path).read_bytes()[block * 8192:][:8192]
+        assert (output / path).read_bytes() == bytes(block * 8192) + page
+    assert "no block 9999" in rebuild(*arguments, scratch / "no", "-B", 9999, status=2).stderr
+
+
+@pytest.mark.one_release
+def test_refusals_leave_nothing_behind(history, tools, scratch):
+    workload = history.workload
+    output = scratch / "out"
+
+    def refusal(name, *options, base=workload.base, into=output, status=2):
+        message = rebuild(tools, base, workload.wal, name, into, *options, status=status).stderr
+        assert not output.exists()
+        return message
+
+    assert "no relation is named nothing" in refusal("nothing")
+    assert "shop.pg_catalog.pg_class" in refusal("pg_class")
+    assert "has no files" in refusal("1663/5/99999")
+    assert "closing quote" in refusal('"late')
+    assert "outside the data directory" in refusal("late", into=workload.base / "out")
+    (make_directory(scratch / "full") / "kept").touch()
+    assert "not an empty directory" in refusal("late", into=scratch / "full")
+    assert "backup" in refusal("late", "--target-lsn", format_lsn(
+        history.outcomes["prepare"].touched + 64), base=history.online_backup)
+
+    damaged = copy_tree(history.online_backup, scratch / "damaged")
+    [file] = [file for file, name in history.outcomes["prepare"].names.items()
+              if name == "shop.pg_catalog.pg_proc"]
+    (damaged / "base" / str(file[1]) / str(file[2])).unlink()
+    assert "has no files" in refusal("shop.pg_catalog.pg_proc", base=damaged)
