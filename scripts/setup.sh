@@ -7,7 +7,7 @@ build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
     zlib1g-dev liblzma-dev libbz2-dev rapidjson-dev libcctz-dev tzdata)
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
-    brotli bzip2 xz-utils pgbackrest zsh)
+    brotli bzip2 xz-utils pgbackrest chromium zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 bench_packages=(time)
 

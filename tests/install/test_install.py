@@ -40,8 +40,8 @@ def assert_counts_records(count_records, bin_directory, folder, env=None):
 
 def help_options(prefix, tool):
     """(letter, name) for each option."""
-    options = re.findall(r"^  (?:(-.),|   ) (--[-\w]+)", run([prefix / "bin" / tool, "--help"]).stdout,
-                         re.M)
+    text = run([prefix / "bin" / tool, "--help"]).stdout
+    options = re.findall(r"^  (?:(-.),|   ) (--[-\w]+)", text, re.M)
     assert len(options) > 5
     return options
 
@@ -90,7 +90,8 @@ def test_bash_completes_every_option(prefix, tool):
 @each_tool
 def test_zsh_is_given_every_option(prefix, tool):
     script = '_arguments() { print -rl -- "$@" }; source "$0"'
-    specifications = run(["zsh", "-fc", script, prefix / f"share/zsh/site-functions/_{tool}"]).stdout
+    completions = prefix / f"share/zsh/site-functions/_{tool}"
+    specifications = run(["zsh", "-fc", script, completions]).stdout
     assert set(re.findall(r"^\*(--\w+(?:-\w+)*|-.)[-=+]*\[", specifications, re.M)) == {
         word for option in help_options(prefix, tool) for word in option if word}
 

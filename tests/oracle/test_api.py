@@ -35,7 +35,8 @@ def test_the_server_replays_a_frozen_multi_insert(release, clusters, tools, scra
     records = [line for line in printed if line.startswith("rmgr")]
     assert [line.strip() for line in printed[1:4]] == ["row 10", "row 20", "row 30"]
     start = re.search(r"lsn: (\S+),", records[0])[1]
-    assert release.run("pg_waldump", "-p", wal, "-s", start, status=1).stdout.splitlines() == records
+    dumped = release.run("pg_waldump", "-p", wal, "-s", start, status=1).stdout
+    assert dumped.splitlines() == records
 
     (data / "recovery.signal").touch()
     with Server(release, give_to_server(data), {"restore_command": f"cp {wal}/%f %p"}) as server:
