@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import WORKLOADS, Clusters, Tools, Workloads, find_release
+from harness.incident import record_incident
 from harness.process import temporary_directory
 from harness.release import DEBIAN, release_names
 
@@ -96,6 +97,11 @@ def workloads(request, release, release_scratch, clusters):
 @pytest.fixture(params=WORKLOADS)
 def workload(request, workloads):
     return workloads(request.param)
+
+
+@pytest.fixture(scope="session")
+def incident(clusters, release_scratch):
+    return record_incident(clusters, release_scratch / "incident")
 
 
 @pytest.fixture(scope="session")

@@ -205,16 +205,21 @@ std::optional<std::string> DataDirectory::writable_link_target(const std::string
     return writable_location(*target, fmt::format(R"(the target of "{}")", link));
 }
 
+void DataDirectory::require_tablespace_files(Oid tablespace, const std::string& location) const {
+    const std::string name = tablespace_version_name(version());
+    if (!fs_->exists(join_path(location, name))) {
+        throw Error(R"(tablespace {} is to be at "{}", which has no {}: copy the tablespace's )"
+                    "files there first",
+                    tablespace, location, name);
+    }
+}
+
 void DataDirectory::check_tablespaces() const {
     for (const Oid tablespace : tablespaces()) {
         writable_link_target(tablespace_link(tablespace));
     }
     for (const MovedTablespace& moved : moved_) {
-        if (!fs_->exists(tablespace_path(moved.tablespace))) {
-            throw Error(R"(-T puts tablespace {} at "{}", which has no {}: copy the tablespace's )"
-                        "files there first",
-                        moved.tablespace, moved.location, tablespace_version_name(version()));
-        }
+        require_tablespace_files(moved.tablespace, moved.location);
     }
 }
 

@@ -85,6 +85,8 @@ public:
     std::string writable_location(const std::string& location, std::string_view what) const;
     /// The same for the target of a link in this directory; nothing if `link` is not a link.
     std::optional<std::string> writable_link_target(const std::string& link) const;
+    /// Throws unless `location` holds a tablespace of this release.
+    void require_tablespace_files(Oid tablespace, const std::string& location) const;
     /// Throws unless a writer may use every tablespace. Writes nothing.
     void check_tablespaces() const;
     /// A writer calls this, under the lock, before anything else: it checks as above, then points

@@ -1,27 +1,66 @@
 #include "heapfile/cluster/replication_slots.h"
 
+#include <algorithm>
+
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {
+namespace {
 
-std::vector<std::string> logical_slots(const DataDirectory& directory,
-                                       std::optional<Oid> database) {
-    // A slot's state opens with four 4-byte fields and its name.
-    constexpr std::size_t database_at = 16 + 64;
-    std::vector<std::string> names;
+struct LogicalSlot {
+    std::string name;
+    Oid database;
+    Lsn restart;  ///< Invalid if the slot needs no WAL, or has lost it.
+};
+
+std::vector<LogicalSlot> read_logical_slots(const DataDirectory& directory) {
+    constexpr std::size_t database_at = 80;
+    constexpr std::size_t restart_at = 96;
+    constexpr std::size_t invalidated_at = 104;
+    std::vector<LogicalSlot> slots;
     for (const DirectoryEntry& entry : directory.fs().list(directory.path("pg_replslot"))) {
         if (entry.kind != FileKind::directory || entry.name.ends_with(".tmp")) {
             continue;
         }
         const std::string path = directory.path("pg_replslot/" + entry.name + "/state");
         const ByteVector state = read_file(directory.fs(), path, 8192);
-        if (state.size() < database_at + sizeof(Oid)) {
+        if (state.size() < invalidated_at + sizeof(Lsn)) {
             throw DataError(R"("{}" is cut short: it has {} bytes)", path, state.size());
         }
-        const auto decoded = load<Oid>(&state[database_at]);
-        if (decoded != Oid::invalid && decoded == database.value_or(decoded)) {
-            names.push_back(entry.name);
+        const bool is_lost = load<std::uint32_t>(&state[invalidated_at]) != 0;
+        if (const auto database = load<Oid>(&state[database_at]); database != Oid::invalid) {
+            slots.push_back(
+                {entry.name, database, is_lost ? Lsn::invalid : load<Lsn>(&state[restart_at])});
+        }
+    }
+    return slots;
+}
+
+/// From "map-5-4eb-0_1A2B3C-2e5-2e4" or "0-1A2B3C.snap".
+std::optional<Lsn> lsn_in_decoding_file_name(std::string_view name) {
+    if (name.starts_with("map-")) {
+        const std::size_t middle = name.find('_');
+        const std::size_t start = name.rfind('-', middle) + 1;
+        name = name.substr(start, name.find('-', middle) - start);
+    } else if (name.ends_with(".snap")) {
+        name = name.substr(0, name.find('.'));
+    } else {
+        return std::nullopt;
+    }
+    std::string text(name);
+    std::ranges::replace_if(
+        text, [](char letter) { return letter == '_' || letter == '-'; }, '/');
+    return parse_lsn(text);
+}
+
+}  // namespace
+
+std::vector<std::string> logical_slots(const DataDirectory& directory, Oid database) {
+    std::vector<std::string> names;
+    for (const LogicalSlot& slot : read_logical_slots(directory)) {
+        if (slot.database == database) {
+            names.push_back(slot.name);
         }
     }
     return names;
@@ -36,6 +75,28 @@ void remove_replication_slot(const DataDirectory& directory, const std::string& 
     fs.rename(path, doomed);
     fs.sync_directory(parent_path(path));
     remove_tree(fs, doomed);
+}
+
+void remove_unneeded_decoding_files(const DataDirectory& directory, Lsn redo) {
+    Lsn needed_from = Lsn::max;
+    for (const LogicalSlot& slot : read_logical_slots(directory)) {
+        if (slot.restart != Lsn::invalid) {
+            needed_from = std::min({needed_from, slot.restart, redo});
+        }
+    }
+    FileSystem& fs = directory.fs();
+    for (const std::string_view folder : {"pg_logical/mappings", "pg_logical/snapshots"}) {
+        const std::string path = directory.path(folder);
+        bool has_changed = false;
+        for (const DirectoryEntry& entry : fs.list(path)) {
+            if (lsn_in_decoding_file_name(entry.name).value_or(Lsn::max) < needed_from) {
+                has_changed |= fs.remove(join_path(path, entry.name));
+            }
+        }
+        if (has_changed) {
+            fs.sync_directory(path);
+        }
+    }
 }
 
 }  // namespace walkit

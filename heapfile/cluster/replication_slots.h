@@ -5,9 +5,13 @@
 
 namespace walkit {
 
-/// The names of the logical slots that decode a database or, without one, any database.
-std::vector<std::string> logical_slots(const DataDirectory& directory, std::optional<Oid> database);
+/// The names of the logical slots that decode a database.
+std::vector<std::string> logical_slots(const DataDirectory& directory, Oid database);
 
 void remove_replication_slot(const DataDirectory& directory, const std::string& name);
+
+/// Removes the rewrite mappings and snapshots in pg_logical that no logical slot will read, as a
+/// checkpoint does. If there are such slots, those from `redo` on stay in any case.
+void remove_unneeded_decoding_files(const DataDirectory& directory, Lsn redo);
 
 }  // namespace walkit

@@ -1,6 +1,7 @@
 // FileSystem on the operating system's calls.
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -134,6 +135,30 @@ private:
     bool syncs_;
 };
 
+/// Makes `create(directory, name)` act as the owner of the directory, if this is root. What it
+/// makes is then the owner's from the start, even if the process is killed right afterwards.
+template <class Create>
+int create_as_owner(const std::string& path, Create create) {
+    const int directory = ::open(parent_path(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0) {
+        return -1;
+    }
+    struct stat facts {};
+    const bool changes_user =
+        ::geteuid() == 0 && ::fstat(directory, &facts) == 0 && facts.st_uid != 0;
+    if (changes_user) {
+        ::setfsuid(facts.st_uid);  // For this thread only.
+    }
+    const int result = create(directory, std::string(base_name(path)).c_str());
+    const int error_number = errno;
+    if (changes_user) {
+        ::setfsuid(0);
+    }
+    ::close(directory);
+    errno = error_number;
+    return result;
+}
+
 class LocalFileSystem final : public FileSystem {
 public:
     std::unique_ptr<File> try_open(const std::string& path, OpenMode mode) override {
@@ -144,7 +169,9 @@ public:
                 return file;
             }
         }
-        const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        const int descriptor = create_as_owner(path, [](int directory, const char* name) {
+            return ::openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        });
         if (descriptor < 0 && errno == EEXIST && mode != OpenMode::create_new) {
             return open_existing(path, O_RDWR);  // Another thread was quicker.
         }
@@ -225,7 +252,8 @@ public:
     }
 
     bool make_directory(const std::string& path) override {
-        const int result = ::mkdir(path.c_str(), 0700);
+        const int result = create_as_owner(
+            path, [](int directory, const char* name) { return ::mkdirat(directory, name, 0700); });
         if (result < 0 && errno == EEXIST) {
             return false;
         }

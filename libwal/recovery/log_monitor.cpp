@@ -1,6 +1,7 @@
 #include "libwal/recovery/log_monitor.h"
 
 #include "heapfile/base/error.h"
+#include "libwal/rmgr/tablespace/tablespace_records.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
@@ -15,6 +16,8 @@ LogMonitor::LogMonitor(const StartingPoint& start, const DataDirectory& director
 void LogMonitor::inspect(const Record& record) {
     if (record.rmgr == RmgrId::xlog) {
         inspect_xlog(record);
+    } else if (record.rmgr == RmgrId::tablespace && record.opcode() == tablespace_opcode::create) {
+        writable_location(TablespaceCreate::decode(record), *directory_);
     }
 }
 

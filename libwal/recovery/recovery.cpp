@@ -1,8 +1,11 @@
 #include "libwal/recovery/recovery.h"
 
 #include "heapfile/cluster/directory_lock.h"
+#include "heapfile/cluster/directory_sync.h"
+#include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/scan.h"
+#include "libwal/recovery/promotion.h"
 #include "libwal/recovery/replay_run.h"
 
 namespace walkit {
@@ -19,6 +22,9 @@ public:
 
     RecoverySummary run() {
         check_tablespaces();
+        if (options_.promote) {
+            check_promotion(directory_);
+        }
         // A warning is given once: by the survey if nothing is replayed, otherwise by the replay.
         const WarningSink silent = [](const std::string& /*text*/) {};
         const Route route =
@@ -36,7 +42,13 @@ public:
                          {options_.memory, options_.check_image, options_.warn},
                          progress_sink(route));
         replay.replay(route.range);
-        return summary(replay.reach(), false);
+        RecoverySummary result = summary(replay.reach(), false);
+        if (options_.promote) {
+            result.promoted_to =
+                promote(replay.cluster(), start_.log,
+                        {result.reach.last_record, result.reach.end, options_.target.describe()});
+        }
+        return result;
     }
 
 private:
@@ -53,6 +65,7 @@ private:
         for (TablespaceLocation& location : start_.tablespace_map) {
             location.path = directory_.writable_location(
                 location.path, fmt::format("tablespace {}", location.tablespace));
+            directory_.require_tablespace_files(location.tablespace, location.path);
         }
         directory_.check_tablespaces();
     }
@@ -101,9 +114,15 @@ private:
         for (const TablespaceLocation& location : start_.tablespace_map) {
             directory_.link_tablespace(location.tablespace, location.path);
         }
+        // A crash, or a killed run, leaves writes that replay will find done and so not sync.
+        const ClusterStatus status = directory_.control().status;
+        if (status != ClusterStatus::shut_down && status != ClusterStatus::shut_down_in_recovery) {
+            sync_data_directory(directory_, pool_);
+        }
         directory_.control() = start_.control;
         directory_.write_control();
         retire_backup_files(directory_);
+        clear_unlogged_relations(directory_);
     }
 
     ReplayRun::ProgressSink progress_sink(const Route& route) const {
@@ -126,6 +145,29 @@ private:
     StartingPoint start_;
 };
 
+/// The summary for a directory that an earlier run promoted at this very target.
+std::optional<RecoverySummary> find_earlier_promotion(const DataDirectory& directory,
+                                                      const RecoveryOptions& options) {
+    if (promotion_reason(directory) != options.target.describe()) {
+        return std::nullopt;
+    }
+    const ControlFile& control = directory.control();
+    const TimelineId timeline = control.checkpoint.timeline;
+    Reach reach{control.checkpoint_lsn, control.checkpoint_lsn};
+    if (options.target.kind == RecoveryTarget::Kind::end_of_wal) {
+        // The end of the WAL moves on once a copy of the promoted cluster has run.
+        WalSupply supply(directory, options.wal, 1);
+        WorkerPool pool(1);
+        const LogEnd end = for_each_record(
+            Log(supply, TimelineHistory::read(supply, timeline)), {reach.end, Lsn::max, true}, pool,
+            [&](const Record& record) { return record.lsn == reach.end; });
+        if (end.last_record != control.checkpoint_lsn) {
+            return std::nullopt;
+        }
+    }
+    return RecoverySummary{reach.end, reach, timeline, true, timeline};
+}
+
 }  // namespace
 
 RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
@@ -134,9 +176,13 @@ RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
     if (!options.dry_run) {
         lock.emplace(fs, directory.root());
         directory.reread_control();
+        settle_promotion(directory);
     } else if (const std::optional<std::string> user =
                    describe_directory_user(fs, directory.root())) {
         throw Error("{}", *user);
+    }
+    if (const std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options)) {
+        return *earlier;
     }
     return Recovery(directory, options).run();
 }

@@ -84,26 +84,7 @@ void ClusterState::record_commit_time(Xid xid, PackedArray<Xid> subtransactions,
     }
 }
 
-// Only logical slots read these files, and a new slot starts after them. With a slot they all
-// stay, for the server's next checkpoint to sort out.
-void ClusterState::remove_unneeded_rewrite_mappings() {
-    FileSystem& fs = directory_->fs();
-    const std::string folder = directory_->path("pg_logical/mappings");
-    const std::vector<DirectoryEntry> entries =
-        fs.exists(folder) ? fs.list(folder) : std::vector<DirectoryEntry>();
-    if (entries.empty() || !logical_slots(*directory_, std::nullopt).empty()) {
-        return;
-    }
-    for (const DirectoryEntry& entry : entries) {
-        if (entry.kind == FileKind::regular && entry.name.starts_with("map-")) {
-            fs.remove(join_path(folder, entry.name));
-        }
-    }
-    sync_later(folder);
-}
-
 void ClusterState::flush(Lsn redo) {
-    remove_unneeded_rewrite_mappings();
     for (Slru* slru : slrus()) {
         slru->flush();
     }
@@ -133,6 +114,7 @@ void ClusterState::flush(Lsn redo) {
 
     if (checkpoint_ && redo >= checkpoint_->content.redo) {
         restartpoint_due_ = false;
+        remove_unneeded_decoding_files(*directory_, checkpoint_->content.redo);
     }
 }
 

@@ -97,7 +97,6 @@ public:
 
 private:
     void start_commit_timestamps();
-    void remove_unneeded_rewrite_mappings();
     std::array<Slru*, 4> slrus();
 
     DataDirectory* directory_;

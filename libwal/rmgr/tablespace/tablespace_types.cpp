@@ -1,52 +1,11 @@
-// The records that create and remove a tablespace's link and directory.
 #include "heapfile/io/files.h"
 #include "libwal/rmgr/cluster_state.h"
 #include "libwal/rmgr/main_data.h"
 #include "libwal/rmgr/registry.h"
+#include "libwal/rmgr/tablespace/tablespace_records.h"
 
 namespace walkit {
 namespace {
-
-Oid read_user_tablespace(Cursor& in) {
-    const auto tablespace = in.read<Oid>();
-    if (tablespace == Oid::invalid || tablespace == default_tablespace ||
-        tablespace == global_tablespace) {
-        throw DataError("{} cannot be the OID of a user's tablespace", tablespace);
-    }
-    return tablespace;
-}
-
-struct TablespaceCreate {
-    Oid tablespace;
-    /// A path on the machine that wrote the record; empty for a directory inside pg_tblspc.
-    std::string_view location;
-
-    static TablespaceCreate decode(const Record& record) {
-        MainData in(record);
-        return in.finish(TablespaceCreate{read_user_tablespace(in), in.read_c_string()});
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const {
-        out.put(tablespace, " \"", location, '"');
-    }
-
-    void write_fields(JsonWriter& json) const {
-        json.field("tablespace", tablespace);
-        json.field("location", location);
-    }
-};
-
-struct TablespaceDrop {
-    Oid tablespace;
-
-    static TablespaceDrop decode(const Record& record) {
-        MainData in(record);
-        return in.finish(TablespaceDrop{read_user_tablespace(in)});
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const { out.put(tablespace); }
-    void write_fields(JsonWriter& json) const { json.field("tablespace", tablespace); }
-};
 
 void redo_tablespace_create(const TablespaceCreate& create, const Record& /*record*/,
                             ClusterState& state) {
@@ -57,11 +16,7 @@ void redo_tablespace_create(const TablespaceCreate& create, const Record& /*reco
         make_directories(fs, directory.tablespace_path(create.tablespace));
         return;
     }
-    if (!create.location.starts_with('/')) {
-        throw DataError(R"(the location "{}" is not an absolute path)", create.location);
-    }
-    const std::string location = directory.writable_location(
-        std::string(create.location), fmt::format("tablespace {}", create.tablespace));
+    const std::string location = writable_location(create, directory);
     state.hooks.before_write();
     state.storage().flush();
     make_directories(fs, location);
@@ -109,8 +64,9 @@ void redo_tablespace_drop(const TablespaceDrop& drop, const Record& /*record*/,
 
 RecordTypes tablespace_record_types() {
     static constexpr std::array types{
-        barrier_record_type<TablespaceCreate, redo_tablespace_create>(0x00, "CREATE"),
-        barrier_record_type<TablespaceDrop, redo_tablespace_drop>(0x10, "DROP"),
+        barrier_record_type<TablespaceCreate, redo_tablespace_create>(tablespace_opcode::create,
+                                                                      "CREATE"),
+        barrier_record_type<TablespaceDrop, redo_tablespace_drop>(tablespace_opcode::drop, "DROP"),
     };
     return types;
 }

@@ -1,6 +1,7 @@
 """Compares what WAL determines in two data directories, as plain bytes and without walkit."""
 
 import filecmp
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -39,6 +40,14 @@ def logged_bytes(data: Path, name: str) -> bytes:
     for page in pages:
         page[FSM_SEARCH_HINT] = bytes(len(page[FSM_SEARCH_HINT]))
     return b"".join(pages)
+
+
+def snapshot(directory: Path) -> dict[str, bytes]:
+    """A digest of every file, and every link's target, to show that nothing has changed."""
+    return {str(path.relative_to(directory)):
+            bytes(path.readlink()) if path.is_symlink()
+            else b"" if path.is_dir() else hashlib.sha1(path.read_bytes()).digest()
+            for path in directory.rglob("*")}
 
 
 def _describe(expected: bytes, actual: bytes) -> str:

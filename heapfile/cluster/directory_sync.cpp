@@ -1,0 +1,41 @@
+#include "heapfile/cluster/directory_sync.h"
+
+#include "heapfile/io/files.h"
+
+namespace walkit {
+namespace {
+
+void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool) {
+    if (!fs.exists(path)) {
+        return;
+    }
+    std::vector<std::string> files;
+    for (const DirectoryEntry& entry : fs.list(path)) {
+        if (entry.kind == FileKind::regular) {
+            files.push_back(join_path(path, entry.name));
+        } else if (entry.kind == FileKind::directory && entry.name != "lost+found") {
+            sync_tree(fs, join_path(path, entry.name), pool);
+        }
+    }
+    pool.run(files.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        fs.open(files[index], OpenMode::read)->sync();
+    });
+    fs.sync_directory(path);
+}
+
+}  // namespace
+
+void sync_data_directory(const DataDirectory& directory, WorkerPool& pool) {
+    FileSystem& fs = directory.fs();
+    for (const std::string_view folder :
+         {"pg_wal", "global", "base", "pg_xact", "pg_multixact", "pg_commit_ts", "pg_twophase",
+          "pg_logical", "pg_tblspc"}) {
+        sync_tree(fs, directory.path(folder), pool);
+    }
+    for (const Oid tablespace : directory.tablespaces()) {
+        sync_tree(fs, directory.tablespace_path(tablespace), pool);
+    }
+    fs.sync_directory(directory.root());
+}
+
+}  // namespace walkit

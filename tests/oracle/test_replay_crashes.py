@@ -1,0 +1,168 @@
+"""walreplay, stopped anywhere: the same command, or a server, goes on to the right data."""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from harness import Server, assert_same_logged_files, run
+from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
+from harness.incident import CONTENT, check_indexes
+from harness.workload import tablespace_of
+
+# Raise it for a longer search.
+ROUNDS = int(os.environ.get("WALKIT_CRASH_ROUNDS", 1))
+SEED = int(os.environ.get("WALKIT_SEED", 1))
+
+
+def discard(data):
+    for directory in (data, tablespace_of(data)):
+        shutil.rmtree(directory)
+
+
+def stop_with_fault(tools, arguments, fault, step):
+    print(f"fault {fault} at step {step}")
+    faulty = run_faulty(tools, "walreplay", *arguments, fault=fault, step=step, seed=step + SEED)
+    print(faulty.result.stderr)
+    # Only the removal of the lock, the very last step, may fail without harm.
+    assert not faulty.succeeded or step >= len(faulty.steps) or fault == "full"
+
+
+def names_in(data):
+    return sorted(run(["find", "-L", ".", "-not", "-name", "*_fsm"], cwd=data).stdout.split())
+
+
+class Restore:
+    """The incident's restore, with a run of it that nothing disturbed."""
+
+    def __init__(self, incident, tools, scratch, *options):
+        self.incident = incident
+        self.options = ["--target-xid", incident.bad_xid, "--exclusive", "-j", 1, *options]
+        self.reference = incident.copy_backup(scratch / "reference")
+        clean = run_faulty(tools, "walreplay", *self.arguments(self.reference))
+        assert clean.succeeded, clean.result
+        self.steps = clean.steps
+
+    def arguments(self, data):
+        return [*self.incident.arguments(data), *self.options]
+
+    def faults(self, count, seed, steps=None):
+        chosen = steps or sample_steps(self.steps, count, seed)
+        kinds = ["power", *FAULTS]
+        return [(kinds[(seed + at) % len(kinds)], step) for at, step in enumerate(chosen)]
+
+
+def test_the_same_command_ends_in_the_same_bytes(incident, release, tools, scratch):
+    restore = Restore(incident, tools, scratch)
+    faults = restore.faults(4 * ROUNDS, SEED + release.major) + [("power", AFTER_THE_END)]
+    for fault, step in faults:
+        data = incident.copy_backup(scratch / "data")
+        stop_with_fault(tools, restore.arguments(data), fault, step)
+        if step != AFTER_THE_END:
+            tools.walreplay(*restore.arguments(data), "-N")
+        assert_same_logged_files(restore.reference, data, checksums=True)
+        control = "global/pg_control"
+        assert (data / control).read_bytes() == (restore.reference / control).read_bytes()
+        discard(data)
+
+
+def test_a_server_can_finish_instead(incident, release, tools, scratch):
+    restore = Restore(incident, tools, scratch, "--promote")
+    for fault, step in restore.faults(2 * ROUNDS, SEED + release.major):
+        data = incident.copy_backup(scratch / "data")
+        stop_with_fault(tools, restore.arguments(data), fault, step)
+        target = {"recovery_target_xid": incident.bad_xid, "recovery_target_inclusive": "off",
+                  "recovery_target_timeline": "current"}
+        promoted = release.controldata(data)["Latest checkpoint's TimeLineID"] == "2"
+        with incident.recovering_server(data, {} if promoted else target) as server:
+            assert server.sql(CONTENT) == incident.content_before
+            check_indexes(server)
+        discard(data)
+
+
+@pytest.mark.one_release
+def test_promotion_survives_a_fault_at_each_step(incident, release, tools, scratch):
+    restore = Restore(incident, tools, scratch, "--promote")
+    first = next(at for at, step in enumerate(restore.steps, 1) if step.endswith(".draft"))
+    steps = [*range(first - 2, len(restore.steps) + 1), AFTER_THE_END]
+    for seed in range(SEED, SEED + ROUNDS):
+        for fault, step in restore.faults(0, seed, steps):
+            data = incident.copy_backup(scratch / "data")
+            stop_with_fault(tools, restore.arguments(data), fault, step)
+            tools.walreplay(*restore.arguments(data), "-N")
+            assert_same_logged_files(restore.reference, data, checksums=True)
+            assert names_in(data) == names_in(restore.reference)
+            if step % 8 == 0:
+                with Server(release, data) as server:
+                    assert "redo starts" not in server.log
+                    assert server.sql(CONTENT) == incident.content_before
+            discard(data)
+
+
+@pytest.mark.one_release
+def test_a_power_cut_after_a_rerun_loses_nothing_of_the_killed_run(incident, tools, scratch):
+    restore = Restore(incident, tools, scratch)
+    last_write = max(at for at, step in enumerate(restore.steps, 1)
+                     if step.startswith("write") and "/base/" in step)
+    data = incident.copy_backup(scratch / "data")
+    stop_with_fault(tools, restore.arguments(data), "kill", last_write + 1)
+    rerun = run_faulty(tools, "walreplay", *restore.arguments(data))
+
+    def paths(steps, action, root):
+        return {step.split(" ", 1)[1].removeprefix(str(root)) for step in steps
+                if step.startswith(f"{action} /")}
+
+    before_kill = restore.steps[:last_write]
+    unsynced = (paths(before_kill, "write", restore.reference)
+                - paths(before_kill, "sync", restore.reference))
+    kept = {path for path in unsynced if os.path.exists(f"{data}{path}")}
+    assert kept and kept <= paths(rerun.steps, "sync", data)
+
+
+@pytest.mark.one_release
+@pytest.mark.parametrize("name", ["everything", "random"])
+def test_faults_in_a_long_replay_with_little_memory(workloads, tools, scratch, name):
+    workload = workloads(name)
+    data = scratch / "data"
+    arguments = [word for word in workload.replay_arguments(data) if word != "--no-sync"]
+    arguments += ["--memory", "16MB", "-j", 2]
+    workload.copy_base(data)
+    steps = run_faulty(tools, "walreplay", *arguments).steps
+    chooser = random.Random(SEED)
+    for _ in range(2 * ROUNDS):
+        discard(data)
+        workload.copy_base(data)
+        workload.replay_arguments(data)
+        # Each run goes on from the ruins of the one before.
+        for fault in chooser.sample(FAULTS, 2):
+            run_faulty(tools, "walreplay", *arguments, fault=fault, seed=chooser.randrange(2**32),
+                       step=chooser.randrange(1, len(steps) // 2))
+        tools.walreplay(*arguments, "-N")
+        assert_same_logged_files(workload.recovered, data, checksums=True)
+
+
+@pytest.mark.one_release
+@pytest.mark.parametrize("finisher", ["walreplay", "server"])
+def test_a_real_kill_loses_nothing(workloads, release, tools, scratch, finisher):
+    workload = workloads("random")
+    data = workload.copy_base(scratch / "data")
+    command = [str(word) for word in
+               (tools.walreplay.path, *workload.replay_arguments(data), "--memory", "16MB")]
+    control = data / "global" / "pg_control"
+    # Each kill comes just after that run has begun to change the cluster.
+    for delay in (0, 0.005, 0.02):
+        before = control.stat().st_mtime_ns
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None and control.stat().st_mtime_ns == before:
+                time.sleep(0.0005)
+            time.sleep(delay)
+            process.kill()
+
+    if finisher == "walreplay":
+        tools.walreplay(*command[1:])
+    else:
+        workload.recover(data, {"recovery_target_lsn": workload.end_lsn}, flushed=False)
+    assert_same_logged_files(workload.recovered, data, checksums=True)
