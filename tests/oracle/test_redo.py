@@ -2,10 +2,12 @@
 
 import pytest
 
+from harness import record_workload
+from harness.workloads import SQL_FOLDER
 from record_coverage import note_records, record_types_in
 
-ENGINES = pytest.mark.parametrize(
-    "engine", [["-j", "1"], ["-j", "4"], ["-j", "4", "--memory", "16MB"]], ids=" ".join)
+SMALL = ["-j", "4", "--memory", "16MB"]
+ENGINES = pytest.mark.parametrize("engine", [["-j", "1"], ["-j", "4"], SMALL], ids=" ".join)
 
 
 def assert_replays_as_the_server_did(workload, tools, scratch, engine):
@@ -30,7 +32,16 @@ def test_concurrent_clients(workloads, name, tools, scratch, engine):
 
 
 @pytest.mark.one_release
-@pytest.mark.parametrize("name, checksums", [("everything", False), ("random", True)])
-def test_the_other_checksum_setting(workloads, name, checksums, tools, scratch):
-    workload = workloads(name, checksums=checksums)
-    assert_replays_as_the_server_did(workload, tools, scratch, ["-j", "4", "--memory", "16MB"])
+def test_random_sql_with_checksums(workloads, tools, scratch):
+    assert_replays_as_the_server_did(workloads("random", checksums=True), tools, scratch, SMALL)
+
+
+@pytest.mark.one_release
+def test_everything_sql_among_checkpoints(release, clusters, tools, scratch):
+    """Rare records meet page images here. With no checksums, the free space maps count too."""
+    cluster = clusters.create(scratch / "new", settings={"track_commit_timestamp": "on"})
+    script = (SQL_FOLDER / "everything.sql").read_text()
+    workload = record_workload(
+        release, cluster, scratch / "workload",
+        lambda server, folder: server.sql(script, variables={"tsdir": folder, "ckpt": "on"}))
+    assert_replays_as_the_server_did(workload, tools, scratch, SMALL)

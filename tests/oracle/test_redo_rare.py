@@ -97,11 +97,14 @@ def test_rare_index_pages(release, clusters, replay, tools, scratch):
     cluster = clusters.create(scratch / "new", settings={"full_page_writes": "off"})
     with Server(release, cluster) as server:
         server.sql((SQL_FOLDER / "rare_indexes_before.sql").read_text())
-        deep, old, chains = relation_files(server, "deep_tags", "old_tags", "chains_key")
+        deep, old, chains, killed = relation_files(server, "deep_tags", "old_tags", "chains_key",
+                                                   "killed_id")
         rows = server.sql("SELECT ctid FROM old_format ORDER BY ctid")
     fill_posting_root(deep)
     uncompress_posting_leaf(old, [tuple(map(int, re.findall(r"\d+", row))) for row in rows.split()])
     shrink_hash_bitmaps(chains)
+    with edit_page(killed, 1) as page:
+        page[-2] = 9  # As if it had split during a vacuum. Only 18 forgets that at the next one.
 
     workload = replay(cluster, lambda server: server.sql(
         (SQL_FOLDER / "rare_indexes.sql").read_text()))
@@ -111,6 +114,8 @@ def test_rare_index_pages(release, clusters, replay, tools, scratch):
     assert re.search(r"INSERT isdata: T isleaf: F children", gin)
     assert re.search(rf"INSERT isdata: T isleaf: T .*/{old.name} blk 2$", gin, re.MULTILINE)
     assert re.search(r"ADD_OVFL_PAGE .*blkref #3", hashed)
+    assert "DELETE clear_dead_marking T" in hashed
+    assert re.search(r"PAGE_SPLIT .*blkref #0", described(workload, tools, "-r", "Gist"))
     assert re.search(r"INIT_META_PAGE num_tuples [1-9]\d{5}", hashed)
 
 

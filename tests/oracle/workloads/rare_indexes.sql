@@ -19,3 +19,13 @@ UPDATE pg_class SET relpages = 1, reltuples = 5000 WHERE oid = 'guessed'::regcla
 CREATE INDEX ON guessed USING hash (key);
 UPDATE pg_class SET relpages = 1, reltuples = 200000 WHERE oid = 'guessed'::regclass;
 CREATE INDEX ON guessed USING hash (key);
+
+-- Pages with marks of dead entries meet a vacuum, and insertions that need the room.
+VACUUM killed;
+INSERT INTO killed_twin SELECT g, 7, point(g, g) FROM generate_series(1, 1200) g;
+
+-- GiST: wide tuples make three levels out of few rows, so that inner pages split.
+CREATE TABLE wide (place point, pad text);
+ALTER TABLE wide ALTER pad SET STORAGE plain;
+CREATE INDEX ON wide USING gist (place) INCLUDE (pad);
+INSERT INTO wide SELECT point(g, g), repeat('x', 1900) FROM generate_series(1, 900) g;
