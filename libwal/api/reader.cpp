@@ -133,7 +133,7 @@ struct Reader::Body {
 
     /// False at the clean end of the log.
     bool read_batch() {
-        const std::optional<walkit::Stretch> stretch = chain->next_stretch();
+        const std::optional<walkit::LogStretch> stretch = chain->next_stretch();
         if (!stretch) {
             const walkit::LogEnd end = chain->finish();
             if (end.kind == walkit::LogEnd::Kind::damaged) {

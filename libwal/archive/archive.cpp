@@ -11,17 +11,17 @@
 namespace walkit {
 namespace {
 
-using Copies = std::vector<const StoredFile*>;
+using Copies = std::vector<const ArchivedFile*>;
 using FilesByName = std::map<std::string, Copies, std::less<>>;
 
 /// A complete file hides partial ones. Unknown suffixes count only in an archive that uses no
 /// others: elsewhere they mark files that someone has set aside.
-FilesByName choose_files(std::span<const StoredFile> files) {
-    const bool all_unusual = std::all_of(files.begin(), files.end(), [](const StoredFile& file) {
+FilesByName choose_files(std::span<const ArchivedFile> files) {
+    const bool all_unusual = std::all_of(files.begin(), files.end(), [](const ArchivedFile& file) {
         return file.name.is_unusual || file.name.is_history;
     });
     FilesByName chosen;
-    for (const StoredFile& file : files) {
+    for (const ArchivedFile& file : files) {
         if (file.name.is_unusual && !all_unusual) {
             continue;
         }
@@ -55,7 +55,7 @@ LogFormat find_format(FileStore& store, const Copies& segments, const std::strin
     constexpr std::size_t enough_samples = 5;
     std::vector<LogFormat> samples;
     std::exception_ptr first_damage;
-    for (const StoredFile* file : segments) {
+    for (const ArchivedFile* file : segments) {
         try {
             const SegmentPointer stored = store.open(*file);
             const auto format = stored ? unpack_format(stored, file->name) : std::nullopt;
@@ -140,7 +140,7 @@ public:
 
     std::optional<std::string> history(TimelineId timeline) override {
         std::optional<std::string> text;
-        for (const StoredFile* file : copies_of(history_file_name(timeline))) {
+        for (const ArchivedFile* file : copies_of(history_file_name(timeline))) {
             if (const SegmentPointer stored = store_->open(*file)) {
                 std::string copy = unpack_history(stored, file->name);
                 if (text && *text != copy) {
@@ -153,14 +153,14 @@ public:
     }
 
 private:
-    std::span<const StoredFile* const> copies_of(const std::string& name) const {
+    std::span<const ArchivedFile* const> copies_of(const std::string& name) const {
         const auto found = files_.find(name);
-        return found != files_.end() ? found->second : std::span<const StoredFile* const>();
+        return found != files_.end() ? found->second : std::span<const ArchivedFile* const>();
     }
 
     SegmentPointer load(SegmentId id) {
         SegmentPointer best;
-        for (const StoredFile* file : copies_of(format_.segment_name(id))) {
+        for (const ArchivedFile* file : copies_of(format_.segment_name(id))) {
             const SegmentPointer stored = store_->open(*file);
             if (!stored) {
                 continue;

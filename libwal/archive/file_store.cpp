@@ -14,12 +14,12 @@ constexpr int max_search_depth = 3;
 
 class FolderStore final : public FileStore {
 public:
-    FolderStore(FileSystem& fs, std::vector<StoredFile> files)
+    FolderStore(FileSystem& fs, std::vector<ArchivedFile> files)
         : fs_(&fs), files_(std::move(files)) {}
 
-    std::span<const StoredFile> files() const override { return files_; }
+    std::span<const ArchivedFile> files() const override { return files_; }
 
-    SegmentPointer open(const StoredFile& file) override {
+    SegmentPointer open(const ArchivedFile& file) override {
         std::shared_ptr<const File> opened = fs_->try_open(file.path, OpenMode::read);
         if (!opened) {
             return nullptr;
@@ -29,7 +29,7 @@ public:
 
 private:
     FileSystem* fs_;
-    std::vector<StoredFile> files_;
+    std::vector<ArchivedFile> files_;
 };
 
 bool is_folder(FileSystem& fs, const std::string& path) {
@@ -37,7 +37,7 @@ bool is_folder(FileSystem& fs, const std::string& path) {
     return status && status->kind == FileKind::directory;
 }
 
-void add_files(FileSystem& fs, const std::string& folder, std::vector<StoredFile>& files,
+void add_files(FileSystem& fs, const std::string& folder, std::vector<ArchivedFile>& files,
                bool with_groups = true) {
     if (!is_folder(fs, folder)) {
         return;
@@ -56,7 +56,7 @@ void add_files(FileSystem& fs, const std::string& folder, std::vector<StoredFile
 
 struct WalFolder {
     std::string path;
-    std::vector<StoredFile> files;
+    std::vector<ArchivedFile> files;
 };
 
 /// Only names that backup tools use are entered, so that a wrong path is refused at once.
@@ -70,7 +70,7 @@ bool may_lead_to_wal(std::string_view parent, std::string_view name) {
 
 void find_wal_folders(FileSystem& fs, const std::string& folder, int depth,
                       std::vector<WalFolder>& found) {
-    std::vector<StoredFile> files;
+    std::vector<ArchivedFile> files;
     add_files(fs, folder, files);
     if (files.empty()) {
         add_files(fs, join_path(folder, "pg_wal"), files);
@@ -125,7 +125,7 @@ std::unique_ptr<FileStore> open_file_store(FileSystem& fs, const std::string& pa
         if (!name || base_name(path).find(".tar") != std::string_view::npos) {
             return open_tar_store(fs, path);
         }
-        return std::make_unique<FolderStore>(fs, std::vector<StoredFile>{{path, *name, {}}});
+        return std::make_unique<FolderStore>(fs, std::vector<ArchivedFile>{{path, *name, {}}});
     }
 
     std::vector<WalFolder> found;

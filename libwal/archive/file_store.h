@@ -6,7 +6,7 @@
 
 namespace walkit {
 
-struct StoredFile {
+struct ArchivedFile {
     std::string path;
     WalFileName name;
     Extent extent;
@@ -19,9 +19,9 @@ public:
     FileStore& operator=(const FileStore&) = delete;
     virtual ~FileStore() = default;
 
-    virtual std::span<const StoredFile> files() const = 0;
+    virtual std::span<const ArchivedFile> files() const = 0;
     /// Takes an element of files(). Null if it has been removed since. Safe on several threads.
-    virtual SegmentPointer open(const StoredFile& file) = 0;
+    virtual SegmentPointer open(const ArchivedFile& file) = 0;
     /// Whether reading files out of order is costly.
     virtual bool is_sequential() const { return false; }
 };

@@ -170,10 +170,10 @@ public:
         }
     }
 
-    std::span<const StoredFile> files() const override { return files_; }
+    std::span<const ArchivedFile> files() const override { return files_; }
     bool is_sequential() const override { return bytes_.is_compressed(); }
 
-    SegmentPointer open(const StoredFile& file) override {
+    SegmentPointer open(const ArchivedFile& file) override {
         if (!is_sequential()) {
             return segment_in_file(file_, file.extent, file.path, file.name.is_partial);
         }
@@ -183,7 +183,7 @@ public:
         }
         forget_before(file);
         const std::uint64_t from = file.extent.offset < bytes_.position() ? 0 : bytes_.position();
-        for (const StoredFile& passed : std::span<const StoredFile>(files_.data(), &file)) {
+        for (const ArchivedFile& passed : std::span<const ArchivedFile>(files_.data(), &file)) {
             if (passed.extent.offset >= from && order_of(passed) > order_of(file)) {
                 offer(passed);
             }
@@ -200,11 +200,11 @@ private:
         std::uint64_t size;
     };
 
-    static Order order_of(const StoredFile& file) {
+    static Order order_of(const ArchivedFile& file) {
         return {file.name.is_history ? "" : file.name.plain, file.extent.offset};
     }
 
-    SegmentPointer read(const StoredFile& file) {
+    SegmentPointer read(const ArchivedFile& file) {
         bytes_.seek(file.extent.offset);
         return memory_->read(bytes_, file.extent.length, file.path, file.name.is_partial);
     }
@@ -215,7 +215,7 @@ private:
     }
 
     /// Keeps the file if it will be wanted sooner than those that must then go.
-    void offer(const StoredFile& file) {
+    void offer(const ArchivedFile& file) {
         const Order order = order_of(file);
         const std::uint64_t size = std::max<std::uint64_t>(file.extent.length, 256 << 10);
         if (stash_.contains(order)) {
@@ -232,7 +232,7 @@ private:
     }
 
     /// Drops the segments that reading has left behind. Threads may still ask for the nearest.
-    void forget_before(const StoredFile& file) {
+    void forget_before(const ArchivedFile& file) {
         constexpr std::ptrdiff_t kept = 2;
         const Order first_segment{"0", 0};
         while (!file.name.is_history && std::distance(stash_.lower_bound(first_segment),
@@ -242,7 +242,7 @@ private:
     }
 
     std::shared_ptr<const File> file_;
-    std::vector<StoredFile> files_;
+    std::vector<ArchivedFile> files_;
     std::mutex mutex_;
     TarBytes bytes_;
     std::shared_ptr<SegmentMemory> memory_ = std::make_shared<SegmentMemory>();

@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds follow_pause{250};
 class Dump {
 public:
     Dump(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
-         std::span<const std::unique_ptr<Report>> reports)
+         std::span<const std::unique_ptr<DumpReport>> reports)
         : log_(&log),
           options_(&options),
           pool_(&pool),
@@ -93,7 +93,7 @@ private:
     }
 
     void prepare_reports(const RecordRun& run) {
-        for (const std::unique_ptr<Report>& report : reports_) {
+        for (const std::unique_ptr<DumpReport>& report : reports_) {
             report->prepare(run);
         }
     }
@@ -116,7 +116,7 @@ private:
         }
         last_record_ = run.all.back().lsn;
         position_ = run.all.back().end_lsn;
-        for (const std::unique_ptr<Report>& report : reports_) {
+        for (const std::unique_ptr<DumpReport>& report : reports_) {
             go_on = report->consume(run) && go_on;
         }
         return go_on && !interrupted();
@@ -125,7 +125,7 @@ private:
     RequestedLog* log_;
     const DumpOptions* options_;
     WorkerPool* pool_;
-    std::span<const std::unique_ptr<Report>> reports_;
+    std::span<const std::unique_ptr<DumpReport>> reports_;
     PerWorker<std::vector<const Record*>> selections_;
     std::uint64_t remaining_;
     Lsn last_record_{};
@@ -135,7 +135,7 @@ private:
 }  // namespace
 
 LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
-                std::span<const std::unique_ptr<Report>> reports) {
+                std::span<const std::unique_ptr<DumpReport>> reports) {
     return Dump(log, options, pool, reports).run();
 }
 

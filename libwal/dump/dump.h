@@ -21,6 +21,6 @@ struct DumpOptions {
 
 /// The caller finishes the reports. last_record is invalid if the range held no record.
 LogEnd dump_log(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
-                std::span<const std::unique_ptr<Report>> reports);
+                std::span<const std::unique_ptr<DumpReport>> reports);
 
 }  // namespace walkit

@@ -7,7 +7,7 @@
 namespace walkit {
 namespace {
 
-class ImageFiles final : public Report {
+class ImageFiles final : public DumpReport {
 public:
     ImageFiles(FileSystem& fs, std::string directory, const Log& log)
         : fs_(&fs), directory_(std::move(directory)), log_(&log) {}
@@ -48,8 +48,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_image_files(FileSystem& fs, const std::string& directory,
-                                         const Log& log) {
+std::unique_ptr<DumpReport> make_image_files(FileSystem& fs, const std::string& directory,
+                                             const Log& log) {
     if (!fs.list(directory).empty()) {
         throw Error("directory \"{}\" exists but is not empty", directory);
     }

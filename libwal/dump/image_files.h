@@ -8,7 +8,7 @@
 namespace walkit {
 
 /// Makes the directory; throws Error if it holds anything. `log` must outlive the report.
-std::unique_ptr<Report> make_image_files(FileSystem& fs, const std::string& directory,
-                                         const Log& log);
+std::unique_ptr<DumpReport> make_image_files(FileSystem& fs, const std::string& directory,
+                                             const Log& log);
 
 }  // namespace walkit

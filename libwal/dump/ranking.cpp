@@ -11,7 +11,7 @@
 namespace walkit {
 namespace {
 
-class RelationRanking final : public Report {
+class RelationRanking final : public DumpReport {
 public:
     RelationRanking(RankingOptions options, Output output)
         : options_(options), output_(std::move(output)), drafts_(options.workers) {}
@@ -107,7 +107,7 @@ private:
     Volume unowned_;
 };
 
-class TransactionRanking final : public Report {
+class TransactionRanking final : public DumpReport {
 public:
     TransactionRanking(RankingOptions options, Output output)
         : output_(std::move(output)),
@@ -141,7 +141,7 @@ private:
     TransactionTracker tracker_;
 };
 
-class TimeRanking final : public Report {
+class TimeRanking final : public DumpReport {
 public:
     TimeRanking(RankingOptions options, Output output)
         : options_(options), output_(std::move(output)) {}
@@ -216,15 +216,15 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_relation_ranking(RankingOptions options, Output output) {
+std::unique_ptr<DumpReport> make_relation_ranking(RankingOptions options, Output output) {
     return std::make_unique<RelationRanking>(options, std::move(output));
 }
 
-std::unique_ptr<Report> make_transaction_ranking(RankingOptions options, Output output) {
+std::unique_ptr<DumpReport> make_transaction_ranking(RankingOptions options, Output output) {
     return std::make_unique<TransactionRanking>(options, std::move(output));
 }
 
-std::unique_ptr<Report> make_time_ranking(RankingOptions options, Output output) {
+std::unique_ptr<DumpReport> make_time_ranking(RankingOptions options, Output output) {
     return std::make_unique<TimeRanking>(options, std::move(output));
 }
 

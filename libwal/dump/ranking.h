@@ -16,9 +16,9 @@ struct RankingOptions {
 };
 
 /// An image counts for its own page's relation, and the rest of a record for its first page's.
-std::unique_ptr<Report> make_relation_ranking(RankingOptions options, Output output);
-std::unique_ptr<Report> make_transaction_ranking(RankingOptions options, Output output);
+std::unique_ptr<DumpReport> make_relation_ranking(RankingOptions options, Output output);
+std::unique_ptr<DumpReport> make_transaction_ranking(RankingOptions options, Output output);
 /// Periods are as short as they can be while there are not too many.
-std::unique_ptr<Report> make_time_ranking(RankingOptions options, Output output);
+std::unique_ptr<DumpReport> make_time_ranking(RankingOptions options, Output output);
 
 }  // namespace walkit

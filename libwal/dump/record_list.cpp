@@ -5,7 +5,7 @@
 namespace walkit {
 namespace {
 
-class RecordList final : public Report {
+class RecordList final : public DumpReport {
 public:
     RecordList(RecordListOptions options, Output output)
         : options_(std::move(options)),
@@ -136,7 +136,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_record_list(RecordListOptions options, Output output) {
+std::unique_ptr<DumpReport> make_record_list(RecordListOptions options, Output output) {
     return std::make_unique<RecordList>(std::move(options), std::move(output));
 }
 

@@ -16,6 +16,6 @@ struct RecordListOptions {
     Output on_malformed;
 };
 
-std::unique_ptr<Report> make_record_list(RecordListOptions options, Output output);
+std::unique_ptr<DumpReport> make_record_list(RecordListOptions options, Output output);
 
 }  // namespace walkit

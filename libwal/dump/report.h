@@ -21,12 +21,12 @@ struct RecordRun {
     std::size_t worker;
 };
 
-class Report {
+class DumpReport {
 public:
-    Report() = default;
-    Report(const Report&) = delete;
-    Report& operator=(const Report&) = delete;
-    virtual ~Report() = default;
+    DumpReport() = default;
+    DumpReport(const DumpReport&) = delete;
+    DumpReport& operator=(const DumpReport&) = delete;
+    virtual ~DumpReport() = default;
 
     /// Runs on all workers at once, and may be repeated or come to nothing: see ScanHandlers.
     virtual void prepare(const RecordRun& /*run*/) {}

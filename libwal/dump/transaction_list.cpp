@@ -14,7 +14,7 @@ struct TableRows {
     RowCounts counts;
 };
 
-class TransactionList final : public Report {
+class TransactionList final : public DumpReport {
 public:
     TransactionList(TransactionListOptions options, Output output)
         : options_(std::move(options)),
@@ -195,7 +195,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_transaction_list(TransactionListOptions options, Output output) {
+std::unique_ptr<DumpReport> make_transaction_list(TransactionListOptions options, Output output) {
     return std::make_unique<TransactionList>(std::move(options), std::move(output));
 }
 

@@ -22,6 +22,6 @@ struct TransactionListOptions {
     std::uint64_t limit = UINT64_MAX;
 };
 
-std::unique_ptr<Report> make_transaction_list(TransactionListOptions options, Output output);
+std::unique_ptr<DumpReport> make_transaction_list(TransactionListOptions options, Output output);
 
 }  // namespace walkit

@@ -16,7 +16,7 @@ std::size_t type_slot(const Record& record) {
     return raw(record.rmgr) * types_per_manager + ((record.info & mask) >> 4);
 }
 
-class TypeStatistics final : public Report {
+class TypeStatistics final : public DumpReport {
 public:
     TypeStatistics(PgVersion version, std::size_t workers, TypeGrouping grouping, OutputForm form,
                    Output output)
@@ -162,9 +162,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Report> make_type_statistics(PgVersion version, std::size_t workers,
-                                             TypeGrouping grouping, OutputForm form,
-                                             Output output) {
+std::unique_ptr<DumpReport> make_type_statistics(PgVersion version, std::size_t workers,
+                                                 TypeGrouping grouping, OutputForm form,
+                                                 Output output) {
     return std::make_unique<TypeStatistics>(version, workers, grouping, form, std::move(output));
 }
 

@@ -7,7 +7,8 @@ namespace walkit {
 
 enum class TypeGrouping : std::uint8_t { manager, record_type };
 
-std::unique_ptr<Report> make_type_statistics(PgVersion version, std::size_t workers,
-                                             TypeGrouping grouping, OutputForm form, Output output);
+std::unique_ptr<DumpReport> make_type_statistics(PgVersion version, std::size_t workers,
+                                                 TypeGrouping grouping, OutputForm form,
+                                                 Output output);
 
 }  // namespace walkit

@@ -235,7 +235,7 @@ private:
     Lsn last_end_{};
     SegmentNumber uninspected_ = 0;
     WholeRange range_;
-    PageRun page_;
+    WalPageRun page_;
 };
 
 TimelineHistory checked_history(SegmentSource& source, TimelineId timeline, bool is_oldest,

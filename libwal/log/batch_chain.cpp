@@ -10,13 +10,13 @@ BatchChain::BatchChain(const Log& log, ScanRange range)
     end_.last_end = range.start;
 }
 
-std::optional<Stretch> BatchChain::next_stretch() {
+std::optional<LogStretch> BatchChain::next_stretch() {
     // A switch or a long record may already have carried the chain past some stretches.
     unassigned_ = std::max(unassigned_, page_start(expected_));
     if (blocked() || unassigned_ >= range_.stop) {
         return std::nullopt;
     }
-    Stretch stretch = Stretch::from(unassigned_, range_.stop);
+    LogStretch stretch = LogStretch::from(unassigned_, range_.stop);
     if (stretch.end <= stretch.begin) {
         return std::nullopt;  // The very end of the LSN space.
     }

@@ -20,7 +20,7 @@ public:
     BatchChain(const Log& log, ScanRange range);
 
     /// Nothing once the range or the log has ended.
-    std::optional<Stretch> next_stretch();
+    std::optional<LogStretch> next_stretch();
 
     /// Takes the batch of the oldest stretch not yet joined. Afterwards it holds exactly the
     /// records that come next in the log. Returns whether that changed its records.

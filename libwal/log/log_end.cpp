@@ -54,7 +54,7 @@ private:
         }
     }
 
-    Lsn first_record(Stretch stretch) {
+    Lsn first_record(LogStretch stretch) {
         batch_.read(log_, stretch);
         return batch_.records().empty() ? Lsn::invalid : batch_.records().front().lsn;
     }
@@ -93,7 +93,7 @@ private:
         }
         const Lsn segment_end = format_.segment_start(number + 1);
         while (from < segment_end) {
-            const Bytes bytes = read(from, std::min(PageRun::max_bytes, segment_end - from));
+            const Bytes bytes = read(from, std::min(WalPageRun::max_bytes, segment_end - from));
             bool in_use = false;
             for (std::size_t at = 0; at + long_page_header_size <= bytes.size();
                  at += wal_page_size) {
@@ -110,7 +110,7 @@ private:
             if (bytes.empty() || !(in_use || thorough)) {
                 break;
             }
-            from = from + PageRun::max_bytes;
+            from = from + WalPageRun::max_bytes;
         }
         return Lsn::invalid;
     }

@@ -74,7 +74,7 @@ std::optional<Stoppage> check_page_header(const Log& log, const WalPageHeader& h
 
 }  // namespace
 
-void PageRun::load(const Log& log, Lsn first, Lsn end) {
+void WalPageRun::load(const Log& log, Lsn first, Lsn end) {
     const LogFormat& format = log.format();
     first_ = first;
     first_header_size_ = format.page_header_size(first);
@@ -119,8 +119,8 @@ void PageRun::load(const Log& log, Lsn first, Lsn end) {
     check_headers(log, *open.segment);
 }
 
-std::size_t PageRun::read_pages(const Segment& segment, const LogFormat& format,
-                                std::size_t count) {
+std::size_t WalPageRun::read_pages(const Segment& segment, const LogFormat& format,
+                                   std::size_t count) {
     if (!contents_) {
         contents_ = std::make_unique_for_overwrite<std::array<Byte, max_bytes>>();
     }
@@ -136,11 +136,11 @@ std::size_t PageRun::read_pages(const Segment& segment, const LogFormat& format,
                                std::span(pieces).first(2 * count));
 }
 
-void PageRun::blank_from(Lsn lsn) {
+void WalPageRun::blank_from(Lsn lsn) {
     std::memset(contents_->data() + (content(lsn) - contents_->data()), 0, end() - lsn);
 }
 
-void PageRun::check_headers(const Log& log, const Segment& segment) {
+void WalPageRun::check_headers(const Log& log, const Segment& segment) {
     if (page_count_ > 0 && first_header_size_ == long_page_header_size) {
         if (const auto origin = foreign_origin(log.format(), headers_[0])) {
             stoppage_ = {Obstacle::foreign_segment, first_,

@@ -14,7 +14,7 @@ struct Stoppage {
     std::string cause;
 };
 
-class PageRun {
+class WalPageRun {
 public:
     static constexpr std::size_t max_pages = 32;
     static constexpr std::size_t max_bytes = max_pages * wal_page_size;

@@ -25,18 +25,18 @@ void RecordBatch::clear() {
     failure_ = nullptr;
     records_.clear();
     refs_.clear();
-    if (last_record_.capacity() > PageRun::max_bytes) {
+    if (last_record_.capacity() > WalPageRun::max_bytes) {
         last_record_ = ByteVector();
     }
 }
 
-void RecordBatch::read(const Log& log, Stretch stretch, Lsn previous) {
+void RecordBatch::read(const Log& log, LogStretch stretch, Lsn previous) {
     clear();
     log_ = &log;
     stretch_ = stretch;
     previous_ = previous;
     try {
-        refs_.reserve(max_block_refs(PageRun::max_bytes) + part_id::max_block + 1);
+        refs_.reserve(max_block_refs(WalPageRun::max_bytes) + part_id::max_block + 1);
         pages_.load(log, page_start(stretch.begin), stretch.end);
         if (!find_first_record()) {
             return;
@@ -154,7 +154,7 @@ inline bool RecordBatch::check_header(const RecordHeader& header, Lsn start) {
 
 /// Nothing if reading stops, or if a crash cut the record short and the log goes on over it.
 std::optional<RecordBatch::Extent> RecordBatch::follow_pages(Lsn start, std::uint32_t length) {
-    const PageRun* run = &pages_;
+    const WalPageRun* run = &pages_;
     std::size_t have = left_in_page(start);
     for (Lsn page = start + have;; page = page + wal_page_size) {
         if (page >= run->end() && !run->stoppage()) {

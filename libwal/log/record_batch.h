@@ -10,16 +10,16 @@
 
 namespace walkit {
 
-/// At most PageRun::max_pages of one segment.
-struct Stretch {
+/// At most WalPageRun::max_pages of one segment.
+struct LogStretch {
     Lsn begin{};
     Lsn end{};
     bool starts_with_record = false;  ///< Otherwise the first record is searched for.
 
     /// The longest stretch from `begin` that does not pass `stop`.
-    static Stretch from(Lsn begin, Lsn stop) {
-        return {begin,
-                std::min(stop, Lsn{(raw(begin) / PageRun::max_bytes + 1) * PageRun::max_bytes})};
+    static LogStretch from(Lsn begin, Lsn stop) {
+        return {begin, std::min(stop, Lsn{(raw(begin) / WalPageRun::max_bytes + 1) *
+                                          WalPageRun::max_bytes})};
     }
 };
 
@@ -27,10 +27,10 @@ class RecordBatch {
 public:
     /// Never throws: a stretch read ahead of need may turn out not to matter. `previous` is the
     /// start of the record before the stretch, if that is known.
-    void read(const Log& log, Stretch stretch, Lsn previous = Lsn::invalid);
+    void read(const Log& log, LogStretch stretch, Lsn previous = Lsn::invalid);
     void clear();
 
-    const Stretch& stretch() const { return stretch_; }
+    const LogStretch& stretch() const { return stretch_; }
     std::span<const Record> records() const { return records_; }
     /// Where reading began; invalid if no record starts in the stretch.
     Lsn first() const { return first_; }
@@ -56,14 +56,14 @@ private:
     bool stop_for_length(Obstacle obstacle, Lsn start, std::uint32_t length);
 
     const Log* log_ = nullptr;
-    Stretch stretch_;
+    LogStretch stretch_;
     Lsn first_{};
     Lsn next_{};
     Lsn previous_{};
     std::optional<Stoppage> stoppage_;
     std::exception_ptr failure_;
-    PageRun pages_;
-    PageRun later_pages_;
+    WalPageRun pages_;
+    WalPageRun later_pages_;
     ByteVector last_record_;  ///< Put together here if it runs on past the stretch.
     std::vector<Record> records_;
     std::vector<BlockRef> refs_;

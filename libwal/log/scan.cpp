@@ -16,7 +16,7 @@ public:
     void work(std::size_t worker) {
         RecordBatch batch;
         std::uint32_t ticket = 0;
-        while (const std::optional<Stretch> stretch = take_stretch(ticket)) {
+        while (const std::optional<LogStretch> stretch = take_stretch(ticket)) {
             batch.read(log_, *stretch);
             const std::exception_ptr failure = prepare(batch, worker);
             for (std::uint32_t seen = turn_; seen != ticket; seen = turn_) {
@@ -38,9 +38,9 @@ public:
     LogEnd finish() { return stopped_ ? stop_ : chain_.finish(); }
 
 private:
-    std::optional<Stretch> take_stretch(std::uint32_t& ticket) {
+    std::optional<LogStretch> take_stretch(std::uint32_t& ticket) {
         const std::lock_guard lock(chain_mutex_);
-        const std::optional<Stretch> stretch = stopped_ ? std::nullopt : chain_.next_stretch();
+        const std::optional<LogStretch> stretch = stopped_ ? std::nullopt : chain_.next_stretch();
         if (stretch) {
             ticket = tickets_++;
         }

@@ -29,7 +29,7 @@ public:
         const WarningSink silent = [](const std::string& /*text*/) {};
         const Route route =
             find_route(start_, options_.target, monitor(options_.dry_run ? options_.warn : silent),
-                       options_.dry_run ? Survey::thorough : Survey::as_needed, pool_);
+                       options_.dry_run ? Scrutiny::thorough : Scrutiny::as_needed, pool_);
         if (const std::optional<Reach> rest = resting_place(route); rest && !options_.promote) {
             return summary({rest->last_record, rest->end}, true);
         }

@@ -186,7 +186,7 @@ private:
         const auto silent = [](const std::string& /*text*/) {};
         const Route route =
             find_route(start_, options_.target, {start_, directory_, supply_.is_local(), silent},
-                       Survey::as_needed, pool_);
+                       Scrutiny::as_needed, pool_);
         LogMonitor monitor(start_, directory_, supply_.is_local(), options_.warn);
         NameTracker tracker(directory_, start_.redo());
         read(route.range, [&](std::span<const Record> records) {

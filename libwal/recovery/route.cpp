@@ -177,7 +177,7 @@ DataError missing_page_error(const MissingPage& missing, const DataDirectory& di
 }
 
 Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
-                 Survey survey, WorkerPool& pool) {
+                 Scrutiny scrutiny, WorkerPool& pool) {
     using Kind = RecoveryTarget::Kind;
     require_not_passed(start, target, pool);
     const bool has_target = target.kind != Kind::end_of_wal;
@@ -185,7 +185,7 @@ Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMo
     if (target.kind == Kind::lsn && target.lsn > start.redo() && !start.needs_all_wal()) {
         route.reach = look_up_lsn(start, target, pool);
     }
-    const bool thorough = survey == Survey::thorough || (has_target && !route.reach) ||
+    const bool thorough = scrutiny == Scrutiny::thorough || (has_target && !route.reach) ||
                           has_gap(start, route.reach ? route.reach->end - 1 : Lsn::max);
 
     if (thorough || start.awaits_backup_end()) {

@@ -22,7 +22,7 @@ struct Route {
     std::optional<Reach> reach;
 };
 
-enum class Survey : std::uint8_t {
+enum class Scrutiny : std::uint8_t {
     /// Reads only what it takes to be sure that replay will neither pass the target nor stop short
     /// of consistency. Damage elsewhere is then met during replay, which stops cleanly before it.
     as_needed,
@@ -31,7 +31,7 @@ enum class Survey : std::uint8_t {
 
 /// Throws DataError for damage and Error for a target that cannot be reached or stopped at.
 Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
-                 Survey survey, WorkerPool& pool);
+                 Scrutiny scrutiny, WorkerPool& pool);
 
 /// Damage as the error that stops replay.
 DataError damage_error(const LogEnd& end);

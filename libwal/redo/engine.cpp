@@ -17,7 +17,7 @@ constexpr std::uint64_t filling_distance = 64 << 10;
 
 struct Window {
     std::vector<PlannedBatch> batches;
-    std::vector<Stretch> stretches;  ///< One for each batch in use.
+    std::vector<LogStretch> stretches;  ///< One for each batch in use.
 };
 
 /// A place between two records of a window, and between two of its cluster effects.
@@ -123,7 +123,7 @@ private:
     void assign_next_window() {
         next_.stretches.clear();
         while (!end_.refusal && next_.stretches.size() < next_.batches.size()) {
-            const std::optional<Stretch> stretch = chain_.next_stretch();
+            const std::optional<LogStretch> stretch = chain_.next_stretch();
             if (!stretch) {
                 break;
             }

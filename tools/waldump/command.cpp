@@ -98,13 +98,13 @@ public:
             };
         }
         load_names();
-        const std::vector<std::unique_ptr<Report>> reports = make_reports();
+        const std::vector<std::unique_ptr<DumpReport>> reports = make_reports();
         if (options_.follow) {
             catch_interrupts();
         }
         const LogEnd end = dump_log(log_, options_, pool_, reports);
         if (!is_link || !ends_pg_waldump_at_once(end)) {
-            for (const std::unique_ptr<Report>& report : reports) {
+            for (const std::unique_ptr<DumpReport>& report : reports) {
                 report->finish();
             }
         }
@@ -133,9 +133,9 @@ private:
         }
     }
 
-    std::vector<std::unique_ptr<Report>> make_reports() {
+    std::vector<std::unique_ptr<DumpReport>> make_reports() {
         const NameHistory* names = names_ ? &*names_ : nullptr;
-        std::vector<std::unique_ptr<Report>> reports;
+        std::vector<std::unique_ptr<DumpReport>> reports;
         if (const std::optional<std::string> directory = line_->value("save-fullpage")) {
             reports.push_back(make_image_files(*fs_, *directory, log_.log()));
         }

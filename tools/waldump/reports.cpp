@@ -14,7 +14,7 @@ constexpr std::uint64_t default_top = 1000;
 
 struct RankingChoice {
     std::string_view name;
-    std::unique_ptr<Report> (*make)(RankingOptions, Output);
+    std::unique_ptr<DumpReport> (*make)(RankingOptions, Output);
 };
 
 constexpr std::array<RankingChoice, 3> ranking_choices{{
@@ -51,7 +51,8 @@ void check_statistics_option(const CommandLine& line) {
     }
 }
 
-std::unique_ptr<Report> make_record_report(const CommandLine& line, const ReportContext& context) {
+std::unique_ptr<DumpReport> make_record_report(const CommandLine& line,
+                                               const ReportContext& context) {
     const OutputForm form = read_output_form(line);
     if (const RankingChoice* ranking = chosen_ranking(line)) {
         const std::uint64_t top = line.number("top", 1, UINT32_MAX).value_or(default_top);

@@ -20,6 +20,7 @@ struct ReportContext {
 };
 
 /// The list of records or the statistics.
-std::unique_ptr<Report> make_record_report(const CommandLine& line, const ReportContext& context);
+std::unique_ptr<DumpReport> make_record_report(const CommandLine& line,
+                                               const ReportContext& context);
 
 }  // namespace walkit
