@@ -50,7 +50,7 @@ def is_chosen(row: Row, arguments: argparse.Namespace) -> bool:
 
 def load_outcome(path: Path) -> Outcome:
     fields = json.loads(path.read_text())
-    return Outcome(Figure(**fields["ours"]), Figure(**fields["peer"]), fields["floor"])
+    return Outcome(**fields | {side: Figure(**fields[side]) for side in ("ours", "peer")})
 
 
 def main() -> None:
@@ -73,7 +73,7 @@ def main() -> None:
         results.append((row, outcome))
 
     facts = {"Machine": machine(), "peer": f"PostgreSQL {corpora.release.name}",
-             "scale": f"{arguments.scale:g}", "runs": arguments.runs}
+             "scale": f"{arguments.scale:g}"}
     if results:
         print(markdown(results, facts), end="")
     if arguments.write_docs:

@@ -46,6 +46,7 @@ class Outcome:
     ours: Figure
     peer: Figure
     floor: float
+    runs: int
 
     @property
     def ratio(self) -> float:
@@ -77,7 +78,7 @@ def measure(contest: Contest, runs: int) -> Outcome:
                max(figure.peak_mb for figure in figures))
         for figures in zip(*rounds))
     return Outcome(ours, min(peers, key=lambda figure: figure.seconds),
-                   statistics.median(contest.floor() for _ in range(runs)))
+                   statistics.median(contest.floor() for _ in range(runs)), runs)
 
 
 def files_in(*folders: Path) -> list[Path]:

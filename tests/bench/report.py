@@ -50,6 +50,8 @@ def markdown(results: Results, facts: Mapping[str, object]) -> str:
                 for row, outcome in results if row.needed]
     others = [_cells(row, outcome) for row, outcome in results if not row.needed]
     scaling = [_scaling(row, outcome) for row, outcome in results if row.name.startswith("jobs-")]
+    runs = sorted({outcome.runs for _, outcome in results})
+    facts = {**facts, "runs of each command": " or ".join(map(str, runs))}
     parts = ["; ".join(f"{name}: {value}" for name, value in facts.items()) + ".\n"]
     if headline:
         parts.append(_table([*headings, "Target"], headline))
