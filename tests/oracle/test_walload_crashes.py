@@ -1,0 +1,100 @@
+"""Whatever goes wrong at whichever write or sync, the server starts with all the rows or none."""
+
+import os
+import random
+import shutil
+
+import pytest
+
+from harness import Server, copy_tree
+from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
+from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, fingerprint, load,
+                             prepare, wide_text, write_input)
+
+MINIMAL = {"wal_level": "minimal", "max_wal_senders": 0}
+# The table's rows beforehand, the server's settings, and walload's options.
+MODES = {
+    "freeze": (0, {"track_commit_timestamp": "on"}, ["--freeze"]),
+    "append": (20, {}, []),
+    "no-wal-freeze": (0, MINIMAL, ["--no-wal", "--freeze"]),
+    "no-wal-append": (20, MINIMAL, ["--no-wal"]),
+}
+
+
+def what_the_server_reads(data):
+    """Leaves out the lock file and the temporary files, which the server removes or ignores."""
+    return {name: content for name, content in fingerprint(data).items()
+            if not any(part in name for part in ("postmaster.pid", "xlogtemp.", "/t0_"))}
+
+
+def check_faults(release, clusters, tools, scratch, mode, choose_faults):
+    old_count, settings, options = MODES[mode]
+    chooser = random.Random(release.major)
+    old, new = (write_input(scratch / name, copy_text(
+        (n, wide_text(chooser, 9000 if n % 4 == 0 else 1500)) for n in range(count)))
+        for name, count in (("old", old_count), ("new", 600)))
+    base = clusters.create(scratch / "base", checksums=True, settings=settings)
+    # Without the templates, the many copies are a third of the size.
+    none, everything = prepare(release, base, f"""{EXTENSIONS}
+        UPDATE pg_database SET datistemplate = false; DROP DATABASE template0; DROP DATABASE template1;
+        CREATE TABLE t (id int, v text); COPY t FROM '{old}'; VACUUM FREEZE t; {digest_query("t")}
+        BEGIN; COPY t FROM '{new}'; {digest_query("t")} ROLLBACK;
+        {"VACUUM FULL t; VACUUM t" if old_count else "TRUNCATE t"}""").split("\n")
+    untouched = what_the_server_reads(base)
+    data = scratch / "data"
+
+    def run(**fault):
+        shutil.rmtree(data, ignore_errors=True)
+        copy_tree(base, data)
+        return run_faulty(tools, "walload", "-D", data, "-d", "postgres", "-t", "t", "-j", 1,
+                          *options, new, **fault)
+
+    outcomes = set()
+    for fault, step in [("power", AFTER_THE_END), *choose_faults(run().steps)]:
+        attempt = run(fault=fault, step=step, seed=step)
+        context = (fault, step, attempt.result.stderr)
+        as_before = what_the_server_reads(data) == untouched
+        if attempt.result.returncode == 2 and "being committed" not in attempt.result.stderr:
+            assert as_before, context
+        if as_before and none in outcomes:
+            assert not attempt.succeeded, context
+            continue
+        with Server(release, data) as server:
+            found = server.sql(digest_query("t"))
+            assert found in ([everything] if attempt.succeeded else [none, everything]), context
+            assert_sound(server, "t")
+            # A reused transaction id or a stray page would bring rows to light here.
+            assert server.sql(f"CREATE TABLE u (); {digest_query('t')}") == found, context
+        outcomes.add(found)
+    assert outcomes == {none, everything}
+
+
+def test_sampled_faults_on_every_release(release, clusters, tools, scratch):
+    def sampled(steps):
+        chosen = [1, *sample_steps(steps, 10, release.minor)]
+        return [(FAULTS[index % len(FAULTS)], step) for index, step in enumerate(chosen)]
+
+    mode = list(MODES)[(release.major + release.minor) % len(MODES)]
+    check_faults(release, clusters, tools, scratch, mode, sampled)
+
+
+@pytest.mark.one_release
+@pytest.mark.parametrize("mode", MODES)
+def test_a_power_cut_at_every_step(release, clusters, tools, scratch, mode):
+    """WALKIT_ALL_FAULTS=1 adds kills, errors and a full disk at every step."""
+    faults = FAULTS if os.environ.get("WALKIT_ALL_FAULTS") else ["power"]
+    check_faults(release, clusters, tools, scratch, mode,
+                 lambda steps: [(fault, step + 1) for step in range(len(steps)) for fault in faults])
+
+
+@pytest.mark.one_release
+def test_a_killed_load_can_simply_be_run_again(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    prepare(release, data, "CREATE TABLE t (id int)")
+    rows = copy_text((n,) for n in range(200000))
+    killed = run_faulty(tools, "walload", "-D", data, "-d", "postgres", "-t", "t", "-j", 1,
+                        "--freeze", "-", fault="kill", step=20, input=rows)
+    assert not killed.succeeded and list(data.rglob("t0_*"))
+    load(tools, data, "t", "--freeze", "-", input="7\n")
+    assert not [*data.rglob("t0_*"), *data.rglob("xlogtemp*")]
+    assert prepare(release, data, "TABLE t") == "7"
