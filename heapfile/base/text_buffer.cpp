@@ -6,22 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 
+#include "heapfile/base/digits.h"
 #include "heapfile/base/timestamp.h"
 
 namespace walkit {
 namespace {
-
-constexpr std::size_t longest_number = 20;
-
-char* write_hex(char* at, std::uint64_t value, int least_digits, const char* alphabet) {
-    const int digits = std::max(least_digits, (static_cast<int>(std::bit_width(value)) + 3) / 4);
-    for (int index = digits - 1; index >= 0; --index, value >>= 4) {
-        at[index] = alphabet[value & 15];
-    }
-    return at + digits;
-}
 
 /// The length of the UTF-8 character that `text` starts with, or 0 if it starts with none.
 std::size_t character_length(std::string_view text) {
@@ -60,15 +50,8 @@ void TextBuffer::grow(std::size_t count) {
 }
 
 void TextBuffer::put_unsigned(std::uint64_t value) {
-    char* const at = room_for(longest_number);
-    if (value < 10) {
-        *at = static_cast<char>('0' + value);
-        ++size_;
-    } else if (value <= UINT32_MAX) {
-        size_ += std::to_chars(at, at + longest_number, static_cast<std::uint32_t>(value)).ptr - at;
-    } else {
-        size_ += std::to_chars(at, at + longest_number, value).ptr - at;
-    }
+    char* const at = room_for(number_room);
+    size_ += write_decimal(at, value) - at;
 }
 
 void TextBuffer::put_signed(std::int64_t value) {
@@ -80,23 +63,18 @@ void TextBuffer::put_signed(std::int64_t value) {
 }
 
 void TextBuffer::put_one(UpperHex hex) {
-    char* const at = room_for(longest_number + hex.digits);
-    size_ += write_hex(at, hex.value, hex.digits, "0123456789ABCDEF") - at;
+    char* const at = room_for(number_room + hex.digits);
+    size_ += write_hex(at, hex.value, hex.digits, 'A') - at;
 }
 
 void TextBuffer::put_one(LowerHex hex) {
-    char* const at = room_for(longest_number + hex.digits);
-    size_ += write_hex(at, hex.value, hex.digits, "0123456789abcdef") - at;
+    char* const at = room_for(number_room + hex.digits);
+    size_ += write_hex(at, hex.value, hex.digits, 'a') - at;
 }
 
 void TextBuffer::put_one(Padded number) {
-    std::array<char, longest_number> digits{};
-    const auto length =
-        std::to_chars(digits.begin(), digits.end(), number.value).ptr - digits.data();
-    const auto fill = std::max<std::ptrdiff_t>(number.width - length, 0);
-    char* const at = room_for(fill + length);
-    std::copy_n(digits.data(), length, std::fill_n(at, fill, number.fill));
-    size_ += fill + length;
+    char* const at = room_for(number_room + number.width);
+    size_ += write_padded(at, number.value, number.width, number.fill) - at;
 }
 
 void TextBuffer::put_one(Lsn lsn) {
@@ -104,7 +82,12 @@ void TextBuffer::put_one(Lsn lsn) {
 }
 
 void TextBuffer::put_one(const Locator& locator) {
-    put(locator.tablespace, '/', locator.database, '/', locator.relation);
+    char* const start = room_for(3 * number_room);
+    char* at = write_decimal(start, raw(locator.tablespace));
+    *at++ = '/';
+    at = write_decimal(at, raw(locator.database));
+    *at++ = '/';
+    size_ += write_decimal(at, raw(locator.relation)) - start;
 }
 
 void TextBuffer::put_one(Timestamp time) {

@@ -10,7 +10,6 @@ public:
     RecordList(RecordListOptions options, Output output)
         : options_(std::move(options)),
           output_(std::move(output)),
-          text_(options_.version, options_.block_details, options_.namer),
           types_(&RecordTypeIndex::of(options_.version)),
           drafts_(options_.workers) {
         for (int id = 0; id <= UINT8_MAX; ++id) {
@@ -22,6 +21,9 @@ public:
         Draft& draft = drafts_[run.worker];
         draft.lines.clear();
         draft.complaints.clear();
+        RecordText& text = draft.text ? *draft.text
+                                      : draft.text.emplace(options_.version, options_.block_details,
+                                                           options_.namer);
         std::optional<JsonWriter> json;
         if (options_.form == OutputForm::json) {
             json.emplace(draft.lines);
@@ -32,14 +34,14 @@ public:
                 if (json) {
                     write_json(*record, nullptr, *json);
                 } else {
-                    text_.write(*record, draft.lines);
+                    text.write(*record, draft.lines);
                 }
             } catch (const DataError& error) {
                 draft.lines.truncate(line_start);
                 if (json) {
                     write_json(*record, error.what(), json.emplace(draft.lines));
                 } else {
-                    text_.write_malformed(*record, error.what(), draft.lines);
+                    text.write_malformed(*record, error.what(), draft.lines);
                 }
                 draft.complaints.push_back(
                     fmt::format("{} is malformed: {}", record_label(*record), error.what()));
@@ -58,6 +60,7 @@ public:
 
 private:
     struct Draft {
+        std::optional<RecordText> text;
         TextBuffer lines;
         std::vector<std::string> complaints;
     };
@@ -128,7 +131,6 @@ private:
 
     RecordListOptions options_;
     Output output_;
-    RecordText text_;
     const RecordTypeIndex* types_;
     std::vector<std::string> manager_names_;
     PerWorker<Draft> drafts_;

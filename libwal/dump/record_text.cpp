@@ -1,10 +1,20 @@
 #include "libwal/dump/record_text.h"
 
+#include "heapfile/base/digits.h"
+
 namespace walkit {
 namespace {
 
-void write_padded_lsn(Lsn lsn, TextBuffer& out) {
-    out.put(UpperHex{raw(lsn) >> 32}, '/', UpperHex{raw(lsn) & UINT32_MAX, 8});
+template <std::size_t Size>
+char* write_literal(char* at, const char (&text)[Size]) {  // NOLINT(modernize-avoid-c-arrays)
+    std::memcpy(at, text, Size - 1);
+    return at + Size - 1;
+}
+
+inline char* write_padded_lsn(char* at, Lsn lsn) {
+    const std::uint64_t high = raw(lsn) >> 32;
+    at = high < 10 ? write_decimal(at, high) : write_hex(at, high, 1, 'A');
+    return write_hex(write_literal(at, "/"), raw(lsn) & UINT32_MAX, 8, 'A');
 }
 
 std::string_view image_label(const BlockRef& ref) {
@@ -28,12 +38,12 @@ RecordText::RecordText(PgVersion version, bool block_details, RelationNamer name
       block_details_(block_details),
       namer_(std::move(namer)) {
     for (int id = 0; id <= UINT8_MAX; ++id) {
-        line_starts_.push_back(
+        line_starts_[id].assign(
             fmt::format("rmgr: {:<11} len (rec/tot): ", rmgr_name(static_cast<RmgrId>(id))));
     }
 }
 
-void RecordText::write(const Record& record, TextBuffer& out) const {
+void RecordText::write(const Record& record, TextBuffer& out) {
     write_header(record, out);
     if (const RecordType* type = types_->find(record)) {
         out.put(type->name, ' ');
@@ -47,25 +57,28 @@ void RecordText::write(const Record& record, TextBuffer& out) const {
     write_blocks(record, out);
 }
 
-void RecordText::write_malformed(const Record& record, std::string_view cause,
-                                 TextBuffer& out) const {
+void RecordText::write_malformed(const Record& record, std::string_view cause, TextBuffer& out) {
     write_header(record, out);
     out.put(record_type_name(record.version, record.rmgr, record.info),
             " (malformed: ", printable(cause), ')');
     write_blocks(record, out);
 }
 
-void RecordText::write_header(const Record& record, TextBuffer& out) const {
-    out.put(std::string_view(line_starts_[raw(record.rmgr)]),
-            Padded{record.total_length - record.image_bytes(), 6}, '/',
-            Padded{record.total_length, 6}, ", tx: ", Padded{raw(record.xid), 10}, ", lsn: ");
-    write_padded_lsn(record.lsn, out);
-    out.put(", prev ");
-    write_padded_lsn(record.previous, out);
-    out.put(", desc: ");
+void RecordText::write_header(const Record& record, TextBuffer& out) {
+    // Built in place and appended once: this is half of every line.
+    std::array<char, 10 * number_room> text;
+    const ShortText& start = line_starts_[raw(record.rmgr)];
+    std::memcpy(text.data(), start.characters.data(), start.characters.size());
+    char* at =
+        write_padded(text.data() + start.size, record.total_length - record.image_bytes(), 6, ' ');
+    at = write_padded(write_literal(at, "/"), record.total_length, 6, ' ');
+    at = write_padded(write_literal(at, ", tx: "), raw(record.xid), 10, ' ');
+    at = write_padded_lsn(write_literal(at, ", lsn: "), record.lsn);
+    at = write_padded_lsn(write_literal(at, ", prev "), record.previous);
+    out.put(std::string_view(text.data(), write_literal(at, ", desc: ")));
 }
 
-void RecordText::write_blocks(const Record& record, TextBuffer& out) const {
+void RecordText::write_blocks(const Record& record, TextBuffer& out) {
     if (block_details_) {
         write_block_details(record, out);
         return;
@@ -84,7 +97,7 @@ void RecordText::write_blocks(const Record& record, TextBuffer& out) const {
     out.put('\n');
 }
 
-void RecordText::write_block_details(const Record& record, TextBuffer& out) const {
+void RecordText::write_block_details(const Record& record, TextBuffer& out) {
     out.put('\n');
     for (const BlockRef& ref : record.blocks) {
         out.put("\tblkref #", ref.id, ": rel ");
@@ -105,10 +118,21 @@ void RecordText::write_block_details(const Record& record, TextBuffer& out) cons
     }
 }
 
-void RecordText::write_relation(const Locator& locator, Lsn lsn, TextBuffer& out) const {
+void RecordText::write_relation(const Locator& locator, Lsn lsn, TextBuffer& out) {
     const std::string_view name = namer_ ? namer_(locator, lsn) : std::string_view();
     if (name.empty()) {
-        out.put(locator);
+        KnownFile& known = known_files_[raw(locator.relation) % known_files_.size()];
+        if (known.text.size == 0 || known.locator != locator) {
+            known.locator = locator;
+            const std::size_t start = out.size();
+            out.put(locator);
+            known.text.assign(out.view().substr(start));
+            return;
+        }
+        // Copying a fixed length is cheaper than copying the right one.
+        const std::size_t end = out.size() + known.text.size;
+        out.put(std::string_view(known.text.characters.data(), known.text.characters.size()));
+        out.truncate(end);
     } else {
         out.put(std::string_view(printable(name)));
     }

@@ -15,25 +15,40 @@ std::string record_type_name(PgVersion version, RmgrId rmgr, std::uint8_t info);
 
 std::string_view compression_name(ImageCompression compression);
 
+/// Each thread needs its own.
 class RecordText {
 public:
     RecordText(PgVersion version, bool block_details, RelationNamer namer);
 
     /// Throws DataError, leaving part of a line, if the record's own data is malformed.
-    void write(const Record& record, TextBuffer& out) const;
+    void write(const Record& record, TextBuffer& out);
     /// The same with the cause in place of the description.
-    void write_malformed(const Record& record, std::string_view cause, TextBuffer& out) const;
+    void write_malformed(const Record& record, std::string_view cause, TextBuffer& out);
 
 private:
-    void write_header(const Record& record, TextBuffer& out) const;
-    void write_blocks(const Record& record, TextBuffer& out) const;
-    void write_block_details(const Record& record, TextBuffer& out) const;
-    void write_relation(const Locator& locator, Lsn lsn, TextBuffer& out) const;
+    struct ShortText {
+        std::array<char, 48> characters{};
+        std::size_t size = 0;
+
+        void assign(std::string_view text) {
+            size = text.copy(characters.data(), characters.size());
+        }
+    };
+    struct KnownFile {
+        Locator locator;
+        ShortText text;
+    };
+
+    void write_header(const Record& record, TextBuffer& out);
+    void write_blocks(const Record& record, TextBuffer& out);
+    void write_block_details(const Record& record, TextBuffer& out);
+    void write_relation(const Locator& locator, Lsn lsn, TextBuffer& out);
 
     const RecordTypeIndex* types_;
     bool block_details_;
     RelationNamer namer_;
-    std::vector<std::string> line_starts_;  ///< By RmgrId.
+    std::array<ShortText, UINT8_MAX + 1> line_starts_;  ///< By RmgrId.
+    std::array<KnownFile, 32> known_files_;
 };
 
 }  // namespace walkit
