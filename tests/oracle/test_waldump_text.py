@@ -1,8 +1,10 @@
 """waldump prints what each release's pg_waldump prints."""
 
+import json
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +191,18 @@ def test_follow_prints_what_a_running_server_writes(release, clusters, tools, sc
 def test_mistakes_are_named(workloads, tools, arguments, message):
     result = tools.waldump("-p", workloads("random").wal, *arguments.split(), status=2)
     assert message in result.stderr and result.stdout == ""
+
+
+def test_the_manual_lists_the_json_fields_of_each_record_type(workloads, tools):
+    documented = {}
+    manual = (Path(__file__).parents[2] / "docs" / "json-records.md").read_text()
+    for section in manual.split("\n## ")[1:]:
+        for types, fields in re.findall(r"^\| (.*) \| (.*) \|$", section, re.MULTILINE):
+            for name in types.split(", "):
+                documented[section.split()[0], name] = set(re.findall(r"`(\w+)`", fields))
+    text = tools.waldump("-p", workloads("everything").wal, "--json").stdout
+    examples = {found[1]: found[0] for found in re.finditer(r'\{"lsn".*?("rmgr".*?),"bytes".*', text)}
+    assert len(examples) > 100
+    for record in map(json.loads, examples.values()):
+        assert (set(record["fields"])
+                <= documented[record["rmgr"], record["type"].removesuffix("+INIT")]), record
