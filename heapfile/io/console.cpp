@@ -28,7 +28,8 @@ void write_stdout(std::string_view text) {
     // A pipe's usual 64 kB would make bulk output wait for its reader many times a write.
     constexpr int roomy_pipe_size = 1 << 20;
     if (text.size() > roomy_pipe_size / 16) {
-        [[maybe_unused]] static const int hint = ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, roomy_pipe_size);
+        [[maybe_unused]] static const int hint =
+            ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, roomy_pipe_size);
     }
     if (write_all(STDOUT_FILENO, text)) {
         return;

@@ -24,8 +24,8 @@ TEST_CASE("Numbers of every length print as printf prints them") {
                  UpperHex{value, width}, ' ', LowerHex{value, width});
         std::array<char, 128> expected{};
         std::snprintf(expected.data(), expected.size(),
-                      "%" PRIu64 " %*" PRIu64 " %0*" PRIu64 " %0*" PRIX64 " %0*" PRIx64, value, width,
-                      value, width, value, width, value, width, value);
+                      "%" PRIu64 " %*" PRIu64 " %0*" PRIu64 " %0*" PRIX64 " %0*" PRIx64, value,
+                      width, value, width, value, width, value, width, value);
         REQUIRE(text.view() == expected.data());
     }
 }
