@@ -26,6 +26,10 @@ void LogMonitor::inspect_xlog(const Record& record) {
     if (is_checkpoint(record)) {
         const CheckpointRecord checkpoint = CheckpointRecord::decode(record);
         check_timeline(record, checkpoint.content.timeline);
+        // A change at a restart has no record of its own.
+        if (record.lsn > start_->control.checkpoint_lsn) {
+            note_full_page_writes(checkpoint.content.redo, checkpoint.content.full_page_writes);
+        }
         if (checkpoint.is_shutdown && awaits_backup_end &&
             record.lsn > start_->control.checkpoint_lsn) {
             throw Error(
@@ -70,7 +74,7 @@ void LogMonitor::check_wal_level(Lsn lsn, WalLevel level) const {
 void LogMonitor::note_full_page_writes(Lsn lsn, bool on) {
     if (full_page_writes_ && !on) {
         warn_(
-            fmt::format("full_page_writes was off from {} on, so this WAL cannot mend a page "
+            fmt::format("full_page_writes was off at {}, so this WAL cannot mend a page "
                         "torn by a crash or by an online copy",
                         lsn));
     }

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import Server, assert_same_logged_files, run
+from harness import Server, assert_same_logged_files, logged_file_differences, run
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
 from harness.incident import CONTENT, check_indexes
 from harness.workload import tablespace_of
@@ -67,6 +67,14 @@ def test_the_same_command_ends_in_the_same_bytes(incident, release, tools, scrat
         control = "global/pg_control"
         assert (data / control).read_bytes() == (restore.reference / control).read_bytes()
         discard(data)
+
+
+@pytest.mark.one_release
+def test_the_power_cut_does_lose_what_is_not_synced(incident, tools, scratch):
+    restore = Restore(incident, tools, scratch, "--no-sync")
+    data = incident.copy_backup(scratch / "data")
+    stop_with_fault(tools, restore.arguments(data), "power", AFTER_THE_END)
+    assert logged_file_differences(restore.reference, data, checksums=True)
 
 
 def test_a_server_can_finish_instead(incident, release, tools, scratch):

@@ -16,9 +16,9 @@ COUNTERS = ["TimeLineID", "NextXID", "NextOID", "NextMultiXactId", "NextMultiOff
             "newestCommitTsXid", "oldestActiveXID", "full_page_writes"]
 
 
-def switch_point(data, timeline=2):
+def switch_point(data):
     """Where a promoted cluster's history file says that recovery stopped."""
-    return (data / "pg_wal" / f"{timeline:08X}.history").read_text().splitlines()[-1].split("\t")[1]
+    return (data / "pg_wal" / "00000002.history").read_text().split("\t")[1]
 
 
 def summary(result):

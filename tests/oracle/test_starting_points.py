@@ -69,10 +69,11 @@ def test_settings_that_change_on_the_way_are_followed(release, clusters, tools, 
     with Server(release, primary, {"wal_level": "minimal", "max_wal_senders": 0}) as server:
         server.sql(work)
 
-    ours = copy_tree(base, scratch / "ours")
+    # The server too goes in two runs. In one, it would write a cached page of pg_commit_ts back
+    # after removing its file.
+    theirs, ours = copy_tree(base, scratch / "theirs"), copy_tree(base, scratch / "ours")
     arguments = ["-D", ours, "-p", primary / "pg_wal", "--json", "-N"]
     for name in ("tracked", "untracked"):
-        theirs = copy_tree(base, scratch / name)
         recover(release, theirs, primary / "pg_wal", {"recovery_target_name": name})
         warnings = json.loads(tools.walreplay(*arguments, "--target-name", name).stdout)["warnings"]
         assert any("full_page_writes" in text for text in warnings) == (name == "untracked")
@@ -114,7 +115,7 @@ def test_the_lock_keeps_others_out_and_dies_with_its_run(incident, release, tool
     os.mkfifo(gate)
     with open(gate, "r+b", buffering=0), subprocess.Popen(
             [tools.walreplay.path, "-D", data, "-T", f"{incident.attic}={tablespace_of(data)}",
-             "--restore-command", f"read line < {gate}"], env={"TMPDIR": str(scratch)},
+             "--restore-command", f"read line < {gate}; cp %f %p"], env={"TMPDIR": str(scratch)},
             stderr=subprocess.DEVNULL) as holder:
         try:
             while not (data / "postmaster.pid").exists():
