@@ -9,6 +9,7 @@ deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
     brotli bzip2 xz-utils pgbackrest chromium zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
+fuzz_packages=(clang libclang-rt-dev zstd lz4 brotli)
 bench_packages=(time)
 
 # Debian's interpreter, which sees Debian's packages whatever else is on the PATH.

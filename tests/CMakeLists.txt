@@ -22,3 +22,4 @@ target_link_libraries(test_api PRIVATE walkit::wal)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
 
 add_subdirectory(crash)
+add_subdirectory(fuzz)

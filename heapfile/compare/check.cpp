@@ -19,8 +19,8 @@ public:
         : stored_(&stored), cluster_(&cluster), wal_end_(wal_end), names_({&cluster}) {}
 
     CheckResult run(const ReportOptions& options, WorkerPool& pool) && {
-        Report& report = result_.report;
-        report.mode = Report::Mode::check;
+        FindingReport& report = result_.report;
+        report.mode = FindingReport::Mode::check;
         report.inputs = {cluster_->root()};
         const ClusterPosition position = ClusterPosition::of(*cluster_);
         if (!position.caution.empty()) {
@@ -32,10 +32,10 @@ public:
             report.notes.emplace_back(
                 "page LSNs are not checked: without -p, the end of WAL is unknown");
         }
-        const Survey survey = plan(options);
+        const BlockSurvey survey = plan(options);
         std::vector<std::unique_ptr<Worker>> workers(pool.size());
         survey.run(report, options.limit, pool,
-                   [&](const Stretch& stretch, Findings& findings, std::size_t worker) {
+                   [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
                        if (!workers[worker]) {
                            workers[worker] = std::make_unique<Worker>(*cluster_);
                        }
@@ -58,8 +58,8 @@ private:
         PageBuffer map;
     };
 
-    Survey plan(const ReportOptions& options) {
-        Survey survey;
+    BlockSurvey plan(const ReportOptions& options) {
+        BlockSurvey survey;
         RelationChoice choice(options.relations, names_);
         // After anything but a primary's clean stop, the server throws their pages away.
         const bool with_unlogged = cluster_->control().status == ClusterStatus::shut_down;
@@ -86,7 +86,7 @@ private:
         return survey;
     }
 
-    void check_stretch(const Stretch& stretch, Worker& worker, Findings& findings) {
+    void check_stretch(const BlockStretch& stretch, Worker& worker, Findings& findings) {
         const auto& [locator, relation] = relations_[stretch.subject];
         const bool has_checksums = cluster_->control().has_checksums;
         worker.reader.start(cluster_->fs(), (*relation)[stretch.fork].find(stretch.segment),

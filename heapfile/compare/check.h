@@ -8,7 +8,7 @@
 namespace walkit {
 
 struct CheckResult {
-    Report report;
+    FindingReport report;
     /// Complete, however few findings the report lists.
     std::map<Locator, std::map<BlockNumber, WrongBits>> wrong_bits;
 };

@@ -38,7 +38,7 @@ std::string hexadecimal_text(Bytes bytes) {
     return std::string(text.view());
 }
 
-std::uint64_t Field::stored_bits(PageView page) const {
+std::uint64_t PageField::stored_bits(PageView page) const {
     const Byte* at = page.data() + position;
     std::uint64_t stored = 0;
     if (position + sizeof stored <= page_size) {  // One load, which beats a copy of any length.
@@ -50,14 +50,14 @@ std::uint64_t Field::stored_bits(PageView page) const {
     return stored & bits;
 }
 
-std::string Field::label() const {
+std::string PageField::label() const {
     if (is_column()) {
         return "column " + quote_identifier(name);
     }
     return index ? fmt::format("{} {}", name, *index) : std::string(name);
 }
 
-std::string Field::text(PageView page) const {
+std::string PageField::text(PageView page) const {
     static constexpr std::array<const char*, 4> item_states{"unused", "normal", "redirect", "dead"};
     static constexpr std::array<const char*, 4> map_states{
         "not set", "all-visible", "all-frozen without all-visible", "all-frozen"};
@@ -101,7 +101,8 @@ std::string Field::text(PageView page) const {
     return hexadecimal_text(bytes(page));
 }
 
-bool same_value(const Field& left, PageView left_page, const Field& right, PageView right_page) {
+bool same_value(const PageField& left, PageView left_page, const PageField& right,
+                PageView right_page) {
     if (left.format != right.format || left.length != right.length) {
         return false;
     }

@@ -27,7 +27,7 @@ enum class Format : std::uint8_t {
     null,
 };
 
-struct Field {
+struct PageField {
     std::string_view name;
     std::uint16_t position = 0;  ///< On the page, which holds all of the field.
     std::uint16_t length = 0;
@@ -51,13 +51,14 @@ struct Field {
 /// "\x0a1b".
 std::string hexadecimal_text(Bytes bytes);
 
-bool same_value(const Field& left, PageView left_page, const Field& right, PageView right_page);
+bool same_value(const PageField& left, PageView left_page, const PageField& right,
+                PageView right_page);
 
 /// Lists the fields of one stretch of a page, front to back. Whatever does not fit the stretch is
 /// left out, so describing damaged bytes never fails.
 class FieldList {
 public:
-    explicit FieldList(std::vector<Field>& fields) : fields_(&fields) {}
+    explicit FieldList(std::vector<PageField>& fields) : fields_(&fields) {}
 
     void start(std::size_t position, std::size_t end) {
         position_ = position;
@@ -67,12 +68,12 @@ public:
     std::size_t remaining() const { return end_ - position_; }
 
     /// Adds a field and moves past it. The result may be adjusted until the next is added.
-    Field& add(std::string_view name, std::size_t length, Format format = Format::number,
-               Mask mask = Mask::none) {
+    PageField& add(std::string_view name, std::size_t length, Format format = Format::number,
+                   Mask mask = Mask::none) {
         if (length > remaining()) {
             return discarded_;
         }
-        Field& field = fields_->emplace_back();
+        PageField& field = fields_->emplace_back();
         field.name = name;
         field.position = static_cast<std::uint16_t>(position_);
         field.length = static_cast<std::uint16_t>(length);
@@ -83,10 +84,10 @@ public:
     }
 
     /// Adds some bits of the next `length` bytes and stays; `skip` follows the last of them.
-    Field& add_bits(std::string_view name, std::size_t length, std::uint64_t bits,
-                    Format format = Format::number, Mask mask = Mask::none) {
+    PageField& add_bits(std::string_view name, std::size_t length, std::uint64_t bits,
+                        Format format = Format::number, Mask mask = Mask::none) {
         const std::size_t position = position_;
-        Field& field = add(name, length, format, mask);
+        PageField& field = add(name, length, format, mask);
         field.bits = bits;
         position_ = position;
         return field;
@@ -102,8 +103,8 @@ public:
     void add_rest(std::string_view name, Mask mask = Mask::none);
 
 private:
-    std::vector<Field>* fields_;
-    Field discarded_;
+    std::vector<PageField>* fields_;
+    PageField discarded_;
     std::size_t position_ = 0;
     std::size_t end_ = 0;
 };

@@ -78,7 +78,7 @@ public:
     }
 
 private:
-    bool is_hidden(const Field& field) const {
+    bool is_hidden(const PageField& field) const {
         return hides(profile_, field.mask) &&
                (field.mask != Mask::sequence_reserve ||
                 differ_by_reserve(a_.page(), b_.page(), context_->sequence_step));
@@ -88,7 +88,7 @@ private:
         a_.describe(item, a_fields_);
         // What decides the layout is never masked, so if B agrees in all the rest, it has A's.
         const bool agrees =
-            std::all_of(a_fields_.begin(), a_fields_.end(), [&](const Field& field) {
+            std::all_of(a_fields_.begin(), a_fields_.end(), [&](const PageField& field) {
                 return is_hidden(field) || same_value(field, a_.page(), field, b_.page());
             });
         if (!agrees) {
@@ -102,10 +102,10 @@ private:
     /// reported only if nothing else is.
     void compare_fields(OffsetNumber item) {
         const std::size_t known = differences_.size();
-        const Field* lone = nullptr;
+        const PageField* lone = nullptr;
         auto next = b_fields_.cbegin();
-        for (const Field& a_field : a_fields_) {
-            const auto b_field = std::find_if(next, b_fields_.cend(), [&](const Field& field) {
+        for (const PageField& a_field : a_fields_) {
+            const auto b_field = std::find_if(next, b_fields_.cend(), [&](const PageField& field) {
                 return field.index == a_field.index && field.name == a_field.name &&
                        field.is_column() == a_field.is_column();
             });
@@ -127,7 +127,7 @@ private:
         }
     }
 
-    void note_difference(OffsetNumber item, const Field& a_field, const Field& b_field) {
+    void note_difference(OffsetNumber item, const PageField& a_field, const PageField& b_field) {
         PageDifference& difference = differences_.emplace_back(PageDifference{
             item, a_field.label(), a_field.text(a_.page()), b_field.text(b_.page())});
         if (difference.a == difference.b) {  // One value stored in two ways.
@@ -147,7 +147,7 @@ private:
         const bool in_a = item <= a_.item_count();
         const PageFields& holder = in_a ? a_ : b_;
         holder.describe(item, a_fields_);
-        const Field& state = a_fields_.front();
+        const PageField& state = a_fields_.front();
         PageDifference difference{item, state.label(), state.text(holder.page()),
                                   std::string(absent)};
         if (!in_a) {
@@ -162,7 +162,7 @@ private:
         for (const PageFields* fields : {&a_, &b_}) {
             for (OffsetNumber item = 0; item <= fields->item_count(); ++item) {
                 fields->describe(item, a_fields_);
-                for (const Field& field : a_fields_) {
+                for (const PageField& field : a_fields_) {
                     for (std::size_t at = 0; at < field.length; ++at) {
                         used[field.position + at] = true;
                     }
@@ -177,13 +177,13 @@ private:
             for (std::size_t at = first; at < page_size && !used[at]; ++at) {
                 last = a_.page().data()[at] != b_.page().data()[at] ? at : last;
             }
-            const Field gap{"unused space at byte",
-                            static_cast<std::uint16_t>(first),
-                            static_cast<std::uint16_t>(last - first + 1),
-                            Format::bytes,
-                            Mask::unused_space,
-                            UINT64_MAX,
-                            static_cast<std::uint32_t>(first)};
+            const PageField gap{"unused space at byte",
+                                static_cast<std::uint16_t>(first),
+                                static_cast<std::uint16_t>(last - first + 1),
+                                Format::bytes,
+                                Mask::unused_space,
+                                UINT64_MAX,
+                                static_cast<std::uint32_t>(first)};
             note_difference(0, gap, gap);
             first = last;
         }
@@ -193,8 +193,8 @@ private:
     PageFields b_;
     MaskProfile profile_;
     const PageContext* context_;
-    std::vector<Field> a_fields_;
-    std::vector<Field> b_fields_;
+    std::vector<PageField> a_fields_;
+    std::vector<PageField> b_fields_;
     std::vector<PageDifference> differences_;
 };
 

@@ -59,7 +59,7 @@ Bytes PageFields::storage(OffsetNumber item) const {
     return page_.slice(pointer.offset, pointer.length);
 }
 
-void PageFields::describe(OffsetNumber item, std::vector<Field>& fields) const {
+void PageFields::describe(OffsetNumber item, std::vector<PageField>& fields) const {
     FieldList list(fields);
     if (item != 0) {
         fields.clear();
@@ -70,13 +70,13 @@ void PageFields::describe(OffsetNumber item, std::vector<Field>& fields) const {
     list.start(page_header_size, page_size);
     describe_body(list);
     if (context_->fork == Fork::free_space) {
-        for (Field& field : fields) {
+        for (PageField& field : fields) {
             field.mask = Mask::free_space_map;
         }
     }
 }
 
-void PageFields::describe_header(std::vector<Field>& fields) const {
+void PageFields::describe_header(std::vector<PageField>& fields) const {
     const Mask prune_hints = kind_ == PageKind::heap && !is_map() ? Mask::prune_hints : Mask::none;
     const Mask bounds =
         !is_map() && is_freed_index_page(page_, kind_) ? Mask::freed_page : Mask::none;

@@ -32,8 +32,8 @@ public:
     Bytes storage(OffsetNumber item) const;
 
     /// Replaces `fields` with an item's, or for item 0 with all that belong to no item.
-    void describe(OffsetNumber item, std::vector<Field>& fields) const;
-    void describe_header(std::vector<Field>& fields) const;
+    void describe(OffsetNumber item, std::vector<PageField>& fields) const;
+    void describe_header(std::vector<PageField>& fields) const;
 
 private:
     bool is_map() const;

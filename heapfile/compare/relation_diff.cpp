@@ -109,7 +109,7 @@ public:
           names_({clusters_[0], clusters_[1]}),
           pairs_(pair_relations(a, b)) {}
 
-    Report run(const ReportOptions& options, WorkerPool& pool) && {
+    FindingReport run(const ReportOptions& options, WorkerPool& pool) && {
         if (are_clusters_) {
             report_.notes = describe_clusters(*clusters_[0], *clusters_[1]);
         }
@@ -129,7 +129,7 @@ public:
         }
         std::vector<std::array<Side, 2>> workers(pool.size());
         survey_.run(report_, options.limit, pool,
-                    [&](const Stretch& stretch, Findings& findings, std::size_t worker) {
+                    [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
                         compare_stretch(stretch, workers[worker], findings);
                     });
         for (std::size_t index = 0; options.with_states && index < pairs_.size(); ++index) {
@@ -225,7 +225,8 @@ private:
                 names_.name_of(pair.locator));
     }
 
-    void compare_stretch(const Stretch& stretch, std::array<Side, 2>& sides, Findings& findings) {
+    void compare_stretch(const BlockStretch& stretch, std::array<Side, 2>& sides,
+                         Findings& findings) {
         const RelationPair& pair = pairs_[stretch.subject];
         for (std::size_t side = 0; side < 2; ++side) {
             sides.at(side).reader.start(*fs_, pair.fork(side, stretch.fork).find(stretch.segment),
@@ -317,14 +318,15 @@ private:
     bool are_clusters_;
     RelationNames names_;
     std::vector<RelationPair> pairs_;  ///< In step with the report's first subjects.
-    Survey survey_;
-    Report report_;
+    BlockSurvey survey_;
+    FindingReport report_;
 };
 
 }  // namespace
 
-Report compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
-                         MaskProfile profile, const ReportOptions& options, WorkerPool& pool) {
+FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
+                                MaskProfile profile, const ReportOptions& options,
+                                WorkerPool& pool) {
     return RelationComparison(fs, a, b, profile).run(options, pool);
 }
 

@@ -10,7 +10,8 @@ namespace walkit {
 
 /// Against a whole cluster, a folder is compared only in the relations that it holds. Two sides
 /// with one relation each are compared whatever its file numbers, so as to see across a rewrite.
-Report compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
-                         MaskProfile profile, const ReportOptions& options, WorkerPool& pool);
+FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
+                                MaskProfile profile, const ReportOptions& options,
+                                WorkerPool& pool);
 
 }  // namespace walkit

@@ -68,7 +68,7 @@ std::optional<std::int64_t> RelationNames::sequence_step(const Catalog& catalog,
     return found != steps.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void RelationNames::name_subjects(Report& report) {
+void RelationNames::name_subjects(FindingReport& report) {
     for (Subject& subject : report.subjects) {
         if (subject.locator && (subject.findings.count != 0 || !subject.states.empty())) {
             subject.name = name_of(*subject.locator).value_or(subject.name);

@@ -24,7 +24,7 @@ public:
     bool complete(const Locator& locator, PageContext& context);
 
     /// Names the subjects that will be shown, and notes trouble with the catalogs.
-    void name_subjects(Report& report);
+    void name_subjects(FindingReport& report);
 
 private:
     std::span<const std::unique_ptr<Catalog>> catalogs();

@@ -16,7 +16,7 @@ constexpr std::string_view staging_name = "pgsql_tmp.pagediff";
 
 /// A page's bits and its checksum lie in different sectors, and no WAL stands behind this change
 /// to mend a torn write. So the file is replaced whole.
-void repair_map_file(const DataDirectory& cluster, const StoredFile& file, std::uint32_t segment,
+void repair_map_file(const DataDirectory& cluster, const MeasuredFile& file, std::uint32_t segment,
                      const WrongBlocks& wrong) {
     FileSystem& fs = cluster.fs();
     ByteVector bytes = read_file(fs, file.path, file.size);
@@ -52,8 +52,8 @@ void repair_map_file(const DataDirectory& cluster, const StoredFile& file, std::
 }
 
 /// Only the header is written: flag and checksum share its sector, which a disk writes whole.
-void repair_heap_file(const DataDirectory& cluster, const StoredFile& stored, std::uint32_t segment,
-                      const WrongBlocks& wrong) {
+void repair_heap_file(const DataDirectory& cluster, const MeasuredFile& stored,
+                      std::uint32_t segment, const WrongBlocks& wrong) {
     std::unique_ptr<File> file;
     PageBuffer buffer;
     const Page page = buffer.page();
@@ -92,8 +92,8 @@ void require_repairable(const DataDirectory& cluster) {
 void repair_cluster(const StoredRelations& stored, CheckResult& checked) {
     const DataDirectory& cluster = stored.cluster.value();
     require_repairable(cluster);
-    Report& report = checked.report;
-    report.mode = Report::Mode::repair;
+    FindingReport& report = checked.report;
+    report.mode = FindingReport::Mode::repair;
     std::uint64_t map_entries = 0;
     std::uint64_t page_flags = 0;
     for (const auto& [locator, wrong] : checked.wrong_bits) {

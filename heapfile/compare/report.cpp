@@ -99,7 +99,7 @@ void Findings::settle_blocks() {
     blocks.erase(std::unique(blocks.begin(), blocks.end(), same_block), blocks.end());
 }
 
-std::uint64_t Report::finding_count() const {
+std::uint64_t FindingReport::finding_count() const {
     std::uint64_t total = 0;
     for (const Subject& subject : subjects) {
         total += subject.findings.count;
@@ -107,7 +107,7 @@ std::uint64_t Report::finding_count() const {
     return total;
 }
 
-void Report::share_out(std::size_t limit) {
+void FindingReport::share_out(std::size_t limit) {
     std::vector<std::size_t> lengths;
     for (const Subject& subject : subjects) {
         lengths.push_back(subject.findings.listed.size());
@@ -135,7 +135,7 @@ void Report::share_out(std::size_t limit) {
     }
 }
 
-std::string Report::verdict() const {
+std::string FindingReport::verdict() const {
     const std::string_view noun = mode == Mode::compare ? "difference" : "finding";
     const std::uint64_t total = finding_count();
     std::string text = total == 0 ? fmt::format("no {}s", noun) : counted(total, noun);

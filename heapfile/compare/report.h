@@ -100,7 +100,7 @@ struct Subject {
     std::vector<BlockState> states;
 };
 
-struct Report {
+struct FindingReport {
     enum class Mode : std::uint8_t { compare, check, repair };
 
     Mode mode{};

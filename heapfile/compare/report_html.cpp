@@ -51,7 +51,7 @@ void write_subject_data(const Subject& subject, JsonWriter& json) {
 
 }  // namespace
 
-void write_html(const Report& report, TextBuffer& out) {
+void write_html(const FindingReport& report, TextBuffer& out) {
     TextBuffer data;
     JsonWriter json(data);
     json.begin_object();

@@ -7,6 +7,6 @@
 namespace walkit {
 
 /// The subjects need their states.
-void write_html(const Report& report, TextBuffer& out);
+void write_html(const FindingReport& report, TextBuffer& out);
 
 }  // namespace walkit

@@ -8,7 +8,7 @@
 namespace walkit {
 namespace {
 
-std::vector<const Subject*> subjects_with_findings(const Report& report) {
+std::vector<const Subject*> subjects_with_findings(const FindingReport& report) {
     std::vector<const Subject*> affected;
     for (const Subject& subject : report.subjects) {
         if (subject.findings.count != 0) {
@@ -107,7 +107,7 @@ void write_block_ranges(const Findings& findings, JsonWriter& json) {
 
 }  // namespace
 
-void write_text(const Report& report, std::size_t limit, TextBuffer& out) {
+void write_text(const FindingReport& report, std::size_t limit, TextBuffer& out) {
     for (const std::string& note : report.notes) {
         out.put("note: ", printable(note), '\n');
     }
@@ -127,7 +127,7 @@ void write_text(const Report& report, std::size_t limit, TextBuffer& out) {
     out.put(report.verdict(), '\n');
 }
 
-void write_json(const Report& report, TextBuffer& out) {
+void write_json(const FindingReport& report, TextBuffer& out) {
     static constexpr std::array<std::string_view, 3> modes{"compare", "check", "repair"};
     JsonWriter json(out);
     json.begin_object();

@@ -7,8 +7,8 @@
 namespace walkit {
 
 /// The summary names at most `limit` subjects.
-void write_text(const Report& report, std::size_t limit, TextBuffer& out);
+void write_text(const FindingReport& report, std::size_t limit, TextBuffer& out);
 
-void write_json(const Report& report, TextBuffer& out);
+void write_json(const FindingReport& report, TextBuffer& out);
 
 }  // namespace walkit

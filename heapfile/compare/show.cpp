@@ -23,10 +23,10 @@ struct ShownField {
 };
 
 std::vector<ShownField> shown_fields(const PageFields& page, OffsetNumber item) {
-    std::vector<Field> fields;
+    std::vector<PageField> fields;
     page.describe(item, fields);
     std::vector<ShownField> shown;
-    for (const Field& field : fields) {
+    for (const PageField& field : fields) {
         if (field.format == Format::bytes && all_zero(field.bytes(page.page())) &&
             field.name.find("padding") != std::string::npos) {
             continue;

@@ -16,7 +16,7 @@ bool is_cluster(FileSystem& fs, const std::string& root) {
     return fs.exists(join_path(root, "global/pg_control"));
 }
 
-StoredFile measure(FileSystem& fs, const std::string& path) {
+MeasuredFile measure(FileSystem& fs, const std::string& path) {
     const std::optional<FileStatus> status = fs.status(path, Links::follow);
     if (!status) {
         throw IoError("open", path, ENOENT);
@@ -100,14 +100,14 @@ std::uint32_t StoredFork::block_count() const {
     return static_cast<std::uint32_t>(std::min<std::uint64_t>(end, UINT32_MAX));
 }
 
-const StoredFile* StoredFork::find(std::uint32_t segment) const {
+const MeasuredFile* StoredFork::find(std::uint32_t segment) const {
     const auto found = segments.find(segment);
     return found == segments.end() ? nullptr : &found->second;
 }
 
 void StoredFork::read(FileSystem& fs, BlockNumber block, Page out) const {
     out.zero();
-    if (const StoredFile* file = find(raw(block) / blocks_per_segment)) {
+    if (const MeasuredFile* file = find(raw(block) / blocks_per_segment)) {
         fs.open(file->path, OpenMode::read)
             ->read(std::uint64_t{raw(block) % blocks_per_segment} * page_size, out.bytes());
     }

@@ -9,7 +9,7 @@
 
 namespace walkit {
 
-struct StoredFile {
+struct MeasuredFile {
     std::string path;
     std::uint64_t size = 0;
 
@@ -20,12 +20,12 @@ struct StoredFile {
 };
 
 struct StoredFork {
-    std::map<std::uint32_t, StoredFile> segments;
+    std::map<std::uint32_t, MeasuredFile> segments;
 
     bool exists() const { return !segments.empty(); }
     /// Up to the end of the last file that is not empty.
     std::uint32_t block_count() const;
-    const StoredFile* find(std::uint32_t segment) const;
+    const MeasuredFile* find(std::uint32_t segment) const;
     /// Zeros past the end.
     void read(FileSystem& fs, BlockNumber block, Page out) const;
 };

@@ -7,7 +7,8 @@
 
 namespace walkit {
 
-void Survey::add_file(std::size_t subject, Fork fork, std::uint32_t segment, std::uint32_t blocks) {
+void BlockSurvey::add_file(std::size_t subject, Fork fork, std::uint32_t segment,
+                           std::uint32_t blocks) {
     constexpr std::uint32_t stretch_blocks = 1024;
     for (std::uint32_t first = 0; first < blocks; first += stretch_blocks) {
         stretches_.push_back(
@@ -15,12 +16,13 @@ void Survey::add_file(std::size_t subject, Fork fork, std::uint32_t segment, std
     }
 }
 
-void Survey::run(Report& report, std::size_t limit, WorkerPool& pool, const Visit& visit) const {
+void BlockSurvey::run(FindingReport& report, std::size_t limit, WorkerPool& pool,
+                      const Visit& visit) const {
     // Trimming between batches keeps memory flat when everything differs.
     const std::size_t batch_size =
         std::clamp<std::size_t>(1'000'000 / limit, 4 * pool.size(), 256 * pool.size());
     report.share_out(limit);
-    for (std::span<const Stretch> left = stretches_; !left.empty();) {
+    for (std::span<const BlockStretch> left = stretches_; !left.empty();) {
         const auto batch = left.first(std::min(batch_size, left.size()));
         left = left.subspan(batch.size());
         std::vector<Findings> found(batch.size());
@@ -43,7 +45,7 @@ void Survey::run(Report& report, std::size_t limit, WorkerPool& pool, const Visi
     }
 }
 
-void StretchReader::start(FileSystem& fs, const StoredFile* file, const Stretch& stretch) {
+void StretchReader::start(FileSystem& fs, const MeasuredFile* file, const BlockStretch& stretch) {
     file_ = file != nullptr ? fs.open(file->path, OpenMode::read) : nullptr;
     stretch_ = stretch;
     buffered_from_.reset();
@@ -76,7 +78,7 @@ void check_file_sizes(const StoredFork& stored, Fork fork, std::string_view side
         }
         // One file on its own may be any segment.
         if (segment != 0 && file.size != 0 && stored.segments.size() > 1) {
-            const StoredFile* before = stored.find(segment - 1);
+            const MeasuredFile* before = stored.find(segment - 1);
             if (before == nullptr || before->size != full_size) {
                 note("does not follow a file of 1 GB, so the server cannot reach its blocks");
             }

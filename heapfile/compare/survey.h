@@ -10,7 +10,7 @@
 namespace walkit {
 
 /// Some blocks of one file of a subject.
-struct Stretch {
+struct BlockStretch {
     std::size_t subject;
     Fork fork;
     std::uint32_t segment;
@@ -22,25 +22,25 @@ struct Stretch {
     }
 };
 
-class Survey {
+class BlockSurvey {
 public:
-    using Visit = std::function<void(const Stretch&, Findings&, std::size_t worker)>;
+    using Visit = std::function<void(const BlockStretch&, Findings&, std::size_t worker)>;
 
     void add_file(std::size_t subject, Fork fork, std::uint32_t segment, std::uint32_t blocks);
 
     /// Adds the findings to the report's subjects, in block order whatever the number of workers,
     /// and leaves at most `limit` listed.
-    void run(Report& report, std::size_t limit, WorkerPool& pool, const Visit& visit) const;
+    void run(FindingReport& report, std::size_t limit, WorkerPool& pool, const Visit& visit) const;
 
 private:
-    std::vector<Stretch> stretches_;
+    std::vector<BlockStretch> stretches_;
 };
 
 /// Reads stretches through a buffer small enough to stay in the processor's cache.
 class StretchReader {
 public:
     /// A null file, like the end of any, reads as zeros.
-    void start(FileSystem& fs, const StoredFile* file, const Stretch& stretch);
+    void start(FileSystem& fs, const MeasuredFile* file, const BlockStretch& stretch);
     /// `index` counts from the start of the stretch. The view lasts until the next call.
     PageView page(std::uint32_t index);
 
@@ -49,7 +49,7 @@ private:
 
     std::vector<PageBuffer> buffer_{buffered_pages};
     std::unique_ptr<File> file_;
-    Stretch stretch_{};
+    BlockStretch stretch_{};
     std::optional<std::uint32_t> buffered_from_;
 };
 

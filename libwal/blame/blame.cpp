@@ -33,7 +33,7 @@ std::optional<PageId> page_of(const Subject& subject, const Finding& finding) {
 
 class Investigation {
 public:
-    explicit Investigation(const Report& report) {
+    explicit Investigation(const FindingReport& report) {
         for (const Subject& subject : report.subjects) {
             for (const Finding& finding : subject.findings.listed) {
                 if (const std::optional<PageId> page = page_of(subject, finding)) {
@@ -201,7 +201,7 @@ LogEnd investigate(Investigation& investigation, const Log& log, ScanRange range
 
 }  // namespace
 
-void assign_blame(Report& report, const Log& log, Lsn stop, WorkerPool& pool) {
+void assign_blame(FindingReport& report, const Log& log, Lsn stop, WorkerPool& pool) {
     Investigation investigation(report);
     if (!investigation.has_suspects()) {
         return;

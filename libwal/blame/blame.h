@@ -10,6 +10,6 @@ namespace walkit {
 /// Reads all of the log before `stop`, going on after gaps and damage, which the report then
 /// notes. A finding about visibility bits gets the first record that cleared them after they were
 /// last set, if there is one; any other gets the last record that changed its page.
-void assign_blame(Report& report, const Log& log, Lsn stop, WorkerPool& pool);
+void assign_blame(FindingReport& report, const Log& log, Lsn stop, WorkerPool& pool);
 
 }  // namespace walkit

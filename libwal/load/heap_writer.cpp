@@ -46,11 +46,11 @@ PagePlanner HeapWriter::start_planner(std::size_t fillfactor) {
     return {first, buffer.page(), fillfactor, rules_.logging == RowLogging::single_row};
 }
 
-void HeapWriter::build(PageRun& run, NewBatch& records) {
+void HeapWriter::build(PageBatch& run, NewBatch& records) {
     PageBuilder(rules_, heap_, visibility_map_.fork, records).build(run.plan, run.built);
 }
 
-void HeapWriter::enter_in_maps(const PageRun& run, const NewBatch& records) {
+void HeapWriter::enter_in_maps(const PageBatch& run, const NewBatch& records) {
     BlockNumber block = run.plan.first_block;
     for (const BuiltPage& built : run.built.pages) {
         if (built.map_bits) {
@@ -80,7 +80,7 @@ void HeapWriter::enter_in_maps(const PageRun& run, const NewBatch& records) {
     }
 }
 
-void HeapWriter::write(PageRun& run, const NewBatch& records) {
+void HeapWriter::write(PageBatch& run, const NewBatch& records) {
     const std::size_t count = run.built.pages.size();
     for (std::size_t index = 0; index < count; ++index) {
         if (const auto record = run.built.pages[index].last_record) {

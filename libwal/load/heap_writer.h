@@ -6,7 +6,7 @@
 namespace walkit {
 
 /// The pages that one thread has in hand for one relation.
-struct PageRun {
+struct PageBatch {
     PagePlan plan;
     BuiltPages built;
 };
@@ -19,10 +19,10 @@ public:
                std::size_t fillfactor);
 
     PagePlanner& planner() { return planner_; }
-    void build(PageRun& run, NewBatch& records);
+    void build(PageBatch& run, NewBatch& records);
     /// `records` have been placed.
-    void enter_in_maps(const PageRun& run, const NewBatch& records);
-    void write(PageRun& run, const NewBatch& records);
+    void enter_in_maps(const PageBatch& run, const NewBatch& records);
+    void write(PageBatch& run, const NewBatch& records);
     /// Writes the last pages of the maps.
     void finish();
 

@@ -11,8 +11,8 @@ struct RowBuffers {
     explicit RowBuffers(PgVersion version) : records(version) {}
 
     EncodedRows rows;
-    PageRun heap;
-    PageRun toast;
+    PageBatch heap;
+    PageBatch toast;
     NewBatch records;
 };
 

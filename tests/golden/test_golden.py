@@ -1,18 +1,15 @@
 """Each tool against what real servers and their programs left in fixtures/."""
 
-import json
 import re
 import shutil
 from itertools import zip_longest
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+from golden.fixture import FIXTURES, unpack_fixture
 from golden.pages import page_hashes
-from harness import RELEASES, copy_tree, run
+from harness import RELEASES, copy_tree
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 # (rows, frozen) for each COPY command, as in fixtures/workload.sql.
 COPIES = {
     "a": [(12, True)],
@@ -31,10 +28,7 @@ def for_releases(names):
 @pytest.fixture(scope="module")
 def golden(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("golden")
-    run(["tar", "--extract", "--zstd", "--no-same-owner", "--directory", folder,
-         "--file", FIXTURES / f"{request.param}.tar.zst"])
-    yield SimpleNamespace(folder=folder, major=request.param.split(".")[0],
-                          **json.loads((folder / "expected.json").read_text()))
+    yield unpack_fixture(request.param, folder)
     shutil.rmtree(folder)
 
 

@@ -238,4 +238,5 @@ def test_a_map_lost_by_create_database_is_excused_but_a_wrong_bit_is_not(workloa
     assert "heap block 0: all-frozen / not set" in exact.messages
     data = everything.copy_primary(scratch / "data")
     flip(data / exact.relations[0]["path"], 10, 4)
-    assert "heap block 0: all-frozen / not set" in report(tools, data, everything.recovered).messages
+    found = report(tools, data, everything.recovered)
+    assert "heap block 0: all-frozen / not set" in found.messages

@@ -128,13 +128,13 @@ public:
     }
     const std::optional<ClusterLog>& wal() const { return wal_; }
 
-    void blame(Report& report) {
+    void blame(FindingReport& report) {
         if (wal_) {
             assign_blame(report, wal_->log, wal_->end, pool_);
         }
     }
 
-    ExitStatus finish(Report& report) const {
+    ExitStatus finish(FindingReport& report) const {
         TextBuffer out;
         TextBuffer page;
         if (line_->has("html")) {
@@ -192,7 +192,7 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
         throw UsageError(
             "--path needs A or B to be in a data directory, which says how far to read");
     }
-    Report report =
+    FindingReport report =
         compare_relations(fs, a, b, line.has("exact") ? MaskProfile::exact : MaskProfile::standby,
                           reporting.options(), reporting.pool());
     report.inputs = paths;

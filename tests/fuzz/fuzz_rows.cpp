@@ -1,0 +1,74 @@
+#include "heapfile/heap/value_input.h"
+#include "heapfile/heap/value_text.h"
+#include "libwal/load/chunk_parser.h"
+#include "libwal/load/chunk_reader.h"
+#include "libwal/load/scratch_cluster.h"
+#include "tests/fuzz/targets.h"
+
+namespace walkit {
+namespace {
+
+/// Kept inputs name a type by its place here.
+constexpr std::array<std::string_view, 18> type_names{
+    "smallint", "int",          "bigint",    "boolean",      "real",        "float8",
+    "numeric",  "numeric(8,2)", "text",      "varchar(5)",   "char(3)",     "bytea",
+    "uuid",     "date",         "timestamp", "timestamp(2)", "timestamptz", "char(3000)"};
+
+void parse_copy_data(Bytes data, unsigned options, std::string_view type, const InputRules& rules) {
+    TargetTable table = define_scratch_table(fmt::format("a {}, b text", type));
+    table.toast = ToastTable{};
+    const bool csv = (options & 1) != 0;
+    const CopyFormat format(
+        {.csv = csv,
+         .header = (options & 2) != 0,
+         .escape = csv && (options & 4) != 0 ? std::optional('\\') : std::nullopt});
+    MemoryFileSystem fs;
+    fs.put("/rows", data);
+    const TextEncoding from =
+        (options & 8) != 0 ? find_encoding("LATIN1").value_or(utf8_encoding) : utf8_encoding;
+    // Small chunks, so that short inputs cross their edges.
+    ChunkReader reader(open_input(fs, "/rows", from, utf8_encoding), format, utf8_encoding, 64);
+    const InputLayout layout = read_input_layout(reader, table, utf8_encoding);
+    const auto parser = std::make_unique<ChunkParser>(table, layout, reader.format(), rules, false);
+    EncodedRows rows;
+    for (Chunk chunk; reader.read(chunk);) {
+        reader.cut(chunk);
+        for (parser->start(chunk.text); !parser->at_end();) {
+            if (parser->parse(1024, rows).bad_row) {
+                return;
+            }
+        }
+    }
+}
+
+void parse_one_value(std::string_view text, ColumnType type, const InputRules& rules) {
+    if (find_invalid_text(text, CharacterWidth::utf8) != std::string_view::npos) {
+        return;
+    }
+    ValueParser parser(type, rules);
+    const Bytes value = parser.parse(text);
+    try {
+        value_text(type.kind, value);
+    } catch (const Error& error) {
+        require(false, fmt::format("what was parsed can be printed, but: {}", error.what()));
+    }
+}
+
+}  // namespace
+
+void fuzz_rows(Cursor in) {
+    static const std::optional<TimeZone> zone = TimeZone::find("Europe/Berlin");
+    const PgVersion version = read_version(in);
+    const unsigned options = in.read<Byte>();
+    const InputRules rules{version, utf8_encoding, static_cast<DateOrder>(options >> 6), zone};
+    const std::string_view type_name = type_names.at(in.read<Byte>() % type_names.size());
+    const ColumnType type = parse_column_type(type_name);
+    const Bytes data = in.read_rest();
+
+    attempt([&] { parse_copy_data(data, options, type_name, rules); });
+    attempt([&] { parse_one_value(as_text(data), type, rules); });
+    attempt([&] { value_text(type.kind, data); });
+    stored_value_text(Oid{25}, data);
+}
+
+}  // namespace walkit

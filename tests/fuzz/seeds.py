@@ -1,0 +1,111 @@
+"""Makes each fuzz target's first inputs, from the fixtures. targets.h gives their formats."""
+
+import bz2
+import gzip
+import io
+import lzma
+import struct
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from golden.fixture import unpack_fixture
+
+TARGETS = ("record", "log", "files", "pages", "rows")
+CRASHES = Path(__file__).parent / "crashes"
+PAGE = 8192
+
+# In the order of fuzz_rows.cpp.
+VALUES = ["-32768", "0x7FFF_FFFF", " 9223372036854775807 ", "off", "1.5e-38", "-Infinity",
+          "-12345.678e10", "999999.994", "né\\t\\x41\\101", "abcde  ", "ab", "\\x00ff",
+          "{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}", "0044-03-15 BC", "2024-02-29T23:59:60.5",
+          "Jan 8 04:05:06 1999", "2024-10-27 02:30:00+05:45", "wide"]
+
+# By the parser's place in fuzz_files.cpp.
+TEXT_FILES = [
+    (1, "1\t0/3000000\tno recovery target specified\n\n# note\n4\t0/5000A28\tat restore point\n"),
+    (2, "START WAL LOCATION: 0/2000028 (file 000000010000000000000002)\n"
+        "CHECKPOINT LOCATION: 0/2000060\nBACKUP METHOD: streamed\nBACKUP FROM: primary\n"
+        "START TIME: 2024-03-01 12:00:00 UTC\nLABEL: nightly\nSTART TIMELINE: 1\n"),
+    (2, "16384 /srv/fast\n16385 /srv/odd\\\nname\n"),
+    (6, "archive_mode = 'on' # why\ninclude_if_exists 'more.conf'\ninclude_dir = 'base'\n"
+        "default_toast_compression lz4\n"),
+    (8, "\x0b\0\x02a\x07\x01"),
+    (9, "2024-03-01 12:00:00.5+01:30"), (9, "1 March 2024 12:00 CET"), (9, "16/B374D848"),
+    (9, 'shop."My ""schema""".t'), (9, 'a int, "b c" numeric(10, 2), d character varying (5)'),
+]
+
+
+def pages_of(path: Path) -> Iterator[bytes]:
+    content = path.read_bytes()
+    return (content[start:start + PAGE] for start in range(0, len(content), PAGE))
+
+
+def log_seeds(fixture: Path) -> Iterator[bytes]:
+    segment = min((fixture / "wal").iterdir())
+    start = segment.read_bytes()[:3 * PAGE]
+    whole = start.ljust(segment.stat().st_size, b"\0")
+    yield b"\1" + start
+    for compressed in (gzip.compress(whole, mtime=0), bz2.compress(whole), lzma.compress(whole)):
+        yield b"\0" + compressed
+    for program in ("zstd", "lz4"):
+        yield b"\0" + subprocess.check_output([program, "-c"], input=whole)
+    yield b"\2" + lzma.compress(whole, lzma.FORMAT_ALONE)
+    yield b"\3" + subprocess.check_output(["brotli", "-c", "-q", "1"], input=whole)
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        member = tarfile.TarInfo(f"pg_wal/{segment.name}.partial")
+        member.size = len(start)
+        tar.addfile(member, io.BytesIO(start))
+    yield b"\4" + archive.getvalue()
+
+
+def file_seeds(fixture: Path, major: int) -> Iterator[bytes]:
+    base = fixture / "base"
+    files = [(number, text.encode()) for number, text in TEXT_FILES] + [
+        (0, (base / "global/pg_control").read_bytes()[:512]),
+        (3, (base / "global/pg_filenode.map").read_bytes()),
+        (5, (base / "pg_logical/replorigin_checkpoint").read_bytes()[:-4]),
+        *((4, path.read_bytes()[:-4]) for path in fixture.glob("primary/pg_twophase/*")),
+        *((7, next(pages_of(base / catalog)))
+          for catalog in ("global/1262", "base/1/1249", "base/1/1259", "base/1/2615"))]
+    return (bytes([major, number]) + content for number, content in files)
+
+
+def page_seeds(fixture: Path) -> Iterator[bytes]:
+    """One page for each fork and each ending, which tells kinds of page and their flags apart."""
+    seen = set()
+    for path in sorted(fixture.glob("primary/base/*/1[6-9][0-9][0-9][0-9]*")):
+        fork = {"fsm": 1, "vm": 2}.get(path.name.partition("_")[2], 0)
+        for page in pages_of(path):
+            special = struct.unpack_from("<H", page, 16)[0]
+            kind = (fork, page[special:][-4:], page[10], special == PAGE and path.name[-1])
+            if kind not in seen:
+                seen.add(kind)
+                yield bytes([0xC4 | fork]) + page + struct.pack("<HBHB", 25, 1, PAGE - 20, 4)
+
+
+def row_seeds(major: int) -> Iterator[bytes]:
+    for number, value in enumerate(VALUES):
+        yield bytes([major, 0x40, number]) + value.encode()
+        yield bytes([major, 0x40, number]) + f"{value}\tone\n\\N\t{'two' * 30}\n\\.\n".encode()
+        yield bytes([major, 0x83, number]) + f'\ufeffb,a\r\n"x""\n,y","{value}"\r\n,\r\n'.encode()
+
+
+def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> None:
+    """Fills a subfolder for each target."""
+    for target in TARGETS:
+        (folder / target).mkdir(parents=True, exist_ok=True)
+    for release in releases:
+        major = int(release.split(".")[0])
+        with tempfile.TemporaryDirectory() as name:
+            fixture = unpack_fixture(release, Path(name)).folder
+            subprocess.run([fuzz_replay, "seeds", fixture / "base", fixture / "wal",
+                            folder / "record"], check=True)
+            for target, seeds in [
+                    ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
+                    ("pages", page_seeds(fixture)), ("rows", row_seeds(major))]:
+                for number, seed in enumerate(seeds):
+                    (folder / target / f"{release}-{number}").write_bytes(seed)

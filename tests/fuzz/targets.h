@@ -1,0 +1,46 @@
+// The fuzz targets. Each takes any bytes; only walkit's own Error may come of them.
+#pragma once
+
+#include "heapfile/base/cursor.h"
+#include "heapfile/base/error.h"
+#include "heapfile/cluster/data_directory.h"
+#include "tests/fuzz/memory_file_system.h"
+
+namespace walkit {
+
+/// A release; one record; the pages that it changes. Parses, describes and redoes it.
+void fuzz_record(Cursor in);
+/// A file name's number; a segment, plain, compressed or in a tar file. Reads its records.
+void fuzz_log(Cursor in);
+/// A release; a parser's number; a control, history, label, map, state or configuration file, a
+/// catalog's page, a pglz stream, or something typed on a command line.
+void fuzz_files(Cursor in);
+/// A fork; a page; changes that make a second page of it. Shows, checks and compares them.
+void fuzz_pages(Cursor in);
+/// A release; options; a type's number; COPY data, which is also taken as one value of the type.
+void fuzz_rows(Cursor in);
+
+/// Throws UsageError if there is no such target.
+using FuzzTarget = void (*)(Cursor);
+FuzzTarget find_fuzz_target(std::string_view name);
+
+/// Runs one step of a target, so that its refusal does not keep the input from the next.
+template <class Step>
+void attempt(Step step) {
+    try {
+        step();
+    } catch (const Error& error) {
+        static_cast<void>(error);
+    }
+}
+
+/// Ends the process if a property fails.
+void require(bool holds, std::string_view property);
+
+/// Reads a byte that stands for a release: its major number, or anything else.
+PgVersion read_version(Cursor& in);
+
+/// Makes "/data" a cleanly stopped cluster with no relations.
+DataDirectory make_empty_cluster(MemoryFileSystem& fs, PgVersion version);
+
+}  // namespace walkit
