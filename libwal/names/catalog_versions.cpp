@@ -67,7 +67,8 @@ public:
 
     /// The newest draft names a file that is not in `named` yet.
     void add_draft_files(std::vector<NamedFile>& files, std::set<Locator>& named) const {
-        for (auto draft = database_->drafts.rbegin(); draft != database_->drafts.rend(); ++draft) {
+        for (std::size_t index = database_->drafts.size(); index-- > 0;) {
+            const DatabaseVersions::Draft* const draft = &database_->drafts[index];
             if (named.contains(draft->locator)) {
                 continue;
             }

@@ -42,8 +42,21 @@ std::string folder_of(const DataDirectory& directory, const Locator& locator) {
     return directory.database_path(locator.tablespace, locator.database);
 }
 
+/// When each database's files were last removed, which is some records before the commit.
+using DatabaseDrops = std::map<std::pair<Oid, Oid>, Lsn>;
+
+Error dropped_error(const NamedFile& file, const DatabaseDrops& drops) {
+    const auto drop = drops.find({file.locator.tablespace, file.locator.database});
+    const Lsn lsn = drop != drops.end() && drop->second > file.from
+                        ? std::min(drop->second, file.until)
+                        : file.until;
+    return Error("{} was dropped at {}; use --target-lsn {} --exclusive to stop just before",
+                 file.text, lsn, lsn);
+}
+
 /// The relation that has the name at the target, or else one that had it and still exists.
-NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, Lsn end) {
+NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, Lsn end,
+                          const DatabaseDrops& drops) {
     std::vector<const NamedFile*> current;
     std::vector<const NamedFile*> renamed;
     const NamedFile* dropped = nullptr;
@@ -56,10 +69,7 @@ NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, 
     }
     const std::vector<const NamedFile*>& matches = current.empty() ? renamed : current;
     if (matches.empty() && dropped != nullptr) {
-        throw Error(
-            "{} was dropped by the commit at {}; add --target-lsn {} --exclusive to stop "
-            "just before it",
-            dropped->text, dropped->until, dropped->until);
+        throw dropped_error(*dropped, drops);
     }
     std::vector<QualifiedName> matching_names;
     matching_names.reserve(matches.size());
@@ -214,6 +224,12 @@ private:
         } else if (record.rmgr == RmgrId::database &&
                    database_change(record) == DatabaseChange::copy) {
             copies_.emplace_back(record.lsn, DatabaseCopy::decode(record));
+        } else if (record.rmgr == RmgrId::database &&
+                   database_change(record) == DatabaseChange::drop) {
+            const auto drop = DatabaseDrop::decode(record);
+            for (const Oid tablespace : drop.tablespaces) {
+                drops_[{tablespace, drop.database}] = record.lsn;
+            }
         }
     }
 
@@ -227,7 +243,7 @@ private:
         for (const std::string& problem : names.problems()) {
             options_.warn(problem);
         }
-        NamedFile file = choose_relation(names, pattern, reach_.end);
+        NamedFile file = choose_relation(names, pattern, reach_.end, drops_);
         if (names.find(file.locator, reach_.end) == nullptr) {
             throw Error(
                 "the catalogs cannot be followed up to the target; name the relation's "
@@ -240,10 +256,10 @@ private:
     /// Oldest first.
     std::vector<Residence> residences_of(Locator locator) const {
         std::vector<Residence> residences;
-        for (auto entry = copies_.rbegin(); entry != copies_.rend(); ++entry) {
-            const DatabaseCopy& copy = entry->second;
+        for (std::size_t index = copies_.size(); index-- > 0;) {
+            const auto& [lsn, copy] = copies_[index];
             if (copy.database == locator.database && copy.tablespace == locator.tablespace) {
-                residences.push_back({locator, entry->first});
+                residences.push_back({locator, lsn});
                 locator = {copy.source_tablespace, copy.source_database, locator.relation};
             }
         }
@@ -351,6 +367,7 @@ private:
     StartingPoint start_;
     Reach reach_;
     std::vector<std::pair<Lsn, DatabaseCopy>> copies_;
+    DatabaseDrops drops_;
 };
 
 }  // namespace

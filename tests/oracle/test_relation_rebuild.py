@@ -91,7 +91,7 @@ def test_a_dropped_table_is_rebuilt_as_the_message_says(history, tools, scratch)
     name = 'shop."Sales.2".invoices'
     message = rebuild(tools, workload.base, workload.wal, name, scratch / "last", status=2).stderr
     assert not (scratch / "last").exists()
-    target = re.search(r"was dropped .* add (.*) to stop", message)[1].split()
+    target = re.search(r"was dropped .* use (.*) to stop", message)[1].split()
     # Its first name finds it too.
     rebuild(tools, workload.base, workload.wal, "shop.sales.bills", scratch / "last", *target)
     data = workload.copy_base(scratch / "data")
@@ -102,6 +102,16 @@ def test_a_dropped_table_is_rebuilt_as_the_message_says(history, tools, scratch)
             "--target-lsn", format_lsn(history.outcomes["vacuum"].start), "--exclusive")
     findings = json_lines(tools.pagediff(scratch / "earlier", scratch / "last", "--json", status=1))
     assert any(finding.get("item") for finding in findings)
+
+
+def test_so_is_a_table_of_a_dropped_database(history, tools, scratch):
+    workload = history.workload
+    arguments = [tools, workload.base, workload.wal, "twin.public.early", scratch / "out"]
+    target = re.search(r"use (.*) to stop", rebuild(*arguments, status=2).stderr)[1].split()
+    rebuild(*arguments, *target)
+    data = workload.copy_base(scratch / "data")
+    tools.walreplay(*workload.replay_arguments(data), *target)
+    assert_same_relation(scratch / "out", data, files_in(scratch / "out")[0])
 
 
 @pytest.mark.one_release
