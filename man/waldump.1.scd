@@ -138,10 +138,10 @@ and may carry the suffixes that an archive adds.
 # DIFFERENCES FROM PG_WALDUMP
 
 The clean end of the WAL is status 0, not an error. The default timeline is the
-newest, not 1.
+newest, not 1. On a terminal, control characters in users' text are escaped.
 
-Run through a link named *pg_waldump*, it has neither difference: it reads one
-timeline, by default 1, and ends with that release's error line and status 1.
+Run through a link named *pg_waldump*, it reads one timeline, by default 1,
+and ends with that release's error line and status 1.
 Patroni reads the end of the WAL from that line.
 
 # ENVIRONMENT

@@ -19,6 +19,12 @@ public:
     using DataError::DataError;
 };
 
+/// A tar file is cut short or damaged, so that what it holds cannot be listed.
+class DamagedTarError : public DataError {
+public:
+    using DataError::DataError;
+};
+
 /// `path` is a folder of segments, a data directory, a backup tool's repository, a tar file or a
 /// single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
 ///

@@ -9,6 +9,7 @@
 
 #include "heapfile/io/decompress.h"
 #include "heapfile/io/files.h"
+#include "libwal/archive/archive.h"
 #include "libwal/archive/file_store.h"
 
 namespace walkit {
@@ -253,7 +254,11 @@ private:
 }  // namespace
 
 std::unique_ptr<FileStore> open_tar_store(FileSystem& fs, const std::string& path) {
-    return std::make_unique<TarStore>(fs.open(path, OpenMode::read));
+    try {
+        return std::make_unique<TarStore>(fs.open(path, OpenMode::read));
+    } catch (const DataError& error) {
+        throw DamagedTarError("{}", error.what());
+    }
 }
 
 }  // namespace walkit

@@ -21,9 +21,8 @@ public:
         Draft& draft = drafts_[run.worker];
         draft.lines.clear();
         draft.complaints.clear();
-        RecordText& text = draft.text ? *draft.text
-                                      : draft.text.emplace(options_.version, options_.block_details,
-                                                           options_.namer);
+        RecordText& text =
+            draft.text ? *draft.text : draft.text.emplace(options_.version, options_.style);
         std::optional<JsonWriter> json;
         if (options_.form == OutputForm::json) {
             json.emplace(draft.lines);
@@ -107,8 +106,8 @@ private:
         json.begin_object();
         json.field("id", ref.id);
         json.field("relation", ref.locator);
-        if (options_.namer) {
-            const std::string_view name = options_.namer(ref.locator, lsn);
+        if (options_.style.namer) {
+            const std::string_view name = options_.style.namer(ref.locator, lsn);
             json.field("name", name.empty() ? std::nullopt : std::optional(name));
         }
         json.field("fork", ref.fork);

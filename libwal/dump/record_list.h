@@ -10,8 +10,7 @@ struct RecordListOptions {
     PgVersion version{};
     std::size_t workers = 1;
     OutputForm form = OutputForm::text;
-    bool block_details = false;
-    RelationNamer namer;
+    TextStyle style;  ///< JSON uses its namer too.
     /// Told of each record whose CRC is right but whose data is not. The list goes on after it.
     Output on_malformed;
 };

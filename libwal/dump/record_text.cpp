@@ -33,10 +33,8 @@ std::string_view compression_name(ImageCompression compression) {
     return names[raw(compression)];
 }
 
-RecordText::RecordText(PgVersion version, bool block_details, RelationNamer namer)
-    : types_(&RecordTypeIndex::of(version)),
-      block_details_(block_details),
-      namer_(std::move(namer)) {
+RecordText::RecordText(PgVersion version, TextStyle style)
+    : types_(&RecordTypeIndex::of(version)), style_(std::move(style)) {
     for (int id = 0; id <= UINT8_MAX; ++id) {
         line_starts_[id].assign(
             fmt::format("rmgr: {:<11} len (rec/tot): ", rmgr_name(static_cast<RmgrId>(id))));
@@ -47,7 +45,13 @@ void RecordText::write(const Record& record, TextBuffer& out) {
     write_header(record, out);
     if (const RecordType* type = types_->find(record)) {
         out.put(type->name, ' ');
+        const std::size_t start = out.size();
         type->describe(record, out);
+        if (style_.escapes_controls) {
+            const std::string description = printable(out.view().substr(start));
+            out.truncate(start);
+            out.put(description);
+        }
     } else {
         out.put(record_type_name(record.version, record.rmgr, record.info), ' ');
         if (record.rmgr >= RmgrId::first_custom) {
@@ -79,7 +83,7 @@ void RecordText::write_header(const Record& record, TextBuffer& out) {
 }
 
 void RecordText::write_blocks(const Record& record, TextBuffer& out) {
-    if (block_details_) {
+    if (style_.block_details) {
         write_block_details(record, out);
         return;
     }
@@ -119,7 +123,7 @@ void RecordText::write_block_details(const Record& record, TextBuffer& out) {
 }
 
 void RecordText::write_relation(const Locator& locator, Lsn lsn, TextBuffer& out) {
-    const std::string_view name = namer_ ? namer_(locator, lsn) : std::string_view();
+    const std::string_view name = style_.namer ? style_.namer(locator, lsn) : std::string_view();
     if (name.empty()) {
         KnownFile& known = known_files_[raw(locator.relation) % known_files_.size()];
         if (known.text.size == 0 || known.locator != locator) {

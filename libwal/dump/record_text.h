@@ -15,10 +15,17 @@ std::string record_type_name(PgVersion version, RmgrId rmgr, std::uint8_t info);
 
 std::string_view compression_name(ImageCompression compression);
 
+struct TextStyle {
+    bool block_details = false;
+    /// Some descriptions hold users' text. Escaping it is for terminals: pg_waldump does not.
+    bool escapes_controls = false;
+    RelationNamer namer;
+};
+
 /// Each thread needs its own.
 class RecordText {
 public:
-    RecordText(PgVersion version, bool block_details, RelationNamer namer);
+    RecordText(PgVersion version, TextStyle style);
 
     /// Throws DataError, leaving part of a line, if the record's own data is malformed.
     void write(const Record& record, TextBuffer& out);
@@ -45,8 +52,7 @@ private:
     void write_relation(const Locator& locator, Lsn lsn, TextBuffer& out);
 
     const RecordTypeIndex* types_;
-    bool block_details_;
-    RelationNamer namer_;
+    TextStyle style_;
     std::array<ShortText, UINT8_MAX + 1> line_starts_;  ///< By RmgrId.
     std::array<KnownFile, 32> known_files_;
 };

@@ -1,5 +1,6 @@
 // What verify_archive finds, as text and as JSON.
 
+#include "heapfile/base/error.h"
 #include "libwal/dump/verify.h"
 
 namespace walkit {
@@ -78,6 +79,9 @@ bool report_archive(SegmentSource& source, WorkerPool& pool, OutputForm form,
         flush();
     };
     verify_archive(source, pool, {on_range, on_fault});
+    if (records == 0 && faults == 0) {
+        throw Error("the segments in \"{}\" hold no whole record", source.name());
+    }
 
     const std::size_t segments = source.list().value_or(std::vector<SegmentId>()).size();
     if (form == OutputForm::json) {

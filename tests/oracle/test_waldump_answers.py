@@ -1,8 +1,6 @@
 """Names, transactions and rankings, checked against what a real server did and reported."""
 
 import collections
-import os
-import pty
 import re
 import subprocess
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import Server, copy_tree, make_directory, parse_lsn
-from waldump_support import assert_same_text, json_lines, pg_waldump
+from waldump_support import assert_same_text, json_lines, on_terminal, pg_waldump
 
 # Each runs as one transaction.
 STEPS = {
@@ -176,8 +174,4 @@ def test_rankings_add_up_to_the_servers_figures(release, workloads, tools):
 def test_bars_are_drawn_only_on_a_terminal(workloads, tools):
     arguments = ["-p", workloads("pgbench").wal, "--stats=relation", "--top=3"]
     assert "█" not in tools.waldump(*arguments).stdout
-    screen, terminal = pty.openpty()
-    subprocess.run([tools.waldump.path, *arguments], stdout=terminal, check=True)
-    assert "█" * 20 in os.read(screen, 4096).decode(errors="replace")
-    os.close(screen)
-    os.close(terminal)
+    assert "█" * 20 in on_terminal(tools.waldump, *arguments)

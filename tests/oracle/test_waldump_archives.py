@@ -180,7 +180,7 @@ def test_tar_files_in_any_order(branched, tools, scratch, suffix):
         path.write_bytes(compress(suffix, path.read_bytes()))
     assert_same_text(tools.waldump("-p", path).stdout, branched.new_text)
     os.truncate(path, path.stat().st_size // 2)
-    assert str(path) in tools.waldump("-p", path, "--verify", status=None).stderr
+    assert str(path) in tools.waldump("-p", path, "--verify", status=1).stderr
 
 
 def test_a_compressed_tar_file_larger_than_what_is_kept_of_it(release, clusters, tools, scratch):
@@ -369,6 +369,25 @@ def test_verify_goes_on_after_damage(branched, foreign, tools, scratch):
     for file, damage in victims.items():
         damage(wal / file.name, foreign)
     assert faults(tools, wal) == [(file.name, DAMAGE[damage]) for file, damage in victims.items()]
+
+
+def test_random_damage_is_reported_or_changes_nothing(branched, tools, scratch):
+    wal = branched.copy(scratch)
+    sound = tools.waldump("-p", wal, "-t", 1, "--stats=record").stdout
+    chance = random.Random(4)
+    for _ in range(int(os.environ.get("WALKIT_ROUNDS", 40))):
+        file = wal / chance.choice(branched.files(1)[:-2]).name
+        content = file.read_bytes()
+        # Headers are a small part of the bytes, and most of the ways to go wrong.
+        at = chance.choice([0, 8192, 8192 * chance.randrange(128)]) + chance.randrange(
+            chance.choice([40, 8192]))
+        noise = chance.choice([chance.randbytes, bytes])(chance.choice([1, 1, 8, 20000]))
+        file.write_bytes((content[:at] + noise + content[at + len(noise):])[:SEGMENT_SIZE])
+        result = tools.waldump("-p", wal, "-t", 1, "--stats=record", status=None, timeout=60)
+        place = (file.name, at, len(noise), result.stderr)
+        assert result.returncode == 1 or (result.returncode, result.stdout) == (0, sound), place
+        assert tools.waldump("-p", wal, "--verify", status=None).returncode == result.returncode, place
+        file.write_bytes(content)
 
 
 def test_verify_sees_what_no_record_touches(branched, tools, scratch):

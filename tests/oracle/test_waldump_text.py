@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import Server, copy_tree, format_lsn, make_directory, parse_lsn, run
-from waldump_support import assert_same_text, json_lines, pg_waldump, segments_in
+from harness.crafting import edit_record
+from waldump_support import assert_same_text, json_lines, on_terminal, pg_waldump, segments_in
 
 RECORD = re.compile(r"^rmgr: (\S+) +len \(rec/tot\): +(\d+)/ *(\d+), tx: +(\d+), "
                     r"lsn: (\S+), prev (\S+), desc: (\S+)", re.MULTILINE)
@@ -135,6 +137,43 @@ def test_under_its_name_it_ends_as_pg_waldump_does(release, workloads, tools, sc
                     sound[:page]):
         victim.write_bytes(damaged)
         assert compare_ending(victim, "-z").returncode == 1
+
+
+def test_records_that_no_stock_server_writes(release, workloads, tools, scratch):
+    workload = workloads("random")
+    first = segments_in(workload.wal)[1]
+    segment = shutil.copy(first, scratch)
+    inserts = [parse_lsn(found[4]) for found in RECORD.findall(pg_waldump(release, first))
+               if found[6] == "INSERT_LEAF" and parse_lsn(found[4]) % 8192 + int(found[2]) < 8192]
+    with edit_record(scratch, inserts[0], workload.segment_size) as record:
+        record.info = 0xF0
+    if release.major >= 15:
+        with edit_record(scratch, inserts[1], workload.segment_size) as record:
+            record.rmgr, record.info = 200, 0x30
+        assert "rmid: 200" in compare(release, tools, segment, "-r", "custom200")
+    assert "UNKNOWN (f0)" in compare(release, tools, segment)
+    for statistics in ("-z", "--stats=record"):
+        compare(release, tools, segment, statistics)
+
+    count = tools.waldump(segment).stdout.count("\n")
+    with edit_record(scratch, inserts[2], workload.segment_size) as record:
+        record.info = 0x30  # A split, without the data of one.
+    result = tools.waldump(segment, status=1)
+    assert result.stdout.count("\n") == count and format_lsn(inserts[2]) in result.stderr
+    assert [parse_lsn(line["lsn"]) for line in json_lines(tools.waldump(segment, "--json", status=1))
+            if "malformed" in line] == [inserts[2]]
+
+
+@pytest.mark.one_release
+def test_users_text_is_escaped_only_on_a_terminal(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    with Server(release, data) as server:
+        start = server.sql("SELECT pg_current_wal_insert_lsn()")
+        server.sql("SELECT pg_logical_emit_message(true, E'\\x1b[2J', ''),"
+                   "pg_create_restore_point(E'\\x1b[2J')")
+    assert "\x1b[2J" in compare(release, tools, "-p", data, "-s", start)
+    shown = on_terminal(tools.waldump, "-p", data, "-s", start)
+    assert "\x1b" not in shown and "RESTORE_POINT \\x1B[2J" in shown
 
 
 def test_json_agrees_with_the_servers_text(release, workloads, tools):

@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import os
+import pty
+import subprocess
 
 
 def assert_same_text(ours, theirs):
@@ -31,3 +34,18 @@ def flip_byte(path, offset):
     content = bytearray(path.read_bytes())
     content[offset] ^= 0x10
     path.write_bytes(content)
+
+
+def on_terminal(program, *arguments):
+    """What a program writes to a terminal. It must fit in the terminal's buffer."""
+    screen, terminal = pty.openpty()
+    try:
+        subprocess.run([program.path, *map(str, arguments)], stdout=terminal, check=True)
+        os.write(terminal, b"\0")
+        text = b""
+        while not text.endswith(b"\0"):
+            text += os.read(screen, 4096)
+        return text[:-1].decode()
+    finally:
+        os.close(screen)
+        os.close(terminal)

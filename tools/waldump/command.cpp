@@ -5,6 +5,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/interrupt.h"
 #include "heapfile/io/console.h"
+#include "libwal/archive/archive.h"
 #include "libwal/dump/commit_times.h"
 #include "libwal/dump/image_files.h"
 #include "libwal/dump/relation_names.h"
@@ -200,6 +201,9 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
 ExitStatus run_waldump(const CommandLine& line, FileSystem& fs) {
     try {
         return run_command(line, fs);
+    } catch (const DamagedTarError& error) {
+        tell(line.program(), error.what());
+        return ExitStatus::finding;
     } catch (const Error& error) {
         if (line.program() != link_name) {
             throw;

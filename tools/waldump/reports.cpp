@@ -63,9 +63,9 @@ std::unique_ptr<DumpReport> make_record_report(const CommandLine& line,
         const auto grouping = by == "record" ? TypeGrouping::record_type : TypeGrouping::manager;
         return make_type_statistics(context.version, context.workers, grouping, form, write_stdout);
     }
-    return make_record_list({context.version, context.workers, form, line.has("bkp-details"),
-                             context.names != nullptr ? namer_of(*context.names) : RelationNamer(),
-                             context.on_malformed},
+    const TextStyle style{line.has("bkp-details"), stdout_is_terminal(),
+                          context.names != nullptr ? namer_of(*context.names) : RelationNamer()};
+    return make_record_list({context.version, context.workers, form, style, context.on_malformed},
                             write_stdout);
 }
 
