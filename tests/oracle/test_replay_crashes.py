@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from harness import Server, assert_same_logged_files, logged_file_differences, run
+from harness import (Server, assert_same_logged_files, logged_file_differences, record_workload,
+                     run)
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
 from harness.incident import CONTENT, check_indexes
 from harness.workload import tablespace_of
@@ -128,6 +129,39 @@ def test_a_power_cut_after_a_rerun_loses_nothing_of_the_killed_run(incident, too
                 - paths(before_kill, "sync", restore.reference))
     kept = {path for path in unsynced if os.path.exists(f"{data}{path}")}
     assert kept and kept <= paths(rerun.steps, "sync", data)
+
+
+def reuse_places(server, place):
+    """Work that comes out differently if it is repeated on top of its own later results."""
+    server.sql("""
+        CREATE DATABASE mould; \\c mould
+        CREATE TABLE t AS SELECT 1 n; \\c postgres
+        SELECT 'CREATE DATABASE cast_of TEMPLATE mould' || CASE WHEN :SERVER_VERSION_NUM >= 150000
+               THEN ' STRATEGY file_copy' ELSE '' END \\gexec
+        \\c mould
+        INSERT INTO t VALUES (2); CREATE TABLE later (n int); \\c postgres
+        CREATE TABLESPACE first LOCATION :'place'; DROP TABLESPACE first;
+        CREATE TABLESPACE second LOCATION :'place'; CREATE TABLE t TABLESPACE second AS SELECT 3 n
+        """, variables={"place": place})
+
+
+@pytest.mark.one_release
+def test_copies_and_drops_are_safe_to_repeat(release, clusters, tools, scratch):
+    workload = record_workload(release, clusters.create(scratch / "new"), scratch / "workload",
+                               reuse_places)
+    data = workload.copy_base(scratch / "data")
+    arguments = [word for word in workload.replay_arguments(data) if word != "--no-sync"]
+    steps = run_faulty(tools, "walreplay", *arguments, "-j", 1).steps
+    discard(data)
+    workload.copy_base(data)
+    workload.replay_arguments(data)
+
+    # Everything is written, but the last restartpoint is not yet in pg_control.
+    last_page = max(at for at, step in enumerate(steps, 1) if "/base/" in step)
+    stop_with_fault(tools, [*arguments, "-j", 1], "kill", last_page)
+    tools.walreplay(*arguments, "-N")
+    workload.assert_recovered(data)
+    assert os.listdir(data / "pg_tblspc") == os.listdir(workload.recovered / "pg_tblspc")
 
 
 @pytest.mark.one_release

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "heapfile/io/files.h"
 #include "libwal/rmgr/cluster_state.h"
 #include "libwal/rmgr/main_data.h"
@@ -25,6 +27,15 @@ void redo_tablespace_create(const TablespaceCreate& create, const Record& /*reco
     directory.link_tablespace(create.tablespace, location);
 }
 
+/// A run that repeats a drop may find that a later tablespace has moved into the same place.
+bool location_is_shared(Oid tablespace, const DataDirectory& directory) {
+    FileSystem& fs = directory.fs();
+    const std::string location = fs.real_path(directory.tablespace_link(tablespace));
+    return std::ranges::any_of(directory.tablespaces(), [&](Oid other) {
+        return other != tablespace && fs.real_path(directory.tablespace_link(other)) == location;
+    });
+}
+
 void redo_tablespace_drop(const TablespaceDrop& drop, const Record& /*record*/,
                           ClusterState& state) {
     DataDirectory& directory = state.directory();
@@ -32,6 +43,13 @@ void redo_tablespace_drop(const TablespaceDrop& drop, const Record& /*record*/,
     const std::string path = directory.tablespace_path(drop.tablespace);
     state.hooks.before_write();
     state.storage().flush();
+
+    const std::string link = directory.tablespace_link(drop.tablespace);
+    if (location_is_shared(drop.tablespace, directory)) {
+        fs.remove(link);
+        state.sync_later(link);
+        return;
+    }
 
     // Files that no record removed are not ours to delete: the server leaves them too.
     bool is_empty = true;
@@ -49,7 +67,6 @@ void redo_tablespace_drop(const TablespaceDrop& drop, const Record& /*record*/,
                                      drop.tablespace, path));
         return;
     }
-    const std::string link = directory.tablespace_link(drop.tablespace);
     if (fs.remove(path)) {
         fs.sync_directory(link);
     }

@@ -62,7 +62,7 @@ def archive_settings(archive: Path) -> Settings:
 
 def archive_everything(server: Server) -> None:
     """Waits until all WAL written so far is in the archive."""
-    segment = server.sql("SELECT pg_walfile_name(pg_switch_wal() - 1)")
+    segment = server.sql("SELECT pg_walfile_name(pg_switch_wal())")
     done = f"pg_wal/archive_status/{segment}.done"
     server.wait_for(f"SELECT (pg_stat_file('{done}', true)).size IS NOT NULL")
 
