@@ -65,7 +65,10 @@ the same bytes. A target that has been reached already is a success that changes
 
 *--check-images*
 	Where the WAL was written with *wal_consistency_checking*, compare each page that redo builds
-	with the logged image, masked, and name the record and field that differ.
+	with the logged image, masked, and name the record and field that differ. The masks are those of
+	*pagediff*(1), and GiST's NSN and FOLLOW_RIGHT, which the primary sets after it has logged the
+	image. Replay goes on past a difference and keeps the page that redo built. Each page is listed
+	once, at its first difference, for up to 20 pages and 10 fields each. Not with *--dry-run*.
 
 *--memory*=_SIZE_
 	Cache at most this much of the data, from 16MB. The default is 1GB. The WAL being read takes

@@ -5,10 +5,27 @@
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
+namespace {
+
+// The image was taken before the page got its LSN and checksum, and it leaves out the hole.
+bool equal_where_logged(const BlockRef& ref, PageView built, PageView logged) {
+    const auto equal = [&](std::size_t from, std::size_t to) {
+        return from >= to ||
+               as_text(built.slice(from, to - from)) == as_text(logged.slice(from, to - from));
+    };
+    const std::size_t hole_end = ref.hole_offset + ref.hole_length;
+    return equal(page_field::flags, ref.hole_offset) &&
+           equal(std::max(page_field::flags, hole_end), page_size);
+}
+
+}  // namespace
 
 void ImageChecker::check(const Record& record, const BlockRef& ref, PageView built,
                          PageView logged) {
     ++checked_;
+    if (equal_where_logged(ref, built, logged)) {
+        return;
+    }
     std::vector<PageDifference> differences =
         compare_pages(built, logged, MaskProfile::page_image, {ref.fork, ref.block});
     if (differences.empty()) {

@@ -1,5 +1,7 @@
 """walreplay leaves the same bytes as the server's own recovery of the same base and WAL."""
 
+import json
+
 import pytest
 
 from harness import record_workload
@@ -45,3 +47,13 @@ def test_everything_sql_among_checkpoints(release, clusters, tools, scratch):
         release, cluster, scratch / "workload",
         lambda server, folder: server.sql(script, variables={"tsdir": folder, "ckpt": "on"}))
     assert_replays_as_the_server_did(workload, tools, scratch, SMALL)
+
+    # An image takes the place of a record's lists, which JSON must not show as empty.
+    lines = tools.waldump("-p", workload.wal, "-r", "Btree", "--json").stdout.splitlines()
+    vacuums = [json.loads(line) for line in lines if '"type":"VACUUM"' in line]
+    assert {record["blocks"][0]["image"] is None for record in vacuums} == {True, False}
+    for record in vacuums:
+        if record["blocks"][0]["image"]:
+            assert record["fields"]["deleted"] is None
+        else:
+            assert len(record["fields"]["deleted"]) == record["fields"]["deleted_count"]

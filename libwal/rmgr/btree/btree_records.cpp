@@ -109,6 +109,10 @@ void BtreeDedup::describe(const Record& record, TextBuffer& out) const {
 
 void BtreeDedup::write_fields(JsonWriter& json) const {
     json.field("interval_count", interval_count);
+    if (intervals.size() != interval_count) {
+        json.field("intervals", std::nullopt);
+        return;
+    }
     json.begin_array("intervals");
     for (const Interval interval : intervals) {
         json.begin_object();
@@ -167,6 +171,11 @@ void BtreeRemoval::write_fields(JsonWriter& json) const {
     }
     json.field("deleted_count", deleted_count);
     json.field("updated_count", updated_count);
+    if (!has_lists) {
+        json.field("deleted", std::nullopt);
+        json.field("updated", std::nullopt);
+        return;
+    }
     json.array("deleted", deleted);
     json.begin_array("updated");
     Cursor in(updates);

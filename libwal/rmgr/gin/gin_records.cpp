@@ -38,10 +38,14 @@ void describe_segment_actions(const BlockRef& ref, TextBuffer& out) {
     }
 }
 
-void write_segment_actions(const BlockRef& ref, JsonWriter& json) {
-    Cursor in(ref.data);
+void write_segment_actions(Bytes data, JsonWriter& json) {
+    if (data.empty()) {
+        json.field("segment_actions", std::nullopt);
+        return;
+    }
+    Cursor in(data);
     json.begin_array("segment_actions");
-    for (int left = in.at_end() ? 0 : in.read<std::uint16_t>(); left > 0; --left) {
+    for (int left = in.read<std::uint16_t>(); left > 0; --left) {
         const GinSegmentAction action = GinSegmentAction::read(in);
         json.begin_object();
         json.field("segment", action.segment);
@@ -141,19 +145,20 @@ void GinInsert::describe(const Record& /*record*/, TextBuffer& out) const {
 void GinInsert::write_fields(JsonWriter& json) const {
     json.field("is_posting_tree", is_posting_tree);
     json.field("is_leaf", !children);
-    if (children) {
-        json.field("left_child", children->left);
-        json.field("right_child", children->right);
-    } else if (is_posting_tree) {
-        write_segment_actions(*target, json);
-    }
+    json.field("left_child", children ? std::optional(children->left) : std::nullopt);
+    json.field("right_child", children ? std::optional(children->right) : std::nullopt);
+    std::optional<OffsetNumber> offset;
+    std::optional<bool> replaces;
     if (!is_posting_tree && !target->data.empty()) {
         const GinEntryInsertion entry = GinEntryInsertion::decode(*target);
-        json.field("offset", entry.offset);
-        json.field("replaces", entry.replaces);
+        offset = entry.offset;
+        replaces = entry.replaces;
     } else if (children && !target->data.empty()) {
-        json.field("offset", GinDownlinkInsertion::decode(*target).offset);
+        offset = GinDownlinkInsertion::decode(*target).offset;
     }
+    json.field("offset", offset);
+    json.field("replaces", replaces);
+    write_segment_actions(is_posting_tree && !children ? target->data : Bytes(), json);
 }
 
 GinSplit GinSplit::decode(const Record& record) {
@@ -196,7 +201,7 @@ void GinVacuumPostingLeaf::describe(const Record& /*record*/, TextBuffer& out) c
 }
 
 void GinVacuumPostingLeaf::write_fields(JsonWriter& json) const {
-    write_segment_actions(*target, json);
+    write_segment_actions(target->data, json);
 }
 
 GinDeletePage GinDeletePage::decode(const Record& record) {
