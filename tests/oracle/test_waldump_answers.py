@@ -19,7 +19,7 @@ STEPS = {
     "savepoints": """UPDATE bills SET note = 'a' WHERE id <= 7;
         SAVEPOINT kept; DELETE FROM bills WHERE id > 117; INSERT INTO old VALUES (1);
         RELEASE kept; SAVEPOINT undone; DELETE FROM bills WHERE id < 50; ROLLBACK TO undone""",
-    "upsert": "INSERT INTO bills VALUES (1), (500), (501) ON CONFLICT (id) DO UPDATE SET note = 'b'",
+    "upsert": "INSERT INTO bills VALUES (1), (500), (501) ON CONFLICT (id) DO UPDATE SET note = ''",
     "rewrite": "ALTER TABLE bills ALTER id TYPE bigint",
     "rename": "ALTER TABLE bills RENAME TO invoices",
     "truncate": "TRUNCATE old",
@@ -101,7 +101,8 @@ def test_transactions(story, tools):
                        "upsert": {bills: (2, 1, 0)}, "two-phase": {old: (2, 0, 0)}}.items():
         assert user_rows(step[name]) == rows, name
     for name, change in {"create": ("CREATE", bills), "rewrite": ("REWRITE", bills),
-                         "rename": ("RENAME", "shop.public.invoices"), "truncate": ("TRUNCATE", old),
+                         "rename": ("RENAME", "shop.public.invoices"),
+                         "truncate": ("TRUNCATE", old),
                          "drop": ("DROP", "shop.public.invoices")}.items():
         assert [(ddl["action"], ddl["name"]) for ddl in step[name]["ddl"]
                 if ddl["object"] == "table"] == [change]
@@ -127,7 +128,8 @@ def test_a_name_selects_every_file_that_the_table_has_had(release, story, tools)
               if files.search(line) and "blkref" in line]
     ours = tools.waldump(*story.wal, "-D", story.base, "-R", "public.invoices").stdout
     assert ours.replace("rel shop.public.bills ", "rel T ").split("\n")[:-1] == theirs
-    assert "nothing" in tools.waldump(*story.wal, "-D", story.base, "-R", "nothing", status=2).stderr
+    unknown = tools.waldump(*story.wal, "-D", story.base, "-R", "nothing", status=2)
+    assert "no relation is named nothing" in unknown.stderr
 
 
 def test_since_and_until(release, story, tools):

@@ -386,7 +386,8 @@ def test_random_damage_is_reported_or_changes_nothing(branched, tools, scratch):
         result = tools.waldump("-p", wal, "-t", 1, "--stats=record", status=None, timeout=60)
         place = (file.name, at, len(noise), result.stderr)
         assert result.returncode == 1 or (result.returncode, result.stdout) == (0, sound), place
-        assert tools.waldump("-p", wal, "--verify", status=None).returncode == result.returncode, place
+        verified = tools.waldump("-p", wal, "--verify", status=None)
+        assert verified.returncode == result.returncode, place
         file.write_bytes(content)
 
 

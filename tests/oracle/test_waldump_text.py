@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -142,7 +141,7 @@ def test_under_its_name_it_ends_as_pg_waldump_does(release, workloads, tools, sc
 def test_records_that_no_stock_server_writes(release, workloads, tools, scratch):
     workload = workloads("random")
     first = segments_in(workload.wal)[1]
-    segment = shutil.copy(first, scratch)
+    segment = copy_tree(first, scratch / first.name)
     inserts = [parse_lsn(found[4]) for found in RECORD.findall(pg_waldump(release, first))
                if found[6] == "INSERT_LEAF" and parse_lsn(found[4]) % 8192 + int(found[2]) < 8192]
     with edit_record(scratch, inserts[0], workload.segment_size) as record:
@@ -160,8 +159,8 @@ def test_records_that_no_stock_server_writes(release, workloads, tools, scratch)
         record.info = 0x30  # A split, without the data of one.
     result = tools.waldump(segment, status=1)
     assert result.stdout.count("\n") == count and format_lsn(inserts[2]) in result.stderr
-    assert [parse_lsn(line["lsn"]) for line in json_lines(tools.waldump(segment, "--json", status=1))
-            if "malformed" in line] == [inserts[2]]
+    lines = json_lines(tools.waldump(segment, "--json", status=1))
+    assert [parse_lsn(line["lsn"]) for line in lines if "malformed" in line] == [inserts[2]]
 
 
 @pytest.mark.one_release
@@ -182,7 +181,8 @@ def test_json_agrees_with_the_servers_text(release, workloads, tools):
                name) for rmgr, rest, total, xid, lsn, prev, name
               in RECORD.findall(pg_waldump(release, *wal))]
     ours = [(r["rmgr"], r["image_bytes"], r["bytes"], r["xid"], parse_lsn(r["lsn"]),
-             parse_lsn(r["prev_lsn"]), r["type"]) for r in json_lines(tools.waldump(*wal, "--json"))]
+             parse_lsn(r["prev_lsn"]), r["type"])
+            for r in json_lines(tools.waldump(*wal, "--json"))]
     assert ours == theirs
 
     table = re.findall(r"^(\w+)/(\S+) +(\d+) \(.*?\) +\d+ \(.*?\) +(\d+) \(.*?\) +(\d+) ",
@@ -194,7 +194,8 @@ def test_json_agrees_with_the_servers_text(release, workloads, tools):
 
 @pytest.mark.one_release
 def test_a_closed_pipe_ends_it_quietly(workloads, tools):
-    result = run(["sh", "-c", '"$0" -p "$1" | head -1', tools.waldump.path, workloads("random").wal])
+    wal = workloads("random").wal
+    result = run(["sh", "-c", '"$0" -p "$1" | head -1', tools.waldump.path, wal])
     assert result.stdout.startswith("rmgr: ") and result.stderr == ""
 
 
@@ -240,7 +241,8 @@ def test_the_manual_lists_the_json_fields_of_each_record_type(workloads, tools):
             for name in types.split(", "):
                 documented[section.split()[0], name] = set(re.findall(r"`(\w+)`", fields))
     text = tools.waldump("-p", workloads("everything").wal, "--json").stdout
-    examples = {found[1]: found[0] for found in re.finditer(r'\{"lsn".*?("rmgr".*?),"bytes".*', text)}
+    examples = {found[1]: found[0]
+                for found in re.finditer(r'\{"lsn".*?("rmgr".*?),"bytes".*', text)}
     assert len(examples) > 100
     for record in map(json.loads, examples.values()):
         assert (set(record["fields"])
