@@ -115,15 +115,15 @@ holds, or before the end of a crashed cluster's own WAL.
 
 # ONE RELATION
 
-*--relation*=_NAME_
+*-R*, *--relation*=_NAME_
 	Rebuild only this relation as it was at the target, and leave the data directory untouched.
 	_NAME_ is _table_, _schema.table_, _db.schema.table_ or _TABLESPACE/DATABASE/FILENODE_.
 	Rewrites are followed, and the table may have been dropped since.
 
-*--block*=_N_
+*-B*, *--block*=_N_
 	Rebuild only this block of it.
 
-*--output*=_DIR_
+*-o*, *--output*=_DIR_
 	Where to put its files. *pagediff*(1) compares two such folders.
 
 # WHAT STOPS IT

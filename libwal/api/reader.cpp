@@ -9,7 +9,7 @@
 namespace wal {
 
 struct Record::Body {
-    walkit::RecordText text;
+    mutable walkit::RecordText text;  ///< It keeps scratch space.
     const walkit::Record* record = nullptr;
 
     const walkit::BlockRef& block(std::size_t index) const {
@@ -122,7 +122,7 @@ std::optional<MultiInsert> Record::multi_insert() const {
 struct Reader::Body {
     explicit Body(const walkit::LogRequest& request)
         : requested(*fs, request),
-          current{walkit::RecordText(requested.log().format().version, false, nullptr)} {
+          current{walkit::RecordText(requested.log().format().version, {})} {
         seek(requested.range().start);
     }
 
