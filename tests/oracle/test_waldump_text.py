@@ -57,8 +57,7 @@ def test_filters(release, workloads, tools):
     assert tools.waldump("-r", "list").stdout == pg_waldump(release, "-r", "list")
 
 
-@pytest.mark.one_release
-def test_filters_of_newer_releases_select_the_lines_that_name_the_page(release, workloads, tools):
+def test_page_filters_work_on_releases_whose_pg_waldump_lacks_them(release, workloads, tools):
     wal = whole(workloads("random"))
     lines = pg_waldump(release, *wal).splitlines(keepends=True)
     assert tools.waldump(*wal, "-F", "vm").stdout == "".join(x for x in lines if " fork vm " in x)
