@@ -73,7 +73,7 @@ private:
                 if (relation.is_unlogged() && fork != Fork::init && !with_unlogged) {
                     continue;
                 }
-                check_file_sizes(relation[fork], fork, "", subject.findings);
+                check_file_sizes(relation[fork], fork, true, "", subject.findings);
                 for (const auto& [segment, file] : relation[fork].segments) {
                     survey.add_file(relations_.size(), fork, segment, file.block_count());
                 }

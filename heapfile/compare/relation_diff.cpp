@@ -30,16 +30,13 @@ struct RelationPair {
     }
 };
 
-bool is_whole_cluster(const StoredRelations& stored) {
-    return stored.cluster && stored.relations.size() > 1;
-}
-
 const DataDirectory* cluster_of(const StoredRelations& stored) {
     return stored.cluster ? &*stored.cluster : nullptr;
 }
 
 std::vector<RelationPair> pair_relations(const StoredRelations& a, const StoredRelations& b) {
-    if (a.relations.size() == 1 && b.relations.size() == 1) {
+    if (a.relations.size() == 1 && b.relations.size() == 1 &&
+        !(a.is_whole_cluster && b.is_whole_cluster)) {
         const auto& [a_locator, a_relation] = *a.relations.begin();
         const auto& [b_locator, b_relation] = *b.relations.begin();
         return {{a.cluster || !b.cluster ? a_locator : b_locator, {&a_relation, &b_relation}}};
@@ -105,7 +102,7 @@ public:
         : fs_(&fs),
           clusters_{cluster_of(a), cluster_of(b)},
           profile_(profile),
-          are_clusters_(is_whole_cluster(a) && is_whole_cluster(b)),
+          are_clusters_(a.is_whole_cluster && b.is_whole_cluster),
           names_({clusters_[0], clusters_[1]}),
           pairs_(pair_relations(a, b)) {}
 
@@ -204,7 +201,8 @@ private:
         }
         std::map<std::uint32_t, std::uint32_t> segment_blocks;
         for (std::size_t side = 0; side < 2; ++side) {
-            check_file_sizes(pair.fork(side, fork), fork, side_labels.at(side), findings);
+            check_file_sizes(pair.fork(side, fork), fork, are_clusters_, side_labels.at(side),
+                             findings);
             for (const auto& [segment, file] : pair.fork(side, fork).segments) {
                 segment_blocks[segment] = std::max(segment_blocks[segment], file.block_count());
             }

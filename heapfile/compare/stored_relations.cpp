@@ -122,6 +122,7 @@ StoredRelations StoredRelations::in_directory(FileSystem& fs, const std::string&
         }
         return found;
     }
+    found.is_whole_cluster = true;
     const DataDirectory& cluster = found.cluster.emplace(fs, root);
     for (const Oid tablespace : cluster.tablespaces()) {
         if (!fs.exists(cluster.tablespace_link(tablespace))) {

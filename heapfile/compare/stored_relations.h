@@ -43,6 +43,8 @@ struct StoredRelations {
     std::optional<DataDirectory> cluster;
     /// The parts of a locator that a path does not give are invalid.
     std::map<Locator, StoredRelation> relations;
+    /// False for a single file, even one of a cluster, and for a folder.
+    bool is_whole_cluster = false;
 
     /// Throws Error if the directory holds no relation.
     static StoredRelations in_directory(FileSystem& fs, const std::string& root);

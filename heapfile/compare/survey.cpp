@@ -64,7 +64,7 @@ PageView StretchReader::page(std::uint32_t index) {
     return buffer_[index - from].page();
 }
 
-void check_file_sizes(const StoredFork& stored, Fork fork, std::string_view side,
+void check_file_sizes(const StoredFork& stored, Fork fork, bool is_whole, std::string_view side,
                       Findings& findings) {
     constexpr std::uint64_t full_size = std::uint64_t{blocks_per_segment} * page_size;
     for (const auto& [segment, file] : stored.segments) {
@@ -76,8 +76,7 @@ void check_file_sizes(const StoredFork& stored, Fork fork, std::string_view side
         if (file.size % page_size != 0) {
             note(fmt::format("has {} bytes, which is not a whole number of pages", file.size));
         }
-        // One file on its own may be any segment.
-        if (segment != 0 && file.size != 0 && stored.segments.size() > 1) {
+        if (is_whole && segment != 0 && file.size != 0) {
             const MeasuredFile* before = stored.find(segment - 1);
             if (before == nullptr || before->size != full_size) {
                 note("does not follow a file of 1 GB, so the server cannot reach its blocks");

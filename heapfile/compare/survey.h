@@ -53,8 +53,9 @@ private:
     std::optional<std::uint32_t> buffered_from_;
 };
 
-/// Notes files that end within a block, and gaps between a fork's files. `side` opens each message.
-void check_file_sizes(const StoredFork& stored, Fork fork, std::string_view side,
+/// Notes files that end within a block and, if the fork should be whole, gaps between its files.
+/// `side` opens each message.
+void check_file_sizes(const StoredFork& stored, Fork fork, bool is_whole, std::string_view side,
                       Findings& findings);
 
 /// Gives the subject a state for each block, from the visibility map, and then from its findings.

@@ -187,6 +187,8 @@ def test_each_kind_of_damaged_page(frozen, tools):
     before = heap.read_bytes()
     assert report(tools, "--repair", data).summary["repaired"] == 1
     assert heap.read_bytes() == before
+    heap.with_suffix(".1").write_bytes(bytes(PAGE))
+    assert "does not follow a file of 1 GB" in report(tools, "--check", data).messages[0]
 
 
 @one_release

@@ -1,6 +1,7 @@
 """pagediff A B on real primaries and standbys: silent when healthy, exact when not."""
 
 import os
+import re
 import shutil
 import struct
 
@@ -240,3 +241,29 @@ def test_a_map_lost_by_create_database_is_excused_but_a_wrong_bit_is_not(workloa
     flip(data / exact.relations[0]["path"], 10, 4)
     found = report(tools, data, everything.recovered)
     assert "heap block 0: all-frozen / not set" in found.messages
+
+
+def test_scratch_clusters_are_compared_as_clusters(tools, scratch):
+    loaded, empty = scratch / "loaded", scratch / "empty"
+    tools.walload("--init", loaded, "--pg-version", 18)
+    copy_tree(loaded, empty)
+    tools.walload("-D", loaded, "--columns", "a int", "--freeze", "-", input="1\n")
+    compared = report(tools, loaded, empty)
+    assert "different LSNs" in compared.summary["notes"][0]
+    assert [line["relation"] for line in compared.relations] == ["base/5/16384", "pg_xact"]
+    tools.walreplay("-D", empty, "-p", loaded / "pg_wal")
+    assert report(tools, "--exact", loaded, empty, status=0).summary["notes"] == []
+
+
+@one_release
+def test_one_table_at_two_moments_and_against_a_cluster(workloads, tools, scratch):
+    pgbench = workloads("pgbench")
+    commits = re.findall(r"lsn: (\S+), prev \S+ desc: COMMIT", tools.waldump(
+        "-p", pgbench.wal, "-s", pgbench.start_lsn, "-r", "Transaction").stdout)
+    for name, lsn in [("earlier", commits[-100]), ("later", pgbench.end_lsn)]:
+        tools.walreplay("-D", pgbench.base, "-p", pgbench.wal, "--relation", "pgbench_branches",
+                        "--output", scratch / name, "--target-lsn", lsn)
+    assert report(tools, scratch / "earlier", scratch / "later").findings
+    report(tools, scratch / "later", pgbench.primary, status=0)
+    (relation,) = report(tools, pgbench.primary, scratch / "earlier").relations
+    assert relation["relation"] == "postgres.public.pgbench_branches"
