@@ -14,6 +14,12 @@ void CatalogPages::track(const Locator& file, Oid catalog, Source source) {
                                                                           : std::nullopt});
 }
 
+void CatalogPages::forget(const Locator& file) {
+    if (files_.erase(file) > 0) {
+        damage_.erase({file, Fork::main, BlockNumber::invalid});
+    }
+}
+
 void CatalogPages::forget_database(Oid tablespace, Oid database) {
     std::erase_if(files_, [&](const auto& entry) {
         return entry.first.tablespace == tablespace && entry.first.database == database;
@@ -72,7 +78,11 @@ void CatalogPages::visit(const Locator& file, const TupleVisitor& visit) {
                     visit(tuple, place);
                 }
             },
-            note_damage);
+            [&](BlockNumber block, const DataError& error) {
+                if (!tracked.pages.contains(block)) {
+                    note_damage(block, error);
+                }
+            });
     }
     for (const auto& [block, buffer] : tracked.pages) {
         try {
@@ -188,7 +198,12 @@ std::vector<std::string> CatalogPages::problems() const {
     std::vector<std::string> problems;
     problems.reserve(damage_.size());
     for (const auto& [page, message] : damage_) {
-        problems.push_back(message);
+        // A file that a backup lacks may have been made after its folder was listed.
+        const auto file = files_.find(page.locator);
+        if (page.block != BlockNumber::invalid || file == files_.end() ||
+            file->second.pages.empty()) {
+            problems.push_back(message);
+        }
     }
     return problems;
 }

@@ -30,7 +30,7 @@ public:
     /// From now on follows a file as the given one of the three catalogs, unless it does already.
     void track(const Locator& file, Oid catalog, Source source);
     bool tracks(const Locator& file) const { return files_.contains(file); }
-    void forget(const Locator& file) { files_.erase(file); }
+    void forget(const Locator& file);
     void forget_database(Oid tablespace, Oid database);
     void copy_database(Oid from_tablespace, Oid from_database, Oid tablespace, Oid database);
     std::vector<Locator> files_of(Oid catalog) const;

@@ -24,6 +24,11 @@ Oid owning_database(const CatalogRow& row, Oid listed_in) {
     return relation != nullptr && relation->is_shared ? Oid::invalid : listed_in;
 }
 
+/// The one that a relation map leads to.
+Oid first_catalog(Oid database) {
+    return database == Oid::invalid ? catalog_oid::pg_database : catalog_oid::pg_class;
+}
+
 bool is_name_catalog(Oid oid) {
     return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace ||
            oid == catalog_oid::pg_class;
@@ -97,8 +102,7 @@ void NameTracker::with_versions(Oid database_oid, const CatalogRow& row, Use use
 
 void NameTracker::track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid,
                                        Source source) {
-    const Oid catalog =
-        database_oid == Oid::invalid ? catalog_oid::pg_database : catalog_oid::pg_class;
+    const Oid catalog = first_catalog(database_oid);
     if (const std::optional<Oid> number = map.file_number(catalog)) {
         pages_.track({tablespace, database_oid, *number}, catalog, source);
     }
@@ -109,37 +113,54 @@ void NameTracker::load_database(Oid oid, Oid tablespace) {
         const RelationMap map = RelationMap::read(*directory_, tablespace, oid);
         database(oid).map.stored = map;
         track_mapped_catalog(map, tablespace, oid, Source::directory);
-        scan_database(database(oid), tablespace);
+        scan_database(database(oid), tablespace, Scan::first);
     } catch (const Error& error) {
         problems_.emplace_back(error.what());
     }
 }
 
 /// Reads pg_database, or pg_class and then the pg_namespace that it points to.
-void NameTracker::scan_database(const DatabaseVersions& versions, Oid tablespace) {
+void NameTracker::scan_database(const DatabaseVersions& versions, Oid tablespace, Scan kind) {
     const RelationMap* map = versions.map.at(Lsn::max, versions.stored_at);
-    const std::optional<Oid> number =
-        map == nullptr ? std::nullopt
-                       : map->file_number(versions.oid == Oid::invalid ? catalog_oid::pg_database
-                                                                       : catalog_oid::pg_class);
-    if (!number) {
+    const Oid number = map == nullptr
+                           ? Oid::invalid
+                           : map->file_number(first_catalog(versions.oid)).value_or(Oid::invalid);
+    scan({tablespace, versions.oid, number}, kind);
+    if (versions.oid == Oid::invalid) {
         return;
     }
-    const Locator first{tablespace, versions.oid, *number};
-    scan(first);
-    const ClassRow* pg_namespace =
+    // Without its row, the file that initdb gave it is worth following: the row may yet turn up.
+    const ClassRow* row =
         version_at(versions.relations, catalog_oid::pg_namespace, Lsn::max, versions.stored_at);
-    if (const auto file =
-            pg_namespace != nullptr ? files_of_row(*pg_namespace, first) : std::nullopt) {
-        pages_.track(*file, catalog_oid::pg_namespace, Source::directory);
-        scan(*file);
+    const Locator file = row != nullptr
+                             ? locator_of(*row, row->file_number, versions.oid, tablespace)
+                             : Locator{tablespace, versions.oid, catalog_oid::pg_namespace};
+    if (kind == Scan::first) {
+        pages_.track(file, catalog_oid::pg_namespace, Source::directory);
+    }
+    if (row != nullptr) {
+        scan(file, kind);
     }
 }
 
-void NameTracker::scan(const Locator& file) {
-    if (pages_.tracks(file)) {
-        pages_.visit(file, [&](TupleView tuple, ItemPointer place) { absorb(file, tuple, place); });
+void NameTracker::scan(const Locator& file, Scan kind) {
+    if (!pages_.tracks(file)) {
+        return;
     }
+    pages_.visit(file, [&](TupleView tuple, ItemPointer place) {
+        if (kind == Scan::first) {
+            absorb(file, tuple, place);
+        } else if (judge_.fate_of(tuple).is_live()) {
+            store(file.database, pages_.decode(file, tuple));
+        }
+    });
+}
+
+/// A backup during which a catalog was rewritten may have caught neither its old file nor its new
+/// one, but the log has all of the new one.
+void NameTracker::scan_rewritten_catalog(Oid oid, Lsn lsn) {
+    const DatabaseRow* row = version_at(versions_.database_rows, oid, lsn, versions_.stored_at);
+    scan_database(database(oid), row != nullptr ? row->tablespace : global_tablespace, Scan::again);
 }
 
 /// Takes in a tuple that was there before the log said anything about it.
@@ -151,7 +172,7 @@ void NameTracker::absorb(const Locator& file, TupleView tuple, ItemPointer place
     const CatalogRow row = pages_.decode(file, tuple);
     if (fate.inserted == RowFate::Step::open) {
         add_event(tuple.xmin(), {RowEvent::Kind::inserted, row, tuple.xmin(), file, place});
-    } else if (!is_temporary(row)) {
+    } else {
         store(file.database, row);
     }
     if (fate.removed == RowFate::Step::open) {
@@ -160,6 +181,9 @@ void NameTracker::absorb(const Locator& file, TupleView tuple, ItemPointer place
 }
 
 void NameTracker::store(Oid database_oid, const CatalogRow& row) {
+    if (is_temporary(row)) {
+        return;
+    }
     const auto* schema = std::get_if<NamespaceRow>(&row);
     if (schema != nullptr && (schema->oid == catalog_schema || schema->oid == toast_schema)) {
         database(Oid::invalid).schemas[schema->oid].stored = *schema;  // For the shared catalogs.
@@ -260,6 +284,12 @@ void NameTracker::end_transaction(const TransactionEnd& end, Lsn lsn) {
     }
     for (const NetChange& change : changes) {
         commit(change, lsn);
+    }
+    for (const NetChange& change : changes) {
+        const auto* row = change.after ? std::get_if<ClassRow>(&*change.after) : nullptr;
+        if (row != nullptr && is_name_catalog(row->oid) && lsn >= versions_.stored_at) {
+            scan_rewritten_catalog(owning_database(*row, change.database), lsn);
+        }
     }
     keep_drafts(events, changes, lsn);
     for (const Locator file : end.dropped_relations) {
@@ -370,7 +400,7 @@ void NameTracker::begin_logged_copy(const Record& record) {
 
 void NameTracker::finish_logged_copy(const DatabaseRow& row) {
     const DatabaseVersions& copied = database(row.oid);
-    scan_database(copied, row.tablespace);
+    scan_database(copied, row.tablespace, Scan::first);
     const ClassRow* pg_namespace =
         version_at(copied.relations, catalog_oid::pg_namespace, Lsn::max, copied.stored_at);
     for (const Locator& file : pages_.files_of(catalog_oid::pg_namespace)) {
@@ -396,6 +426,13 @@ NameHistory NameTracker::finish() && {
     // Transactions that never ended have written to files too.
     for (const auto& [xid, events] : open_events_) {
         keep_drafts(events, {}, std::max(last_record_, versions_.stored_at));
+    }
+    for (const auto& [oid, versions] : versions_.database_rows) {
+        const DatabaseRow* row = versions.at(Lsn::max, versions_.stored_at);
+        if (row != nullptr && !database(oid).schemas.contains(catalog_schema)) {
+            problems_.push_back(fmt::format("the catalogs of database {} could not be read",
+                                            quote_identifier(row->name)));
+        }
     }
     NameHistory::Contents contents = compose_names(versions_);
     contents.known_until = known_until_;

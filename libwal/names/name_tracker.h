@@ -24,9 +24,13 @@ public:
     NameHistory finish() &&;
 
 private:
+    /// Only a first scan looks for what open transactions did: after it, the log tells.
+    enum class Scan : std::uint8_t { first, again };
+
     void load_database(Oid oid, Oid tablespace);
-    void scan_database(const DatabaseVersions& versions, Oid tablespace);
-    void scan(const Locator& file);
+    void scan_database(const DatabaseVersions& versions, Oid tablespace, Scan kind);
+    void scan(const Locator& file, Scan kind);
+    void scan_rewritten_catalog(Oid oid, Lsn lsn);
     void absorb(const Locator& file, TupleView tuple, ItemPointer place);
     void store(Oid database_oid, const CatalogRow& row);
     void track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid,

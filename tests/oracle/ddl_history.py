@@ -2,7 +2,7 @@
 
 import functools
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (Clusters, Release, Server, Workload, copy_tree, give_to_server, parse_lsn,
@@ -125,7 +125,8 @@ class History:
     workload: Workload
     online_backup: Path  # By pg_basebackup, while a transaction is prepared.
     smeared_backup: Path  # Started at the same step, but its relations are several steps later.
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    files_after_rewrite: Path  # The folder base, once the catalogs have been rewritten.
+    outcomes: dict[str, Outcome]
 
 
 def parse_names(rows: list[str]) -> dict[File, str]:
@@ -157,7 +158,10 @@ def ddl_history(release: Release, clusters: Clusters, home: Path) -> History:
                 shutil.rmtree(smeared / "base")
                 copy_tree(server.data / "base", smeared / "base")
                 give_to_server(smeared)
+            elif step.name == "rewrite catalogs":
+                server.sql("CHECKPOINT")
+                copy_tree(server.data / "base", home / "ddl-after-rewrite")
 
     cluster = clusters.create(home / "ddl-new")
     return History(record_workload(release, cluster, home / "ddl", script), online, smeared,
-                   outcomes)
+                   home / "ddl-after-rewrite", outcomes)

@@ -1,5 +1,8 @@
 """The names and the DDL that waldump -D finds, against what the server said at the time."""
 
+import random
+import shutil
+
 import pytest
 
 from ddl_history import NAMES, STEPS, ddl_history, parse_names
@@ -51,6 +54,24 @@ def test_names_and_ddl_follow_each_step(history, tools, kind):
         if (kind, step.name) != ("smeared", "commit prepared"):
             assert ddl == step.ddl, step.name
     assert compared > 2 * len(steps)
+
+
+@pytest.mark.parametrize("map_is_late", [False, True])
+def test_a_backup_may_miss_both_files_of_a_rewritten_catalog(history, tools, scratch, map_is_late):
+    backup = copy_tree(history.online_backup, scratch / "backup")
+    for (_, database, number), name in history.outcomes["grant"].names.items():
+        if name in ("shop.pg_catalog.pg_class", "shop.pg_catalog.pg_namespace"):
+            (backup / f"base/{database}/{number}").write_bytes(b"")
+            if map_is_late:
+                shutil.copy(history.files_after_rewrite / f"{database}/pg_filenode.map",
+                            backup / f"base/{database}")
+    outcome = history.outcomes["roll back"]
+    result = tools.waldump("-p", history.workload.wal, "-D", backup, "--json",
+                           "-s", format_lsn(outcome.end), "-e", format_lsn(outcome.touched))
+    found = {file: name for _, file, name in references(result)}
+    assert len(found) >= 3
+    assert found == {file: outcome.names[file] for file in found}
+    assert result.stderr == ""
 
 
 def test_new_files_have_the_name_that_they_are_committed_with(history, tools):
@@ -126,3 +147,26 @@ def test_a_damaged_catalog_page_is_named_unless_the_wal_replaces_it(history, too
     untouched = min(set(range(path.stat().st_size // 8192)) - imaged)
     flip_byte(path, untouched * 8192 + high_byte_of_special)
     assert f'"{path}", block {untouched}' in tools.waldump(*arguments).stderr
+
+
+@pytest.mark.one_release
+def test_any_bytes_in_a_catalog_give_a_result(history, tools, scratch):
+    backup = copy_tree(history.online_backup, scratch / "backup")
+    files = {name: file for file, name in history.outcomes["prepare"].names.items()}
+    paths = [backup / "base/{1}/{2}".format(*files[f"shop.pg_catalog.{name}"])
+             for name in ("pg_class", "pg_namespace")] + [backup / "global/1262"]
+    chance = random.Random(1)
+    warned = 0
+    for path in paths * 8:
+        intact = path.read_bytes()
+        content = bytearray(intact)
+        for _ in range(len(content) // 200):
+            content[chance.randrange(len(content))] = chance.randrange(256)
+        path.write_bytes(content)
+        result = tools.waldump("-p", history.workload.wal, "-D", backup, "--transactions",
+                               "-s", format_lsn(history.outcomes["commit prepared"].start),
+                               "-e", format_lsn(history.outcomes["template"].start))
+        assert "commit" in result.stdout.lower()
+        warned += str(path) in result.stderr
+        path.write_bytes(intact)
+    assert warned >= 8
