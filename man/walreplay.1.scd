@@ -124,7 +124,8 @@ holds, or before the end of a crashed cluster's own WAL.
 	Rebuild only this block of it.
 
 *-o*, *--output*=_DIR_
-	Where to put its files. *pagediff*(1) compares two such folders.
+	A new or empty folder for its files, which keep the paths that they have in a cluster.
+	*pagediff*(1) compares two such folders.
 
 # WHAT STOPS IT
 

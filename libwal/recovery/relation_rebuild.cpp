@@ -76,7 +76,7 @@ NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, 
     for (const NamedFile* file : matches) {
         matching_names.push_back(file->name);
     }
-    pattern.require_one_match(matching_names, fmt::format("and has files at {}", end));
+    pattern.require_one_match(matching_names, fmt::format("among those with files at {}", end));
     return *matches.front();
 }
 

@@ -9,7 +9,8 @@ import pytest
 
 from ddl_history import ddl_history
 from harness import Server, copy_tree, format_lsn, make_directory
-from harness.compare import is_free_space_map, logged_bytes
+from harness.compare import is_free_space_map, logged_bytes, snapshot
+from harness.workload import tablespace_of
 from waldump_support import json_lines
 
 
@@ -36,10 +37,6 @@ def assert_same_relation(output, data, path, *, with_free_space=True):
     for name in expected:
         if with_free_space or not is_free_space_map(name):
             assert logged_bytes(output, name) == logged_bytes(data, name), name
-
-
-def snapshot(folder):
-    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in folder.rglob("*")}
 
 
 def test_it_equals_the_servers_recovery(release, workload, tools, scratch):
@@ -152,3 +149,25 @@ def test_refusals_leave_nothing_behind(history, tools, scratch):
               if name == "shop.pg_catalog.pg_proc"]
     (damaged / "base" / str(file[1]) / str(file[2])).unlink()
     assert "has no files" in refusal("shop.pg_catalog.pg_proc", base=damaged)
+
+
+@pytest.mark.one_release
+def test_a_tablespace_outside_the_directory_is_read_only_if_named(history, tools, scratch):
+    workload = history.workload
+    data = workload.copy_base(scratch / "data")
+    tools.walreplay(*workload.replay_arguments(data), "--exclusive",
+                    "--target-lsn", format_lsn(history.outcomes["change moved"].start))
+    arguments = [tools, data, workload.wal, 'moved."Sales.2".invoices', scratch / "out"]
+    assert "-T" in rebuild(*arguments, status=2).stderr
+    place = tablespace_of(data)
+    rebuild(*arguments, "-T", f"{place}={place}")
+    assert_same_relation(scratch / "out", workload.recovered, files_in(scratch / "out")[0])
+
+
+@pytest.mark.one_release
+def test_an_unlogged_table_is_refused(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    with Server(release, data) as server:
+        server.sql("CREATE UNLOGGED TABLE cache AS SELECT 1")
+    message = rebuild(tools, data, data / "pg_wal", "cache", scratch / "out", status=2).stderr
+    assert "postgres.public.cache is unlogged" in message
