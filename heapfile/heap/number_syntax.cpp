@@ -11,7 +11,13 @@ void throw_not_a_number(std::string_view text) {
     if (only_digits_and_marks && text.find_first_of(",' ") != std::string_view::npos) {
         throw DataError("a number takes no thousands separator, and its decimal mark is a point");
     }
-    throw DataError("not a number of this type");
+    if (only_digits_and_marks && text.find('.') != std::string_view::npos) {
+        throw DataError("an integer takes no decimal point, and no number takes two");
+    }
+    if (text.find_first_of("0123456789") == std::string_view::npos) {
+        throw DataError("not a number; if it stands for a missing value, set --null");
+    }
+    throw DataError("not a number: write ASCII digits, with any sign before them and no unit");
 }
 
 }  // namespace walkit

@@ -2,22 +2,27 @@
 #pragma once
 
 #include "libwal/load/input_layout.h"
+#include "libwal/load/narrow_row_encoder.h"
 #include "libwal/load/row_encoder.h"
 
 namespace walkit {
 
 /// What one call of parse met. Lines count from 0 at the start of the chunk.
 struct ParseOutcome {
-    struct BadRow {
+    struct Remark {
         std::uint64_t line;
         std::string cause;
     };
 
-    std::optional<BadRow> bad_row;
+    std::optional<Remark> bad_row;
+    /// The first text value in CSV with a blank at either end, among the first rows.
+    std::optional<Remark> padded_value;
     std::optional<std::uint64_t> first_row_line;
     bool met_end_marker = false;
     /// Rows without any value, which spreadsheets write for empty lines.
     std::uint64_t empty_rows = 0;
+    /// Fields that are a pair of quotes: empty strings, where NULL may have been meant.
+    std::uint64_t quoted_empty_fields = 0;
 };
 
 /// For one thread and one input. It borrows its arguments.
@@ -34,10 +39,16 @@ public:
     std::uint64_t lines_passed() const { return splitter_.lines_passed(); }
 
 private:
+    void look_for_padding(std::span<const Field> fields, std::uint64_t line,
+                          ParseOutcome& outcome) const;
+
+    const TargetTable& table_;
+    const InputLayout& layout_;
     const CopyFormat& format_;
     const InputRules& rules_;
     std::size_t field_count_;
     RowSplitter splitter_;
+    NarrowRowEncoder narrow_encoder_;
     RowEncoder encoder_;
 };
 

@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t chunk_headroom = 64 << 10;
 /// A first row that is longer is no header, and says nothing that is needed in advance.
 constexpr std::size_t max_header_size = 1 << 20;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 MutableBytes writable_bytes(std::span<char> text) {
     return {reinterpret_cast<Byte*>(text.data()), text.size()};
@@ -44,15 +43,7 @@ ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncodi
       chunk_size_(chunk_size),
       file_size_(source_.file ? source_.file->size() : 0) {
     extend_start();
-    if (start_.starts_with(byte_order_mark)) {
-        if (encoding.width != CharacterWidth::utf8 && !encoding.iconv_name.empty()) {
-            throw DataError(
-                "{} starts with the byte order mark of UTF-8, but is read as {}; set --encoding "
-                "UTF8",
-                name(), encoding.name);
-        }
-        position_ = byte_order_mark.size();
-    }
+    position_ = byte_order_mark_size(start_, encoding, name());
     std::size_t end = find_first_row_end(position_);
     while (format_.header && end > position_ &&
            start_.find_first_not_of("\r\n", position_) >= end) {
@@ -109,7 +100,8 @@ std::size_t ChunkReader::fill_from_stream(std::span<char> out) {
 }
 
 bool ChunkReader::read(Chunk& chunk) {
-    chunk.buffer.resize(chunk_headroom + chunk_size_ + 1);  // The last line may lack its break.
+    // One more byte, as the last line may lack its break.
+    chunk.buffer.resize(chunk_headroom + chunk_size_ + 1 + Chunk::readable_slack);
     chunk.long_rows = std::string();
     chunk.long_rows.shrink_to_fit();
     const std::span<char> room(&chunk.buffer[chunk_headroom], chunk_size_);
@@ -177,7 +169,8 @@ void ChunkReader::cut(Chunk& chunk) {
         *std::to_address(fresh.end()) = format_.newline;
         whole = fresh.size() + 1;
     }
-    chunk.row_too_long = unfinished_row_.size() + (whole == 0 ? fresh.size() : 0) > max_row_size;
+    chunk.row_too_long =
+        unfinished_row_.size() + (whole == 0 ? fresh.size() : whole) > max_row_size;
     if (whole == 0 || chunk.row_too_long) {
         chunk.text = {};
         unfinished_row_.append(fresh.data(), chunk.row_too_long ? 0 : fresh.size());
@@ -187,8 +180,9 @@ void ChunkReader::cut(Chunk& chunk) {
         chunk.text = {fresh.data() - unfinished_row_.size(), unfinished_row_.size() + whole};
         unfinished_row_.copy(chunk.text.data(), unfinished_row_.size());
     } else {
-        chunk.long_rows.swap(unfinished_row_.append(fresh.data(), whole));
-        chunk.text = chunk.long_rows;
+        chunk.long_rows.swap(unfinished_row_.append(fresh.data(), whole + Chunk::readable_slack));
+        chunk.text =
+            std::span(chunk.long_rows).first(chunk.long_rows.size() - Chunk::readable_slack);
     }
     const std::span<char> rest = fresh.subspan(std::min(whole, fresh.size()));
     unfinished_row_.assign(rest.data(), rest.size());

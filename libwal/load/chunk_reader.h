@@ -8,11 +8,14 @@
 
 namespace walkit {
 
-/// The server's limit.
-inline constexpr std::size_t max_row_size = 0x3FFFFFFF;
+/// The server's limit for a line, less the room for a value's header.
+inline constexpr std::size_t max_row_size = 0x3FFFFFFF - 4;
 
 /// One thread's buffer, used again for each chunk.
 struct Chunk {
+    /// That many bytes past the end of the text may be read.
+    static constexpr std::size_t readable_slack = 32;
+
     std::uint64_t number = 0;
     bool is_last = false;
     /// After read, the bytes; after cut, whole rows, or nothing if no row ends in them.

@@ -47,14 +47,7 @@ public:
         long_chunk_size_ = (4 << 20) / pool.size();
         pool.run(pool.size(), [this](std::size_t, std::size_t) { work(); });
         turns_.rethrow_failure();
-        if (layout_.warning) {
-            summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), *layout_.warning));
-        }
-        if (empty_rows_ > 0) {
-            summary_.warnings.push_back(
-                fmt::format("{}: {} line{} without any value became rows, as with COPY",
-                            reader_.name(), empty_rows_, empty_rows_ == 1 ? "" : "s"));
-        }
+        warn_of_likely_mistakes();
     }
 
 private:
@@ -144,14 +137,49 @@ private:
         }
         met_end_marker_ = met_end_marker_ || outcome.met_end_marker;
         empty_rows_ += outcome.empty_rows;
+        quoted_empty_fields_ += outcome.quoted_empty_fields;
+        if (outcome.padded_value && !padded_value_) {
+            padded_value_ = {line_number(outcome.padded_value->line), outcome.padded_value->cause};
+        }
+    }
+
+    std::uint64_t line_number(std::uint64_t line_in_chunk) const {
+        return lines_before_ + line_in_chunk + 1;
+    }
+
+    /// In all these cases the rows are those that COPY would make.
+    void warn_of_likely_mistakes() {
+        const auto warn = [&](std::string_view text) {
+            summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), text));
+        };
+        if (layout_.starts_with_names) {
+            warn("line 1 spells the column names and was loaded as a row; --header skips it");
+        }
+        if (layout_.header_names_nothing) {
+            warn("the header names no column and was skipped; fields were loaded by position");
+        }
+        if (empty_rows_ > 0) {
+            warn(fmt::format("lines without any value were loaded as rows: {}", empty_rows_));
+        }
+        if (layout_.quotes_everything && quoted_empty_fields_ > 0) {
+            warn(fmt::format("quoted empty fields were loaded as empty text, not as NULL: {}",
+                             quoted_empty_fields_));
+        }
+        if (padded_value_) {
+            warn(fmt::format("blanks around text were kept, as in line {}, {}", padded_value_->line,
+                             padded_value_->cause));
+        }
     }
 
     [[noreturn]] void throw_bad_row(std::uint64_t line_in_chunk, std::string_view cause) const {
-        const std::uint64_t line = lines_before_ + line_in_chunk + 1;
-        throw DataError("{}, line {}: {}{}", reader_.name(), line, cause,
-                        line == 1 && layout_.starts_with_names
-                            ? "; this line names the columns, so add --header"
-                            : "");
+        const std::uint64_t line = line_number(line_in_chunk);
+        std::string_view hint;
+        if (line == 1 && layout_.starts_with_names) {
+            hint = "; this line names the columns, so add --header";
+        } else if (line < 10 && layout_.header_names_nothing) {
+            hint = "; the header names no column: if it is a title, remove it";
+        }
+        throw DataError("{}, line {}: {}{}", reader_.name(), line, cause, hint);
     }
 
     ChunkReader reader_;
@@ -167,6 +195,8 @@ private:
     // These belong to the thread whose turn it is to plan.
     std::uint64_t lines_before_;
     std::uint64_t empty_rows_ = 0;
+    std::uint64_t quoted_empty_fields_ = 0;
+    std::optional<ParseOutcome::Remark> padded_value_;
     bool met_end_marker_ = false;
 };
 

@@ -41,13 +41,35 @@ std::vector<std::size_t> find_named_columns(std::span<const Field> fields, const
     return named;
 }
 
+/// For a header of the wrong length: the first name or column that has no partner, if others have.
+std::string name_the_odd_column(std::span<const Field> fields,
+                                const std::vector<std::size_t>& named,
+                                const std::vector<std::size_t>& expected,
+                                const TargetTable& table) {
+    if (std::ranges::find_first_of(named, expected) == named.end()) {
+        return "";
+    }
+    for (std::size_t field = 0; field < named.size(); ++field) {
+        if (!fields[field].empty() && std::ranges::count(expected, named[field]) == 0) {
+            return fmt::format("; {} is not a column to load", quote_value(fields[field]));
+        }
+    }
+    for (const std::size_t column : expected) {
+        if (std::ranges::count(named, column) == 0) {
+            return fmt::format("; it lacks \"{}\"", table.columns[column].name);
+        }
+    }
+    return "";
+}
+
 void apply_header(std::span<const Field> fields, const TargetTable& table, const CopyFormat& format,
                   InputLayout& layout) {
-    if (fields.size() != layout.columns.size()) {
-        throw DataError("the header has {}",
-                        explain_field_count(fields, layout.columns.size(), format));
-    }
     const std::vector<std::size_t> named = find_named_columns(fields, table, format);
+    if (fields.size() != layout.columns.size()) {
+        throw DataError("the header has {}{}",
+                        explain_field_count(fields, layout.columns.size(), format),
+                        name_the_odd_column(fields, named, layout.columns, table));
+    }
     if (!table.columns_listed &&
         std::is_permutation(named.begin(), named.end(), layout.columns.begin())) {
         layout.columns = named;
@@ -62,12 +84,8 @@ void apply_header(std::span<const Field> fields, const TargetTable& table, const
                 field + 1, quote_value(fields[field]), table.columns[layout.columns[field]].name);
         }
     }
-    if (std::count(named.begin(), named.end(), max_columns) == std::ssize(named)) {
-        layout.warning = fmt::format(
-            "the header, starting {}, names no column and was skipped; fields were loaded by "
-            "position",
-            quote_value(fields[0]));
-    }
+    layout.header_names_nothing =
+        std::count(named.begin(), named.end(), max_columns) == std::ssize(named);
 }
 
 }  // namespace
@@ -87,6 +105,7 @@ InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& tabl
     }
     try {
         const std::span<const Field> fields = splitter->next_row();
+        layout.quotes_everything = splitter->quoted_fields() == fields.size();
         if (format.header) {
             apply_header(fields, table, format, layout);
         } else {
@@ -98,10 +117,6 @@ InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& tabl
         error.add_context(
             fmt::format("{}, line {}", reader.name(), reader.lines_before_first_row() + 1));
         throw;
-    }
-    if (layout.starts_with_names) {
-        layout.warning =
-            "line 1 spells the column names and was loaded as a row; --header skips it";
     }
     return layout;
 }
@@ -117,7 +132,7 @@ std::string explain_field_count(std::span<const Field> fields, std::size_t expec
                                         "--delimiter, --quote and --escape)"
                                       : "; see --delimiter and --columns");
     }
-    if (fields.size() == 1 && fields[0].starts_with("sep=")) {
+    if (fields.size() <= 2 && fields[0].starts_with("sep=")) {
         return counts + "; remove this line, and name the separator with --delimiter";
     }
     for (const char other : {',', ';', '\t', '|'}) {

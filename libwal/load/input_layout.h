@@ -12,7 +12,10 @@ struct InputLayout {
     std::vector<std::size_t> columns;
     /// Without --header: the first row consists of the columns' names.
     bool starts_with_names = false;
-    std::optional<std::string> warning;
+    /// With --header: it has none of the columns' names.
+    bool header_names_nothing = false;
+    /// Every field of the first row is quoted.
+    bool quotes_everything = false;
 };
 
 /// Throws DataError, naming the file and the line, for a header that contradicts the table.

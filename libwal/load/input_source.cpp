@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "heapfile/io/decompress.h"
 
@@ -41,7 +42,13 @@ private:
     bool convert_more() {
         const std::size_t count = input_->fill(MutableBytes(original_).subspan(unconverted_));
         unconverted_ += count;
-        auto* in = reinterpret_cast<char*>(original_.data());
+        // Most encodings have no character that the mark could be converted to.
+        const std::size_t skipped =
+            std::exchange(at_start_, false)
+                ? byte_order_mark_size(as_text(Bytes(original_).first(count)), from_, path())
+                : 0;
+        unconverted_ -= skipped;
+        auto* in = reinterpret_cast<char*>(original_.data() + skipped);
         auto* out = reinterpret_cast<char*>(output_.data());
         std::size_t room = output_.size();
         // At the end, a null input makes iconv give up a letter that it kept for a possible accent.
@@ -70,6 +77,7 @@ private:
     ByteVector output_ = ByteVector(original_.size() * 8);  ///< No character grows more.
     Bytes converted_;
     std::uint64_t line_ = 1;
+    bool at_start_ = true;
 };
 
 bool is_plain_file(FileSystem& fs, const File& file) {
@@ -82,6 +90,20 @@ bool is_plain_file(FileSystem& fs, const File& file) {
 }
 
 }  // namespace
+
+std::size_t byte_order_mark_size(std::string_view start, const TextEncoding& encoding,
+                                 std::string_view path) {
+    constexpr std::string_view mark = "\xEF\xBB\xBF";
+    if (!start.starts_with(mark)) {
+        return 0;
+    }
+    if (encoding.width != CharacterWidth::utf8 && !encoding.iconv_name.empty()) {
+        throw DataError(
+            "{} starts with the byte order mark of UTF-8, but is read as {}; set --encoding UTF8",
+            path, encoding.name);
+    }
+    return mark.size();
+}
 
 InputSource open_input(FileSystem& fs, const std::string& path, const TextEncoding& from,
                        const TextEncoding& to) {

@@ -6,6 +6,11 @@
 
 namespace walkit {
 
+/// The length of the UTF-8 byte order mark that a file starts with, or 0. Throws DataError if the
+/// mark contradicts the encoding that the file is read in.
+std::size_t byte_order_mark_size(std::string_view start, const TextEncoding& encoding,
+                                 std::string_view path);
+
 /// Has one of the two.
 struct InputSource {
     std::unique_ptr<File> file;  ///< Needs no decoding, so threads can read parts of it at once.

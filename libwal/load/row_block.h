@@ -5,12 +5,17 @@
 
 namespace walkit {
 
+/// t_hoff: the header with its null bitmap, if it has one, and padding.
+constexpr std::size_t header_length_for(std::size_t column_count, bool has_nulls) {
+    return max_align(tuple_header_size + (has_nulls ? (column_count + 7) / 8 : 0));
+}
+
 class RowBlock {
 public:
     /// Before a row's body: its size, infomask2, infomask and t_hoff.
     static constexpr std::size_t row_header_size = 7;
-    /// That many bytes may be read and written past the end of any row.
-    static constexpr std::size_t slack = 64;
+    /// That many bytes may be written past the end of the last row.
+    static constexpr std::size_t slack = 16;
 
     struct Row {
         std::uint32_t offset;
@@ -32,13 +37,23 @@ public:
         std::size_t input_size;
     };
 
+    /// Lets the next row's body be written before add, while its size is only known not to pass
+    /// `room`.
+    Byte* next_body(std::size_t room) {
+        make_room(row_header_size + room);
+        return &bytes_[used_ + row_header_size];
+    }
+
     /// Returns where the body goes: all of the tuple from the null bitmap on.
     Byte* add(const NewRow& row) {
         const std::size_t body_size = row.tuple_size - tuple_header_size;
         Byte* header = grow(row_header_size + body_size);
-        rows_.push_back({static_cast<std::uint32_t>(header - bytes_.data()),
-                         static_cast<std::uint32_t>(row.input_size),
-                         static_cast<std::uint16_t>(row.tuple_size), row.frozen, false});
+        // Field by field: a Row built first and then copied would stall the processor.
+        Row& added = rows_.emplace_back();
+        added.offset = static_cast<std::uint32_t>(header - bytes_.data());
+        added.input_size = static_cast<std::uint32_t>(row.input_size);
+        added.tuple_size = static_cast<std::uint16_t>(row.tuple_size);
+        added.frozen = row.frozen;
         store(header, static_cast<std::uint16_t>(body_size));
         store(header + 2, static_cast<std::uint16_t>(row.column_count));
         store(header + 4, static_cast<std::uint16_t>(row.content_bits | infomask::xmax_invalid |
@@ -82,13 +97,17 @@ public:
     const Byte* body(const Row& row) const { return &bytes_[row.offset + row_header_size]; }
 
 private:
-    Byte* grow(std::size_t size) {
-        const std::size_t start = used_;
-        used_ = align_up(start + size, 2);
-        if (used_ + slack > bytes_.size()) [[unlikely]] {
-            bytes_.resize(used_ + slack + (32 << 10));
+    void make_room(std::size_t size) {
+        if (used_ + size + slack > bytes_.size()) [[unlikely]] {
+            bytes_.resize(used_ + size + slack + (32 << 10));
         }
-        return &bytes_[start];
+    }
+
+    Byte* grow(std::size_t size) {
+        make_room(size);
+        Byte* start = &bytes_[used_];
+        used_ = align_up(used_ + size, 2);
+        return start;
     }
 
     ByteVector bytes_;

@@ -9,9 +9,10 @@
 namespace walkit {
 namespace {
 
-constexpr std::size_t shortest_header_length = max_align(tuple_header_size);
+constexpr std::size_t toast_column_count = 3;
+constexpr std::size_t toast_header_length = header_length_for(toast_column_count, false);
 /// In the body of a TOAST row, after the header's padding.
-constexpr std::size_t toast_key_position = shortest_header_length - tuple_header_size;
+constexpr std::size_t toast_key_position = toast_header_length - tuple_header_size;
 
 std::vector<Attribute> attributes_of(const TargetTable& table) {
     std::vector<Attribute> attributes;
@@ -23,9 +24,9 @@ std::vector<Attribute> attributes_of(const TargetTable& table) {
 
 void add_toast_chunk(RowBlock& block, std::int32_t number, Bytes content, bool frozen) {
     const std::size_t size =
-        shortest_header_length + sizeof(ToastKey) + long_varlena_header_size + content.size();
-    Byte* body =
-        block.add({size, shortest_header_length, 3, infomask::has_variable_width, frozen, 0});
+        toast_header_length + sizeof(ToastKey) + long_varlena_header_size + content.size();
+    Byte* body = block.add(
+        {size, toast_header_length, toast_column_count, infomask::has_variable_width, frozen, 0});
     body[0] = 0;
     store(body + toast_key_position, ToastKey{Oid::invalid, number});
     Byte* value = body + toast_key_position + sizeof(ToastKey);
@@ -68,7 +69,7 @@ RowEncoder::RowEncoder(const TargetTable& table, std::span<const std::size_t> fi
     }
 }
 
-inline bool RowEncoder::parse_fields(std::span<const Field> fields) {
+bool RowEncoder::parse_fields(std::span<const Field> fields) {
     bool has_nulls = false;
     for (std::size_t index = 0; index < fields.size(); ++index) {
         FieldReader& reader = readers_[index];
@@ -95,9 +96,7 @@ inline bool RowEncoder::parse_fields(std::span<const Field> fields) {
 
 void RowEncoder::encode(std::span<const Field> fields, std::size_t input_size, EncodedRows& out) {
     const bool has_nulls = parse_fields(fields) || fields.size() < values_.size();
-    const std::size_t header_length = has_nulls
-                                          ? max_align(tuple_header_size + (values_.size() + 7) / 8)
-                                          : shortest_header_length;
+    const std::size_t header_length = header_length_for(values_.size(), has_nulls);
     std::size_t size = header_length + column_data_size(attributes_, values_);
     bool has_external = false;
     if (size > toast_threshold) [[unlikely]] {

@@ -62,11 +62,19 @@ inline Field RowSplitter::plain_field(std::size_t start, std::size_t end) const 
 std::span<const Field> RowSplitter::next_row() {
     const char delimiter = format_->delimiter;
     const char newline = format_->newline;
+    const char* const text = text_.data();
+    const std::size_t null_size = format_->null.size();
     std::size_t count = 0;
     std::size_t at = position_;
-    for (;; ++at) {
-        const std::size_t mark = marks_.next(at);
-        if (text_[mark] == delimiter || text_[mark] == newline) [[likely]] {
+    for (MarkedBytes::Walk marks(marks_, at);; ++at) {
+        const std::size_t mark = marks.take();
+        if (text[mark] == delimiter || text[mark] == newline) [[likely]] {
+            fields_[count] = Field(text + at, mark - at);
+            if (mark - at == null_size) [[unlikely]] {
+                fields_[count] = plain_field(at, mark);
+            }
+            at = mark;
+        } else if (line_break_length(mark) != 0) {
             fields_[count] = plain_field(at, mark);
             at = mark;
         } else {
@@ -74,11 +82,12 @@ std::span<const Field> RowSplitter::next_row() {
             std::size_t end = at;
             fields_[count] = format_->csv ? read_csv_field(end) : read_text_field(end);
             at = end;
+            marks = MarkedBytes::Walk(marks_, at + 1);
         }
         if (++count > max_columns) [[unlikely]] {
             throw DataError("the row has more than {} fields", max_columns);
         }
-        if (text_[at] != delimiter) {
+        if (text[at] != delimiter) {
             break;
         }
     }
@@ -89,10 +98,7 @@ std::span<const Field> RowSplitter::next_row() {
     return {fields_.data(), count};
 }
 
-void RowSplitter::require_valid_text(std::size_t end) const {
-    if (first_invalid_ >= end) [[likely]] {
-        return;
-    }
+void RowSplitter::throw_invalid_text() const {
     if (invalid_byte_ == 0) {
         throw DataError("text cannot hold a NUL byte; if the file is UTF-16, set --encoding UTF16");
     }
@@ -141,6 +147,8 @@ Field RowSplitter::read_csv_field(std::size_t& at) {
             was_quoted = true;
             ++at;
         } else if (!quoted && ends_field(at)) {
+            quoted_fields_ += was_quoted ? 1 : 0;
+            quoted_empty_fields_ += was_quoted && end == start ? 1 : 0;
             return was_quoted ? Field(&text_[start], end - start) : plain_field(start, end);
         } else {
             lines_passed_ += mark == format_->newline ? 1 : 0;

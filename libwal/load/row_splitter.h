@@ -39,6 +39,9 @@ public:
     std::size_t row_size() const { return row_size_; }
     /// The number of lines before the next row.
     std::uint64_t lines_passed() const { return lines_passed_; }
+    /// In all the texts so far.
+    std::uint64_t quoted_fields() const { return quoted_fields_; }
+    std::uint64_t quoted_empty_fields() const { return quoted_empty_fields_; }
 
 private:
     std::size_t line_break_length(std::size_t at) const {
@@ -52,7 +55,12 @@ private:
     Field read_csv_field(std::size_t& at);
     Field read_text_field(std::size_t& at);
     bool ends_field(std::size_t at) const;
-    void require_valid_text(std::size_t end) const;
+    void require_valid_text(std::size_t end) const {
+        if (first_invalid_ < end) [[unlikely]] {
+            throw_invalid_text();
+        }
+    }
+    [[noreturn]] void throw_invalid_text() const;
 
     std::span<char> text_;
     const CopyFormat* format_ = nullptr;
@@ -61,6 +69,8 @@ private:
     std::size_t position_ = 0;
     std::size_t row_size_ = 0;
     std::uint64_t lines_passed_ = 0;
+    std::uint64_t quoted_fields_ = 0;
+    std::uint64_t quoted_empty_fields_ = 0;
     std::size_t first_invalid_ = 0;
     Byte invalid_byte_ = 0;
     std::array<Field, max_columns + 1> fields_;

@@ -193,3 +193,19 @@ def test_a_table_may_pass_one_gigabyte(release, clusters, tools, scratch):
     assert prepare(release, data, """
         SELECT count(*), bool_and(ctid = format('(%s,1)', id)::tid) FROM t;
         SELECT * FROM pg_visibility_map_summary('t')""") == "131200|t\n131000|131000"
+
+
+@pytest.mark.one_release
+def test_a_promoted_cluster_is_loaded_on_its_new_timeline(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    prepare(release, data, f"CREATE TABLE t ({COLUMNS})")
+    write_input(data / "standby.signal", "")
+    assert prepare(release, data, "SELECT pg_promote()") == "t"
+    base = copy_tree(data, scratch / "base")
+    load(tools, data, "t", "--freeze", sample_rows(scratch / "rows", 5))
+    control = release.controldata(data)
+    assert control["Latest checkpoint's TimeLineID"] == "2"
+    recover(release, base, data / "pg_wal",
+            {"recovery_target_lsn": control["Latest checkpoint location"]})
+    assert_same_logged_files(data, base, checksums=False)
+    assert prepare(release, data, "SELECT count(*) FROM t") == "6000"

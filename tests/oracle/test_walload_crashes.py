@@ -1,14 +1,16 @@
 """Whatever goes wrong at whichever write or sync, the server starts with all the rows or none."""
 
+import filecmp
 import os
 import random
+import re
 import shutil
 
 import pytest
 
-from harness import Server, copy_tree
+from harness import Server, copy_tree, give_to_server
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
-from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, fingerprint, load,
+from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, load,
                              prepare, wide_text, write_input)
 
 MINIMAL = {"wal_level": "minimal", "max_wal_senders": 0}
@@ -21,10 +23,29 @@ MODES = {
 }
 
 
-def what_the_server_reads(data):
-    """Leaves out the lock file and the temporary files, which the server removes or ignores."""
-    return {name: content for name, content in fingerprint(data).items()
-            if not any(part in name for part in ("postmaster.pid", "xlogtemp.", "/t0_"))}
+def file_names(directory):
+    return {os.path.join(folder, name)[len(str(directory)) + 1:]
+            for folder, _, names in os.walk(directory) for name in names}
+
+
+def changed_files(base, data):
+    return [name for name in file_names(base) | file_names(data)
+            if not ((base / name).exists() and (data / name).exists()
+                    and filecmp.cmp(base / name, data / name))]
+
+
+def restore(base, data):
+    """Far quicker than a new copy."""
+    for name in changed_files(base, data):
+        (data / name).unlink(missing_ok=True)
+        if (base / name).exists():
+            give_to_server(shutil.copy2(base / name, data / name))
+
+
+def is_as_before(base, data):
+    """The lock file and temporary files aside, which the server removes or ignores."""
+    return all(re.search(r"postmaster.pid|xlogtemp|/t0_", name)
+               for name in changed_files(base, data))
 
 
 def check_faults(release, clusters, tools, scratch, mode, choose_faults):
@@ -34,18 +55,16 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
         (n, wide_text(chooser, 9000 if n % 4 == 0 else 1500)) for n in range(count)))
         for name, count in (("old", old_count), ("new", 600)))
     base = clusters.create(scratch / "base", checksums=True, settings=settings)
-    # Without the templates, the many copies are a third of the size.
+    # Without the templates, there are a third as many files to compare.
     none, everything = prepare(release, base, f"""{EXTENSIONS}
         UPDATE pg_database SET datistemplate = false; DROP DATABASE template0; DROP DATABASE template1;
         CREATE TABLE t (id int, v text); COPY t FROM '{old}'; VACUUM FREEZE t; {digest_query("t")}
         BEGIN; COPY t FROM '{new}'; {digest_query("t")} ROLLBACK;
         {"VACUUM FULL t; VACUUM t" if old_count else "TRUNCATE t"}""").split("\n")
-    untouched = what_the_server_reads(base)
-    data = scratch / "data"
+    data = copy_tree(base, scratch / "data")
 
     def run(**fault):
-        shutil.rmtree(data, ignore_errors=True)
-        copy_tree(base, data)
+        restore(base, data)
         return run_faulty(tools, "walload", "-D", data, "-d", "postgres", "-t", "t", "-j", 1,
                           *options, new, **fault)
 
@@ -53,7 +72,7 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
     for fault, step in [("power", AFTER_THE_END), *choose_faults(run().steps)]:
         attempt = run(fault=fault, step=step, seed=step)
         context = (fault, step, attempt.result.stderr)
-        as_before = what_the_server_reads(data) == untouched
+        as_before = is_as_before(base, data)
         if attempt.result.returncode == 2 and "being committed" not in attempt.result.stderr:
             assert as_before, context
         if as_before and none in outcomes:

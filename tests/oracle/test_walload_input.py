@@ -42,7 +42,7 @@ def test_saved_forms_give_the_rows_of_the_clean_file(scratch_load):
     assert len(clean[0][0]) == 3 and clean[1] == ""
     forms = [
         ("\ufeff" + CLEAN,), (line_ends("\r\n"),), (line_ends("\r"),), (CLEAN[:-1],),
-        (CLEAN + "\n\r\n\n",), ("\n" + CLEAN.replace("\n3", "\n\n3"),), (gzip.compress(CLEAN.encode()),),
+        (CLEAN + "\n \r\n\n",), ("\n" + CLEAN.replace("\n3", "\n\n3"),), (gzip.compress(CLEAN.encode()),),
         (CLEAN.replace("id,full_name,born", 'ID," Full Name",Born'),),
         ('born,id,full_name\n2001-02-03,1,"Ann, ""A"""\n,2,"two\nlines"\n1999-12-31,3,Zoë\n',),
         (CLEAN.replace("2001-02-03", "3 Feb 2001").replace("1999-12-31", "12/31/1999"),),
@@ -61,6 +61,9 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
         (CLEAN, ["--header"], "set --format csv --delimiter ','"),
         (CLEAN, CSV[:2], "this line names the columns, so add --header"),
         ("Customers 2024\n" + CLEAN, CSV, "remove the line if it is a title"),
+        ("Customers 2024,,\n" + CLEAN, CSV, "if it is a title, remove it"),
+        (CLEAN.replace("born", "born,note"), CSV, '"note" is not a column to load'),
+        (CLEAN.replace(",born", ""), CSV, 'it lacks "born"'),
         (CLEAN.replace("id,full_name", "full_name,key"), CSV, 'would go to column "id"'),
         (CLEAN.replace("1999-12-31", "01/02/1999"), CSV,
          'in.csv, line 5: column "born" (date), value "01/02/1999": the order of day, month and '
@@ -83,7 +86,9 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
 
 def test_what_copy_would_load_without_a_word_gets_a_warning(scratch_load):
     for content, options, count, warning in (
-            ("x,y\n,\n", [], 2, "1 line without any value"),
+            ("x,y\n,\n", [], 2, "without any value were loaded as rows: 1"),
+            ('"x","y"\n"z",""\n', [], 2, "empty text, not as NULL: 1"),
+            ("x,y\nz, w\n", [], 2, 'were kept, as in line 2, column "b", value " w"'),
             ("a,b\nx,y\n", [], 2, "--header skips it"),
             ("x,y\nz,w\n", ["--header"], 1, "names no column and was skipped")):
         stored, error = scratch_load(content, "--format", "csv", *options, columns="a text, b text")

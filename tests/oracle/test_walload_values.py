@@ -138,10 +138,11 @@ def test_text_is_converted_to_the_databases_encoding(release, clusters, tools, s
     load_into("postgres", "é€\n".encode("cp1252"), "--encoding", "win1252")
     load_into("postgres", "😀\n".encode("utf-16"), "--encoding", "UTF-16")
     load_into("latin", "éü\n".encode("latin-1"))
-    load_into("latin", "ßßßß\n", "--encoding", "utf8")
+    load_into("latin", "\ufeffßßßß\n", "--encoding", "utf8")
     assert "line 2: the character that starts with byte 0xE2" in load_into(
         "latin", "a\n€\n", "--encoding", "utf8", status=2)
     assert "set --encoding UTF8" in load_into("latin", "\ufeffa\n", status=2)
+    assert "set --encoding UTF8" in load_into("postgres", "\ufeffa\n", "--encoding", "latin1", status=2)
     for bad in (b"\xe9", b"\xc0\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82", b"\\351"):
         assert "not valid in UTF8" in load_into("postgres", b"a\n" + bad + b"\n", status=2)
     with Server(release, data) as server:
