@@ -130,11 +130,11 @@ void UnsyncedChanges::cut_power(std::mt19937_64& random) {
     for (auto& [directory, count] : to_undo) {
         count = random() % 2 == 0 ? count : random() % (count + 1);
     }
-    for (auto change = names_.rbegin(); change != names_.rend(); ++change) {
-        if (std::size_t& count = to_undo[change->directory]; count > 0) {
+    for (; !names_.empty(); names_.pop_back()) {
+        if (std::size_t& count = to_undo[names_.back().directory]; count > 0) {
             --count;
             try {
-                change->undo();
+                names_.back().undo();
             } catch (const IoError& error) {
                 if (error.error_number() != ENOENT) {
                     throw;

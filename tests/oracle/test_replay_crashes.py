@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from harness import (Server, assert_same_logged_files, logged_file_differences, record_workload,
-                     run)
+from harness import (Server, assert_same_logged_files, copy_tree, logged_file_differences,
+                     record_workload, run)
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
 from harness.incident import CONTENT, check_indexes
 from harness.workload import tablespace_of
@@ -129,6 +129,27 @@ def test_a_power_cut_after_a_rerun_loses_nothing_of_the_killed_run(incident, too
                 - paths(before_kill, "sync", restore.reference))
     kept = {path for path in unsynced if os.path.exists(f"{data}{path}")}
     assert kept and kept <= paths(rerun.steps, "sync", data)
+
+
+@pytest.mark.one_release
+def test_recovery_from_a_crash_can_itself_crash(release, clusters, tools, scratch):
+    crashed = clusters.create(scratch / "crashed", checksums=True)
+    with Server(release, crashed) as server:
+        server.sql("""CREATE TABLE t (n int PRIMARY KEY); CHECKPOINT;
+                      INSERT INTO t SELECT generate_series(1, 5000); DELETE FROM t WHERE n > 4000;
+                      VACUUM t; INSERT INTO t VALUES (0)""")
+        server.crash()
+    steps = run_faulty(tools, "walreplay", "-D", copy_tree(crashed, scratch / "clean"), "--promote",
+                       "-j", 1).steps
+    for at, step in enumerate(sample_steps(steps, 4 * ROUNDS, SEED)):
+        data = copy_tree(crashed, scratch / "data")
+        arguments = ["-D", data, "--promote", "-j", 1]
+        stop_with_fault(tools, arguments, "power", step)
+        if at % 2 == 0:
+            tools.walreplay(*arguments, "-N")
+        with Server(release, data) as server:
+            assert server.sql("SELECT count(*), min(n) FROM t") == "4001|0"
+        shutil.rmtree(data)
 
 
 def reuse_places(server, place):

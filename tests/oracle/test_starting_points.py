@@ -58,6 +58,39 @@ def test_a_standby_and_a_backup_of_one_go_on(incident, release, tools, scratch):
             check_indexes(server)
 
 
+def test_a_backup_whose_files_are_all_newer_than_its_start(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary", checksums=True)
+    backup = scratch / "backup"
+    start, stop = (("pg_backup_start('x', true)", "pg_backup_stop(false)") if release.major >= 15
+                   else ("pg_start_backup('x', true, false)", "pg_stop_backup(false, false)"))
+    # Replay meets records for pages, files and directories that are no longer there.
+    in_other = f"\\! {release.bin}/psql -Xqd other -c"
+    with Server(release, primary) as server:
+        server.sql("""CREATE DATABASE other;
+                      CREATE TABLE cut AS SELECT generate_series(1, 5000) n;
+                      CREATE TABLE gone AS SELECT generate_series(1, 5000) n""")
+        label = server.sql(f"""
+            SELECT FROM {start} \\g /dev/null
+            UPDATE gone SET n = -n; DROP TABLE gone; DELETE FROM cut WHERE n > 300; VACUUM cut;
+            {in_other} 'CREATE TABLE t AS SELECT 1 n' -c 'VACUUM FULL pg_class'
+            DROP DATABASE other; VACUUM FULL pg_class; CREATE UNLOGGED TABLE u AS SELECT 1 n;
+            BEGIN; INSERT INTO cut VALUES (0); PREPARE TRANSACTION 'open';
+            BEGIN; INSERT INTO cut VALUES (-1); PREPARE TRANSACTION 'ended'; CHECKPOINT;
+            \\! cp -a {primary} {backup}
+            SELECT labelfile FROM {stop};
+            COMMIT PREPARED 'ended'; CHECKPOINT;
+            SELECT pg_create_restore_point('end') \\g /dev/null""")
+    (backup / "postmaster.pid").unlink()
+    (backup / "backup_label").write_text(label)
+    give_to_server(backup)
+
+    theirs = copy_tree(backup, scratch / "theirs")
+    recover(release, theirs, primary / "pg_wal", {"recovery_target_name": "end"})
+    tools.walreplay("-D", backup, "-p", primary / "pg_wal", "--target-name", "end", "-N")
+    assert_same_logged_files(theirs, backup, checksums=True)
+    assert len(os.listdir(backup / "pg_twophase")) == 1
+
+
 def test_settings_that_change_on_the_way_are_followed(release, clusters, tools, scratch):
     primary = clusters.create(scratch / "primary")
     base = copy_tree(primary, scratch / "base")
@@ -85,7 +118,7 @@ def test_settings_that_change_on_the_way_are_followed(release, clusters, tools, 
     assert "wal_level=minimal" in result.stderr
 
 
-def test_logical_slots_keep_their_files_and_go_with_their_database(release, clusters, tools, scratch):
+def test_logical_slots_keep_their_files_and_go_with_a_database(release, clusters, tools, scratch):
     primary = clusters.create(scratch / "primary", settings={"wal_level": "logical"})
     slot = "SELECT pg_create_logical_replication_slot('{}', 'pgoutput')"
     rewrite = "CREATE TABLE {} (n int); VACUUM FULL pg_class;"
