@@ -28,6 +28,10 @@ ends and open an inconsistent cluster.
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
 the same bytes. A target that has been reached already is a success that changes nothing.
 
+The exceptions are those of a server that starts recovery again: the free space map may hold other
+estimates, and where *full_page_writes* was off, the visibility map may have fewer bits set. Both
+are safe.
+
 # OPTIONS
 
 *-D*, *--pgdata*=_DIR_

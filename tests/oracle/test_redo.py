@@ -1,10 +1,12 @@
 """walreplay leaves the same bytes as the server's own recovery of the same base and WAL."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from harness import record_workload
+from harness import assert_same_logged_files, record_workload
+from harness.random_sql import run_random_sql
 from harness.workloads import SQL_FOLDER
 from record_coverage import note_records, record_types_in
 
@@ -36,6 +38,38 @@ def test_concurrent_clients(workloads, name, tools, scratch, engine):
 @pytest.mark.one_release
 def test_random_sql_with_checksums(workloads, tools, scratch):
     assert_replays_as_the_server_did(workloads("random", checksums=True), tools, scratch, SMALL)
+
+
+@pytest.mark.one_release
+def test_random_sql_with_wal_log_hints(release, clusters, tools, scratch):
+    """The setting decides whether VISIBLE gives the heap page a new LSN."""
+    cluster = clusters.create(scratch / "new",
+                              settings={"wal_log_hints": "on", "deadlock_timeout": "5ms"})
+    workload = record_workload(release, cluster, scratch / "workload",
+                               lambda server, _: run_random_sql(server, seed=1, steps=40))
+    # As with checksums, the server then drops some changes to the free space map.
+    assert_replays_as_the_server_did(replace(workload, checksums=True), tools, scratch, SMALL)
+
+
+@pytest.mark.one_release
+def test_a_second_run_repeats_what_the_server_repeats(release, clusters, tools, scratch):
+    """Both start again at the last checkpoint, which shows in the maps if no images reset them."""
+    stops = []
+
+    def script(server, _):
+        server.sql("CHECKPOINT")
+        run_random_sql(server, seed=2, clients=2, steps=120)
+        stops.append(server.sql("SELECT pg_current_wal_insert_lsn()"))
+        server.sql("UPDATE counters SET hits = 0")
+
+    cluster = clusters.create(scratch / "new",
+                              settings={"full_page_writes": "off", "deadlock_timeout": "5ms"})
+    workload = record_workload(release, cluster, scratch / "workload", script)
+    ours, theirs = workload.copy_base(scratch / "ours"), workload.copy_base(scratch / "theirs")
+    for target in (*stops, workload.end_lsn):
+        workload.recover(theirs, {"recovery_target_lsn": target})
+        tools.walreplay(*workload.replay_arguments(ours), "--target-lsn", target)
+        assert_same_logged_files(theirs, ours, checksums=False)
 
 
 @pytest.mark.one_release
