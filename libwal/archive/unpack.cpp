@@ -8,12 +8,18 @@
 namespace walkit {
 namespace {
 
-bool starts_as_segment(Bytes start) {
+/// Not enough to call it a segment: a compressor may copy these bytes to the same place.
+bool has_segment_sizes(Bytes start) {
     if (start.size() < long_page_header_size) {
         return false;
     }
     const auto header = load<WalPageHeader>(start.data());
     return header.page_size == wal_page_size && is_valid_segment_size(header.segment_size);
+}
+
+bool starts_as_segment(Bytes start) {
+    return has_segment_sizes(start) &&
+           find_version(&Release::wal_magic, load<std::uint16_t>(start.data()));
 }
 
 bool starts_as_encrypted(std::string_view start) {
@@ -31,8 +37,12 @@ bool needs_decoding(const SegmentPointer& stored, const WalFileName& name) {
         return false;
     }
     const Codec codec = name.says_encrypted ? Codec::none : find_codec(start, stored->path());
-    // A Brotli stream may begin with any byte.
-    if (name.says_encrypted || (codec != Codec::brotli && starts_as_encrypted(as_text(start)))) {
+    if (codec == Codec::none && has_segment_sizes(start)) {
+        return false;  // The reader will name the bad magic number.
+    }
+    // These two may begin with any byte.
+    const bool any_start = codec == Codec::brotli || codec == Codec::lz4_blocks;
+    if (name.says_encrypted || (!any_start && starts_as_encrypted(as_text(start)))) {
         throw Error("\"{}\" is encrypted; decrypt it with the tool that archived it",
                     stored->path());
     }

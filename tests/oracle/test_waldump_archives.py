@@ -168,6 +168,19 @@ def test_documented_layouts(branched, tools, scratch, layout):
     tools.waldump("-p", scratch, "--verify", "-j", 1)
 
 
+def test_compressed_bytes_may_resemble_a_segment_or_encryption(branched, tools, scratch):
+    wal = branched.copy(scratch)
+    file = wal / branched.files(1)[1].name
+    content = file.read_bytes()
+    # An LZ4 block of 14 bytes, 9 repeated zeros and more bytes, which keep their positions.
+    block = b"\xE5" + content[:14] + b"\x01\x00\xF0" + bytes([113 - 15]) + content[23:136]
+    stored = struct.pack("<i", len(block)) + block + chained_lz4_blocks(content[136:])
+    assert stored[0] == 0x84 and stored[24:40] == content[24:40]
+    file.with_suffix(".lz4").write_bytes(stored)
+    file.unlink()
+    assert_same_text(tools.waldump("-p", wal).stdout, branched.new_text)
+
+
 @pytest.mark.parametrize("suffix", ["", "gz", "zst"])
 def test_tar_files_in_any_order(branched, tools, scratch, suffix):
     files = sorted(branched.wal.iterdir())
