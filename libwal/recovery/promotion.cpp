@@ -95,7 +95,7 @@ void prepare_for_new_work(ClusterState& state) {
     const Checkpoint& counters = state.counters();
     state.transactions().clear_from(xid_of(counters.next_xid));
     state.multixacts().clear_from(counters.next_multi, counters.next_multi_offset);
-    state.flush(Lsn::max);
+    state.flush(directory.control().checkpoint.redo);
 }
 
 /// Segments of the old timelines from the switch on may be half full or merely recycled. They
@@ -233,6 +233,7 @@ TimelineId promote(ClusterState& state, const Log& log, const PromotionPoint& po
                                     {timeline, log.format().segment_of(point.end)});
     fs.sync_directory(statuses);
 
+    state.flush(Lsn::max);  // Now every prepared transaction needs its file.
     point_control_at(checkpoint, directory);
     settle_promotion(directory);
     return timeline;

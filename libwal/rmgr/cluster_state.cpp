@@ -88,9 +88,8 @@ void ClusterState::flush(Lsn redo) {
     for (Slru* slru : slrus()) {
         slru->flush();
     }
-    if (prepared_.needs_flush(redo) || origins_.needs_flush()) {
+    if (origins_.needs_flush()) {
         hooks.before_write();
-        prepared_.flush(redo);
         origins_.flush();
     }
 
@@ -115,6 +114,12 @@ void ClusterState::flush(Lsn redo) {
     if (checkpoint_ && redo >= checkpoint_->content.redo) {
         restartpoint_due_ = false;
         remove_unneeded_decoding_files(*directory_, checkpoint_->content.redo);
+    }
+    // Last, just before pg_control moves: from 17 on, a server that starts from the older
+    // checkpoint mishandles the file of a transaction that began after it.
+    if (prepared_.needs_flush(redo)) {
+        hooks.before_write();
+        prepared_.flush(redo);
     }
 }
 

@@ -36,6 +36,11 @@ def names_in(data):
     return sorted(run(["find", "-L", ".", "-not", "-name", "*_fsm"], cwd=data).stdout.split())
 
 
+def has_early_two_phase_file(release, data):
+    next_xid = int(release.controldata(data)["Latest checkpoint's NextXID"].split(":")[1])
+    return any(int(path.name, 16) >= next_xid for path in data.glob("pg_twophase/" + "?" * 16))
+
+
 class Restore:
     """The incident's restore, with a run of it that nothing disturbed."""
 
@@ -83,6 +88,9 @@ def test_a_server_can_finish_instead(incident, release, tools, scratch):
     for fault, step in restore.faults(2 * ROUNDS, SEED + release.major):
         data = incident.copy_backup(scratch / "data")
         stop_with_fault(tools, restore.arguments(data), fault, step)
+        if release.major >= 17 and has_early_two_phase_file(release, data):
+            # These servers lose such a transaction: see docs/limits.md.
+            tools.walreplay(*restore.arguments(data), "-N")
         target = {"recovery_target_xid": incident.bad_xid, "recovery_target_inclusive": "off",
                   "recovery_target_timeline": "current"}
         promoted = release.controldata(data)["Latest checkpoint's TimeLineID"] == "2"

@@ -68,14 +68,14 @@ def test_a_backup_whose_files_are_all_newer_than_its_start(release, clusters, to
     with Server(release, primary) as server:
         server.sql("""CREATE DATABASE other;
                       CREATE TABLE cut AS SELECT generate_series(1, 5000) n;
-                      CREATE TABLE gone AS SELECT generate_series(1, 5000) n""")
+                      CREATE TABLE gone AS SELECT generate_series(1, 5000) n;
+                      BEGIN; CREATE TABLE late (); PREPARE TRANSACTION 'ended'""")
         label = server.sql(f"""
             SELECT FROM {start} \\g /dev/null
             UPDATE gone SET n = -n; DROP TABLE gone; DELETE FROM cut WHERE n > 300; VACUUM cut;
             {in_other} 'CREATE TABLE t AS SELECT 1 n' -c 'VACUUM FULL pg_class'
             DROP DATABASE other; VACUUM FULL pg_class; CREATE UNLOGGED TABLE u AS SELECT 1 n;
-            BEGIN; INSERT INTO cut VALUES (0); PREPARE TRANSACTION 'open';
-            BEGIN; INSERT INTO cut VALUES (-1); PREPARE TRANSACTION 'ended'; CHECKPOINT;
+            BEGIN; INSERT INTO cut VALUES (0); PREPARE TRANSACTION 'open'; CHECKPOINT;
             \\! cp -a {primary} {backup}
             SELECT labelfile FROM {stop};
             COMMIT PREPARED 'ended'; CHECKPOINT;
