@@ -181,7 +181,9 @@ private:
         require_spelling(take(separator));
         parts_ = {first, second, take_date_part()};
         part_count_ = parts_.size();
-        require_spelling(peek() != '-');  // The server would take the offset for part of the date.
+        // The server would take these for more of the date.
+        const bool has_name = first.digits == 0 || second.digits == 0;
+        require_spelling(peek() != '-' && !(has_name && (is_letter(peek()) || peek() == '+')));
     }
 
     void read_clock(std::int64_t hour) {
@@ -210,6 +212,7 @@ private:
     }
 
     void read_offset() {
+        require_spelling(has_date() || hour_);
         const std::int64_t sign = peek() == '-' ? -1 : 1;
         rest_.remove_prefix(1);
         const DatePart first = take_number();
@@ -246,10 +249,10 @@ private:
             require_spelling(!era_);
             era_ = Era::before_christ;
         } else if (is("am") || is("pm")) {
-            require_spelling(!afternoon_);
+            require_spelling(!afternoon_ && hour_);
             afternoon_ = is("pm");
         } else if (is("bc") || is("ad")) {
-            require_spelling(!era_);
+            require_spelling(!era_ && has_date());
             era_ = is("bc") ? Era::before_christ : Era::common;
         } else if (const std::int64_t month = month_of(word)) {
             if (at_date_separator()) {
@@ -258,11 +261,12 @@ private:
                 add_part({month, 0});
             }
         } else if (find_calendar_word(weekday_words, word) != 0) {
-            require_spelling(!has_date() || hour_);
+            require_spelling((!has_date() || hour_) && !has_weekday_ && !is_digit(peek()));
+            has_weekday_ = true;
         } else if (is("now") || is("today") || is("tomorrow") || is("yesterday")) {
             throw DataError("its meaning depends on when it is read; write the date out");
         } else {
-            require_spelling(!word.empty() && part_count_ > 0);
+            require_spelling(!word.empty() && (has_date() || (part_count_ > 0 && hour_)));
             take_while([](char next) { return next != '\0' && next != ',' && !is_space(next); });
             read_zone(start.substr(0, start.size() - rest_.size()));
         }
@@ -348,7 +352,6 @@ private:
         std::int64_t hour = hour_.value_or(0);
         const bool impossible = hour > (afternoon_ ? 12 : 24);
         if (afternoon_) {
-            require_spelling(hour_.has_value());
             hour = hour % 12 + (*afternoon_ ? 12 : 0);
         }
         if (!impossible) {
@@ -367,6 +370,7 @@ private:
     std::array<DatePart, 3> parts_;
     std::size_t part_count_ = 0;
     bool year_comes_first_ = false;
+    bool has_weekday_ = false;
     std::optional<std::int64_t> hour_;
     std::optional<bool> afternoon_;
     std::optional<Era> era_;

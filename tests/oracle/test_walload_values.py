@@ -1,5 +1,6 @@
 """Every type is stored in the bytes that the server's COPY stores, and refused where it refuses."""
 
+import json
 import os
 import random
 import re
@@ -81,6 +82,31 @@ def test_values_of_every_type(release, clusters, tools, scratch):
 @pytest.mark.parametrize("order", ["DMY", "YMD"])
 def test_the_other_date_orders(release, clusters, tools, scratch, order):
     check_types(release, clusters, tools, scratch, ["timestamptz"], order)
+
+
+@pytest.mark.one_release
+def test_stored_values_are_shown_as_the_server_prints_them(release, clusters, tools, scratch):
+    chooser = random.Random(1)
+    data = clusters.create(scratch / "data")
+    expected = {}
+    with Server(release, data) as server:
+        for number, type_name in enumerate(("smallint", "bigint", "real", "double precision", "bool",
+                                            "numeric", "bytea", "uuid", "date", "timestamptz")):
+            edges, make_random = TYPES[type_name]
+            rows = list(enumerate([*edges, *(make_random(chooser) for _ in range(40))]))
+            file = write_input(scratch / "rows", copy_text(
+                server_copies(server, f"t{number}", type_name, rows, "MDY")))
+            path, *texts = server.sql(f"""
+                SET timezone = '{ZONE}'; COPY t{number} FROM '{file}'; SET timezone = 'UTC';
+                INSERT INTO our_t{number} SELECT * FROM t{number} WHERE length(v::text) < 50;
+                SELECT pg_relation_filepath('our_t{number}');
+                SELECT v FROM our_t{number} WHERE ctid < '(1,0)'""").split("\n")
+            expected[path] = texts
+    for path, texts in expected.items():
+        page = json.loads(tools.pagediff("--show", "--json", "-B", 0, data / path).stdout)
+        assert len(texts) > 10 and texts == [
+            field["value"] for item in page["items"] for field in item["fields"]
+            if field["name"] == "column v"]
 
 
 def without_value_ids(pages):
