@@ -26,7 +26,8 @@ left in it, because a server started without a signal file would end recovery wh
 ends and open an inconsistent cluster.
 
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
-the same bytes. A target that has been reached already is a success that changes nothing.
+the same bytes, torn pages of the free space and visibility maps aside. A target that has been
+reached already is a success that changes nothing.
 
 The exceptions are those of a server that starts recovery again: the free space map may hold other
 estimates, and where *full_page_writes* was off, the visibility map may have fewer bits set. Both

@@ -212,6 +212,7 @@ def test_faults_in_a_long_replay_with_little_memory(workloads, tools, scratch, n
             run_faulty(tools, "walreplay", *arguments, fault=fault, seed=chooser.randrange(2**32),
                        step=chooser.randrange(1, len(steps) // 2))
         tools.walreplay(*arguments, "-N")
+        # As with checksums, the free space map is no reference: no record mends its torn pages.
         assert_same_logged_files(workload.recovered, data, checksums=True)
 
 
@@ -236,4 +237,4 @@ def test_a_real_kill_loses_nothing(workloads, release, tools, scratch, finisher)
         tools.walreplay(*command[1:])
     else:
         workload.recover(data, {"recovery_target_lsn": workload.end_lsn}, flushed=False)
-    assert_same_logged_files(workload.recovered, data, checksums=True)
+    workload.assert_recovered(data)
