@@ -17,6 +17,7 @@ from harness.workload import tablespace_of
 # Raise it for a longer search.
 ROUNDS = int(os.environ.get("WALKIT_CRASH_ROUNDS", 1))
 SEED = int(os.environ.get("WALKIT_SEED", 1))
+CONTROL = "global/pg_control"
 
 
 def discard(data):
@@ -70,8 +71,7 @@ def test_the_same_command_ends_in_the_same_bytes(incident, release, tools, scrat
         if step != AFTER_THE_END:
             tools.walreplay(*restore.arguments(data), "-N")
         assert_same_logged_files(restore.reference, data, checksums=True)
-        control = "global/pg_control"
-        assert (data / control).read_bytes() == (restore.reference / control).read_bytes()
+        assert (data / CONTROL).read_bytes() == (restore.reference / CONTROL).read_bytes()
         discard(data)
 
 
@@ -181,16 +181,16 @@ def test_copies_and_drops_are_safe_to_repeat(release, clusters, tools, scratch):
     data = workload.copy_base(scratch / "data")
     arguments = [word for word in workload.replay_arguments(data) if word != "--no-sync"]
     steps = run_faulty(tools, "walreplay", *arguments, "-j", 1).steps
-    discard(data)
-    workload.copy_base(data)
-    workload.replay_arguments(data)
-
-    # Everything is written, but the last restartpoint is not yet in pg_control.
-    last_page = max(at for at, step in enumerate(steps, 1) if "/base/" in step)
-    stop_with_fault(tools, [*arguments, "-j", 1], "kill", last_page)
-    tools.walreplay(*arguments, "-N")
-    workload.assert_recovered(data)
-    assert os.listdir(data / "pg_tblspc") == os.listdir(workload.recovered / "pg_tblspc")
+    # The most is repeated when a run stops just short of moving its checkpoint.
+    control_writes = [at for at, step in enumerate(steps, 1) if step == f"write {data}/{CONTROL}"]
+    for step in control_writes[-4:]:
+        discard(data)
+        workload.copy_base(data)
+        workload.replay_arguments(data)
+        stop_with_fault(tools, [*arguments, "-j", 1], "kill", step - 1)
+        tools.walreplay(*arguments, "-N")
+        workload.assert_recovered(data)
+        assert os.listdir(data / "pg_tblspc") == os.listdir(workload.recovered / "pg_tblspc")
 
 
 @pytest.mark.one_release
@@ -223,7 +223,7 @@ def test_a_real_kill_loses_nothing(workloads, release, tools, scratch, finisher)
     data = workload.copy_base(scratch / "data")
     command = [str(word) for word in
                (tools.walreplay.path, *workload.replay_arguments(data), "--memory", "16MB")]
-    control = data / "global" / "pg_control"
+    control = data / CONTROL
     # Each kill comes just after that run has begun to change the cluster.
     for delay in (0, 0.005, 0.02):
         before = control.stat().st_mtime_ns
