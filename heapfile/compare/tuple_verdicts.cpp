@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "heapfile/base/error.h"
+#include "heapfile/cluster/two_phase.h"
 #include "heapfile/compare/cluster_position.h"
+#include "heapfile/io/files.h"
 
 namespace walkit {
 
@@ -16,7 +19,19 @@ TupleVerdicts::TupleVerdicts(const DataDirectory& cluster)
         std::uint64_t full = 0;
         std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), full, 16);
         prepared_.push_back(xid_of(FullXid{full}));
+        try {
+            const ByteVector file =
+                read_file(cluster.fs(), cluster.path("pg_twophase/" + entry.name), 1 << 30);
+            const Bytes state =
+                Cursor(file).read_bytes(file.size() - sizeof(std::uint32_t));  // No CRC.
+            for (const Xid xid : PreparedState::decode(state, cluster.version()).subtransactions) {
+                prepared_.push_back(xid);
+            }
+        } catch (const DataError&) {
+            // Its name still gives the transaction, and the pages can be judged without the rest.
+        }
     }
+    std::sort(prepared_.begin(), prepared_.end());
 }
 
 std::string_view TupleVerdicts::fate_text(Fate fate) {
@@ -40,9 +55,8 @@ TupleVerdicts::Fate TupleVerdicts::fate_of(Xid xid) {
     if (!is_settled_) {  // The outcome may lie in WAL and not yet in pg_xact.
         return Fate::unknown;
     }
-    return std::find(prepared_.begin(), prepared_.end(), xid) != prepared_.end()
-               ? Fate::prepared
-               : Fate::never_ended;
+    return std::binary_search(prepared_.begin(), prepared_.end(), xid) ? Fate::prepared
+                                                                       : Fate::never_ended;
 }
 
 Xid TupleVerdicts::remover_of(TupleView tuple) {

@@ -127,7 +127,7 @@ def frozen_original(release, clusters, release_scratch):
     with Server(release, data) as server:
         heap = server.sql(FROZEN_TABLE)
         server.sql("DELETE FROM t WHERE id = 1; BEGIN; DELETE FROM t WHERE id = 40; ROLLBACK;"
-                   "BEGIN; DELETE FROM t WHERE id = 80; PREPARE TRANSACTION 'open'")
+                   "BEGIN; SAVEPOINT s; DELETE FROM t WHERE id = 80; PREPARE TRANSACTION 'open'")
     return data, heap
 
 
