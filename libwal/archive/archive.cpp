@@ -82,36 +82,6 @@ LogFormat find_format(FileStore& store, const Copies& segments, const std::strin
     throw Error("the segments in \"{}\" are empty", path);
 }
 
-struct CopyComparison {
-    std::optional<std::uint64_t> first_difference;
-    bool second_goes_further = false;
-};
-
-/// Bytes missing from the end of a partial copy count as zeros.
-CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size) {
-    constexpr std::size_t step = 64 << 10;
-    ByteVector left(step);
-    ByteVector right(step);
-    const auto read = [](const Segment& segment, std::uint64_t offset, MutableBytes out) {
-        const std::size_t count = segment.read_pieces(offset, {&out, 1});
-        std::fill(out.begin() + static_cast<std::ptrdiff_t>(count), out.end(), 0);
-    };
-    for (std::uint64_t offset = 0; offset < size; offset += step) {
-        read(first, offset, left);
-        read(second, offset, right);
-        if (left != right) {
-            const auto at = std::mismatch(left.begin(), left.end(), right.begin()).first;
-            const auto same = static_cast<std::size_t>(at - left.begin());
-            const bool first_ends = all_zero(Bytes(left).subspan(same));
-            if (first.is_partial() && (first_ends || all_zero(Bytes(right).subspan(same)))) {
-                return {std::nullopt, first_ends};
-            }
-            return {offset + same};
-        }
-    }
-    return {};
-}
-
 class Archive final : public SegmentSource {
 public:
     Archive(std::string path, std::unique_ptr<FileStore> store, FilesByName files, LogFormat format,

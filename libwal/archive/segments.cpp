@@ -58,6 +58,14 @@ private:
     std::uint64_t position_ = 0;
 };
 
+/// Past its end a copy has zeros to the end of the page, or pages from the file's earlier life.
+bool wal_ends_at(std::size_t at, Bytes pages, Bytes other_pages) {
+    const std::size_t page = at - at % wal_page_size;
+    return all_zero(pages.subspan(at, page + wal_page_size - at)) ||
+           load<WalPageHeader>(&pages[page]).address <
+               load<WalPageHeader>(&other_pages[page]).address;
+}
+
 }  // namespace
 
 SegmentPointer segment_in_file(std::shared_ptr<const File> file, Extent extent, std::string path,
@@ -67,6 +75,30 @@ SegmentPointer segment_in_file(std::shared_ptr<const File> file, Extent extent, 
 
 std::unique_ptr<InputStream> stream_of(SegmentPointer segment) {
     return std::make_unique<SegmentStream>(std::move(segment));
+}
+
+CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size) {
+    constexpr std::size_t step = 64 << 10;
+    ByteVector left(step);
+    ByteVector right(step);
+    const auto read = [](const Segment& segment, std::uint64_t offset, MutableBytes out) {
+        const std::size_t count = segment.read_pieces(offset, {&out, 1});
+        std::fill(out.begin() + static_cast<std::ptrdiff_t>(count), out.end(), 0);
+    };
+    for (std::uint64_t offset = 0; offset < size; offset += step) {
+        read(first, offset, left);
+        read(second, offset, right);
+        if (left != right) {
+            const auto at = std::mismatch(left.begin(), left.end(), right.begin()).first;
+            const auto same = static_cast<std::size_t>(at - left.begin());
+            const bool first_ends = wal_ends_at(same, left, right);
+            if (first.is_partial() && (first_ends || wal_ends_at(same, right, left))) {
+                return {std::nullopt, first_ends};
+            }
+            return {offset + same};
+        }
+    }
+    return {};
 }
 
 class SegmentMemory::Held final : public Segment {

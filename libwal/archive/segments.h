@@ -21,6 +21,15 @@ SegmentPointer segment_in_file(std::shared_ptr<const File> file, Extent extent, 
 
 std::unique_ptr<InputStream> stream_of(SegmentPointer segment);
 
+struct CopyComparison {
+    std::optional<std::uint64_t> first_difference;
+    bool second_goes_further = false;
+};
+
+/// A partial copy that the other merely continues does not differ from it. Bytes missing from its
+/// end count as zeros.
+CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size);
+
 /// Memory for segments. It is taken in chunks as data arrives, and reused, because the first
 /// touch of fresh memory costs more than decompressing into it.
 class SegmentMemory : public std::enable_shared_from_this<SegmentMemory> {

@@ -6,6 +6,7 @@
 #include "heapfile/base/error.h"
 #include "libwal/archive/archive.h"
 #include "libwal/archive/restore_command.h"
+#include "libwal/archive/segments.h"
 
 namespace walkit {
 
@@ -71,7 +72,19 @@ std::shared_ptr<const Segment> WalSupply::open_if_begun(SegmentId id) const {
 
 std::shared_ptr<const Segment> WalSupply::open(SegmentId id) {
     std::shared_ptr<const Segment> segment = first().open(id);
-    return segment || !archive_ || !local_ ? segment : open_if_begun(id);
+    if (!archive_ || !local_ || (segment && !segment->is_partial())) {
+        return segment;
+    }
+    const std::shared_ptr<const Segment> own = open_if_begun(id);
+    if (!segment || !own) {
+        return own ? own : segment;
+    }
+    const std::scoped_lock lock(mutex_);
+    if (!own_goes_further_.contains(id)) {
+        own_goes_further_[id] =
+            compare_copies(*segment, *own, format_.segment_size).second_goes_further;
+    }
+    return own_goes_further_[id] ? own : segment;
 }
 
 std::optional<std::vector<SegmentId>> WalSupply::list() {

@@ -1,6 +1,9 @@
 // The WAL that recovery reads: what the user named, and behind it the directory's own pg_wal.
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "heapfile/cluster/data_directory.h"
 #include "libwal/log/segment_source.h"
 
@@ -14,7 +17,8 @@ struct WalLocation {
 LogFormat log_format_of(const ControlFile& control);
 
 /// As in the server, a segment that the archive lacks is taken from pg_wal, where a base backup
-/// keeps its own WAL and a crashed cluster what it had yet to archive.
+/// keeps its own WAL and a crashed cluster what it had yet to archive. So is one that the archive
+/// has only the beginning of.
 class WalSupply final : public SegmentSource {
 public:
     /// Throws Error if there is no WAL, or if it is another cluster's.
@@ -40,6 +44,9 @@ private:
     LogFormat format_;
     std::unique_ptr<SegmentSource> archive_;
     std::unique_ptr<SegmentSource> local_;
+    std::mutex mutex_;
+    /// For each segment that is partial in the archive and also in pg_wal.
+    std::map<SegmentId, bool> own_goes_further_;
 };
 
 }  // namespace walkit
