@@ -40,7 +40,8 @@ are safe.
 
 *-p*, *--path*=_WAL_
 	A folder of segments, a backup tool's repository or a tar file, as for *waldump*(1). The
-	default is _DIR/pg_wal_, which also supplies any segment that _WAL_ lacks.
+	default is _DIR/pg_wal_, which also supplies any segment that _WAL_ lacks, or has only as a
+	shorter _.partial_ file.
 
 *--restore-command*=_COMMAND_
 	Fetch each file with a shell command, as the server's *restore_command* does: *%f* is the
@@ -51,6 +52,7 @@ are safe.
 	Keep the tablespace that the cluster places at _OLD_ at _NEW_. walreplay writes outside the
 	data directory only where this option says, because the old path may be the live primary's.
 	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
+	A tablespace whose files are not there, as on a disk that is not mounted, is refused.
 
 *--promote*
 	End recovery: begin a new timeline, with its history file and a shutdown checkpoint, and
@@ -116,7 +118,11 @@ The meanings are those of the server's *recovery_target* settings.
 The target is found before anything is written, so a mistyped one cannot carry the data past the
 moment that you want. A target that the WAL does not reach is refused, saying where the WAL ends.
 So is one before the data is consistent: before a backup's end, before what the directory already
-holds, or before the end of a crashed cluster's own WAL.
+holds, or before the end of a crashed cluster's own WAL. Nor can a crashed cluster follow a
+timeline that branched off before the crash.
+
+A time before the directory's checkpoint stops at the first commit after that checkpoint, as in the
+server, with a warning: replay cannot take back what the directory holds.
 
 # ONE RELATION
 
@@ -140,7 +146,9 @@ its server does). The message names the last good record, which *--target-lsn* a
 
 It does not build on a page whose checksum or header is wrong, nor go on when a page that a record
 needs is missing; it names the file and block. A damaged page of a visibility or free space map
-starts again blank, with a warning, as in the server. It warns where *full_page_writes* was off.
+starts again blank, with a warning, as in the server. It warns where *full_page_writes* was off,
+and when a crashed cluster has lost its _pg_wal_, because then only you can know that the archive
+reaches the crash.
 
 The first Ctrl-C stops it cleanly within a few megabytes of WAL.
 

@@ -1,16 +1,22 @@
 #include "libwal/recovery/log_monitor.h"
 
+#include <algorithm>
+
 #include "heapfile/base/error.h"
 #include "libwal/rmgr/tablespace/tablespace_records.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 
-LogMonitor::LogMonitor(const StartingPoint& start, const DataDirectory& directory, bool is_own_wal,
-                       WarningSink warn)
-    : start_(&start), directory_(&directory), is_own_wal_(is_own_wal), warn_(std::move(warn)) {
+LogMonitor::LogMonitor(const StartingPoint& start, const DataDirectory& directory, WarningSink warn)
+    : start_(&start), directory_(&directory), warn_(std::move(warn)) {
     check_wal_level(start.redo(), start.control.settings.wal_level);
     note_full_page_writes(start.redo(), start.control.checkpoint.full_page_writes);
+    if (start.lacks_own_wal) {
+        warn_(
+            "this cluster crashed, and its pg_wal does not hold all that it wrote; the data is "
+            "consistent only if this WAL goes on to the moment of the crash");
+    }
 }
 
 void LogMonitor::inspect(const Record& record) {
@@ -60,7 +66,7 @@ void LogMonitor::check_timeline(const Record& record, TimelineId timeline) const
 }
 
 void LogMonitor::check_wal_level(Lsn lsn, WalLevel level) const {
-    if (level != WalLevel::minimal || is_own_wal_) {
+    if (level != WalLevel::minimal || start_->wrote_all_wal) {
         return;
     }
     const std::string text = fmt::format(
@@ -81,25 +87,33 @@ void LogMonitor::note_full_page_writes(Lsn lsn, bool on) {
     full_page_writes_ = on;
 }
 
-bool LogMonitor::is_consistent_at(Lsn end) const {
-    if (start_->needs_all_wal() || end < start_->control.min_recovery_point) {
-        return false;
-    }
-    return !start_->awaits_backup_end() || (backup_end_ != Lsn::invalid && end >= backup_end_);
+bool LogMonitor::precedes_backup_end(Lsn end) const {
+    return start_->awaits_backup_end() && (backup_end_ == Lsn::invalid || end < backup_end_);
 }
 
-std::string LogMonitor::describe_shortfall() const {
-    if (start_->needs_all_wal()) {
-        return "this cluster crashed, and is consistent only at the end of its WAL";
-    }
-    if (start_->awaits_backup_end()) {
+bool LogMonitor::meets_known_limits(Lsn end) const {
+    const ControlFile& control = start_->control;
+    return end > control.checkpoint_lsn && end >= control.min_recovery_point &&
+           !precedes_backup_end(end);
+}
+
+bool LogMonitor::is_consistent_at(Lsn end) const {
+    return !start_->needs_all_wal() && meets_known_limits(end);
+}
+
+std::string LogMonitor::describe_shortfall(Lsn end) const {
+    const ControlFile& control = start_->control;
+    if (precedes_backup_end(end)) {
         return fmt::format(
             "the backup that began at {} is consistent only from its BACKUP_END record on",
-            start_->control.backup_start);
+            control.backup_start);
+    }
+    if (meets_known_limits(end)) {
+        return "this cluster crashed, and is consistent only at the end of its WAL";
     }
     return fmt::format(
         "the data directory already holds changes up to {}, and is consistent only from there on",
-        start_->control.min_recovery_point);
+        std::max(control.min_recovery_point, control.checkpoint_lsn));
 }
 
 }  // namespace walkit

@@ -8,9 +8,7 @@ namespace walkit {
 
 class LogMonitor {
 public:
-    /// WAL at wal_level=minimal is whole only for the cluster that wrote it: `is_own_wal`.
-    LogMonitor(const StartingPoint& start, const DataDirectory& directory, bool is_own_wal,
-               WarningSink warn);
+    LogMonitor(const StartingPoint& start, const DataDirectory& directory, WarningSink warn);
 
     /// Takes the landmarks in order. Throws Error if replay must stop before this one.
     void inspect(const Record& record);
@@ -18,12 +16,14 @@ public:
     /// Whether the files hold nothing later than `end`, given the records inspected so far.
     /// Always false while the starting point needs all WAL.
     bool is_consistent_at(Lsn end) const;
-    /// The end of the awaited BACKUP_END record, once it has been seen.
-    Lsn backup_end() const { return backup_end_; }
+    /// Whether `end` is as far as pg_control and the backup ask for. A crashed cluster needs that,
+    /// and the end of its WAL too.
+    bool meets_known_limits(Lsn end) const;
     /// Why `end` is too early, for a message.
-    std::string describe_shortfall() const;
+    std::string describe_shortfall(Lsn end) const;
 
 private:
+    bool precedes_backup_end(Lsn end) const;
     void inspect_xlog(const Record& record);
     void check_timeline(const Record& record, TimelineId timeline) const;
     void check_wal_level(Lsn lsn, WalLevel level) const;
@@ -31,9 +31,8 @@ private:
 
     const StartingPoint* start_;
     const DataDirectory* directory_;
-    bool is_own_wal_;
     WarningSink warn_;
-    Lsn backup_end_{};
+    Lsn backup_end_{};  ///< The end of the awaited BACKUP_END record, once it has been seen.
     bool full_page_writes_ = true;
 };
 

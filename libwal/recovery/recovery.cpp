@@ -30,6 +30,7 @@ public:
         const Route route =
             find_route(start_, options_.target, monitor(options_.dry_run ? options_.warn : silent),
                        options_.dry_run ? Scrutiny::thorough : Scrutiny::as_needed, pool_);
+        warn_of_passed_time(start_, options_.target, route, options_.warn);
         if (const std::optional<Reach> rest = resting_place(route); rest && !options_.promote) {
             return summary({rest->last_record, rest->end}, true);
         }
@@ -52,9 +53,7 @@ public:
     }
 
 private:
-    LogMonitor monitor(const WarningSink& warn) const {
-        return {start_, directory_, supply_.is_local(), warn};
-    }
+    LogMonitor monitor(const WarningSink& warn) const { return {start_, directory_, warn}; }
 
     RecoverySummary summary(const Reach& reach, bool already_there) const {
         return {already_there ? reach.end : start_.redo(), reach,
@@ -68,6 +67,19 @@ private:
             directory_.require_tablespace_files(location.tablespace, location.path);
         }
         directory_.check_tablespaces();
+        // On a disk that is not mounted, replay would start the files afresh and the real ones
+        // would miss its changes for good. Only a run cut short may have half dropped a tablespace.
+        const ClusterStatus status = directory_.control().status;
+        if (status == ClusterStatus::in_archive_recovery ||
+            status == ClusterStatus::in_crash_recovery) {
+            return;
+        }
+        for (const Oid tablespace : directory_.tablespaces()) {
+            if (const std::optional<std::string> location =
+                    directory_.writable_link_target(directory_.tablespace_link(tablespace))) {
+                directory_.require_tablespace_files(tablespace, *location);
+            }
+        }
     }
 
     /// Where the directory stands, if it is wholly written and the route leads no further.
@@ -145,10 +157,23 @@ private:
     StartingPoint start_;
 };
 
+/// Whether replay along the timeline that the user numbered passes the place of the promotion.
+bool leads_to_promotion(const DataDirectory& directory, const RecoveryOptions& options) {
+    const ControlFile& control = directory.control();
+    WalSupply supply(directory, options.wal, 1);
+    const TimelineHistory history = TimelineHistory::read(supply, options.timeline.number);
+    const TimelineHistory::Span* const parent = history.find(control.checkpoint.previous_timeline);
+    return parent != nullptr &&
+           (parent->end >= control.checkpoint_lsn ||
+            supply.format().record_start(parent->end) == control.checkpoint_lsn);
+}
+
 /// The summary for a directory that an earlier run promoted at this very target.
 std::optional<RecoverySummary> find_earlier_promotion(const DataDirectory& directory,
                                                       const RecoveryOptions& options) {
-    if (promotion_reason(directory) != options.target.describe()) {
+    if (promotion_reason(directory) != options.target.describe() ||
+        (options.timeline.kind == TimelineChoice::Kind::numbered &&
+         !leads_to_promotion(directory, options))) {
         return std::nullopt;
     }
     const ControlFile& control = directory.control();

@@ -194,10 +194,10 @@ private:
 
     NameHistory survey() {
         const auto silent = [](const std::string& /*text*/) {};
-        const Route route =
-            find_route(start_, options_.target, {start_, directory_, supply_.is_local(), silent},
-                       Scrutiny::as_needed, pool_);
-        LogMonitor monitor(start_, directory_, supply_.is_local(), options_.warn);
+        const Route route = find_route(start_, options_.target, {start_, directory_, silent},
+                                       Scrutiny::as_needed, pool_);
+        warn_of_passed_time(start_, options_.target, route, options_.warn);
+        LogMonitor monitor(start_, directory_, options_.warn);
         NameTracker tracker(directory_, start_.redo());
         read(route.range, [&](std::span<const Record> records) {
             for (const Record& record : records) {
@@ -210,8 +210,9 @@ private:
             }
             reach_.records += records.size();
         });
-        if (!start_.needs_all_wal() && !monitor.is_consistent_at(reach_.end)) {
-            throw Error("the WAL ends at {}, but {}", reach_.end, monitor.describe_shortfall());
+        if (!monitor.meets_known_limits(reach_.end)) {
+            throw Error("the WAL ends at {}, but {}", reach_.end,
+                        monitor.describe_shortfall(reach_.end));
         }
         return std::move(tracker).finish();
     }

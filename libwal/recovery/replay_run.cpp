@@ -32,14 +32,16 @@ void ReplayRun::replay(ScanRange range) {
     const bool reached_stop = range.stop != Lsn::max && reach_.last_record + 1 == range.stop;
     const bool finished = range.stop == Lsn::max ? log_ended : reached_stop;
     const bool consistent =
-        start_->needs_all_wal() ? finished : monitor_.is_consistent_at(reach_.end);
+        monitor_.meets_known_limits(reach_.end) && (finished || !start_->needs_all_wal());
     if (consistent) {
         require_no_missing_page();
     }
 
     make_restartpoint();
     ControlFile& control = directory_->control();
-    if (consistent || !start_->needs_all_wal()) {
+    // A stop says that all up to minRecoveryPoint is written, and an earlier run may have raised
+    // that past this run's reach.
+    if (consistent || (!start_->needs_all_wal() && reach_.end >= control.min_recovery_point)) {
         raise_min_recovery_point(reach_.last_record, reach_.end);
         control.status = ClusterStatus::shut_down_in_recovery;
         // Not the clock's time, so that a repeated run ends in the same bytes.
@@ -59,7 +61,7 @@ void ReplayRun::replay(ScanRange range) {
                         interrupted() ? "interrupted" : "the WAL changed while it was being read");
         }
         if (!consistent) {
-            throw Error("the WAL ends there, but {}", monitor_.describe_shortfall());
+            throw Error("the WAL ends there, but {}", monitor_.describe_shortfall(reach_.end));
         }
     } catch (Error& error) {
         error.add_context(fmt::format("stopped at {}", reach_.end));
@@ -69,8 +71,8 @@ void ReplayRun::replay(ScanRange range) {
 
 void ReplayRun::before_window(const Record& last) {
     const ControlFile& control = directory_->control();
-    if (!start_->needs_all_wal() &&
-        (last.end_lsn > control.min_recovery_point || control.backup_start != Lsn::invalid)) {
+    if (control.backup_start != Lsn::invalid ||
+        (!start_->needs_all_wal() && last.end_lsn > control.min_recovery_point)) {
         raise_min_recovery_point(last.lsn, last.end_lsn);
         write_control();
     }
@@ -83,7 +85,7 @@ void ReplayRun::raise_min_recovery_point(Lsn last_record, Lsn end) {
         control.min_recovery_timeline = start_->log.history().timeline_at(last_record);
     }
     // From here on minRecoveryPoint alone says where the backup is consistent.
-    if (monitor_.is_consistent_at(end)) {
+    if (monitor_.meets_known_limits(end)) {
         control.backup_start = control.backup_end = Lsn::invalid;
         control.backup_end_required = false;
     }

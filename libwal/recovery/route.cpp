@@ -176,6 +176,18 @@ DataError missing_page_error(const MissingPage& missing, const DataDirectory& di
         directory.relation_path(missing.page.locator, missing.page.fork));
 }
 
+void warn_of_passed_time(const StartingPoint& start, const RecoveryTarget& target,
+                         const Route& route, const WarningSink& warn) {
+    const Timestamp checkpoint = from_unix_seconds(start.control.checkpoint.unix_time);
+    if (target.kind == RecoveryTarget::Kind::time && checkpoint > target.time && route.reach &&
+        !route.reach->last_commit_time) {
+        warn(fmt::format(
+            "the data directory's checkpoint, of {}, is later than the target: whatever was "
+            "committed between them stays in the data",
+            checkpoint));
+    }
+}
+
 Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
                  Scrutiny scrutiny, WorkerPool& pool) {
     using Kind = RecoveryTarget::Kind;
@@ -205,21 +217,16 @@ Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMo
         return route;
     }
     route.range.stop = route.reach->last_record + 1;
-    if (start.needs_all_wal()) {
-        // Damage may hide the true end; naming the last good record accepts that.
-        const auto any_record = [](const Record& /*record*/) { return false; };
-        if (for_each_record(start.log, {route.reach->end, Lsn::max, true}, pool, any_record)
-                .last_record != Lsn::invalid) {
-            refuse_early_target(target, monitor.describe_shortfall());
-        }
-    } else if (!monitor.is_consistent_at(route.reach->end) ||
-               route.reach->end <= start.control.checkpoint_lsn) {
+    const Lsn end = route.reach->end;
+    // Damage may hide a crashed cluster's true end; naming the last good record accepts that.
+    if (!monitor.meets_known_limits(end) ||
+        (start.needs_all_wal() && has_record_at(start.log, end, pool))) {
+        const std::string shortfall = monitor.describe_shortfall(end);
         if (!has_target) {
-            throw Error("the WAL ends at {}, but {}", route.reach->end,
-                        monitor.describe_shortfall());
+            throw Error("the WAL ends at {}, but {}", end, shortfall);
         }
-        refuse_early_target(target, fmt::format("that is at {}, but {}", route.reach->end,
-                                                monitor.describe_shortfall()));
+        refuse_early_target(
+            target, fmt::format("that is at {}, but {}", std::max(end, start.redo()), shortfall));
     }
     return route;
 }

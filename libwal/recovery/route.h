@@ -33,6 +33,11 @@ enum class Scrutiny : std::uint8_t {
 Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMonitor monitor,
                  Scrutiny scrutiny, WorkerPool& pool);
 
+/// Replay cannot go back, and sees no commit before its checkpoint. So, like the server, it takes
+/// an earlier time to mean its own first commit.
+void warn_of_passed_time(const StartingPoint& start, const RecoveryTarget& target,
+                         const Route& route, const WarningSink& warn);
+
 /// Damage as the error that stops replay.
 DataError damage_error(const LogEnd& end);
 DataError missing_page_error(const MissingPage& missing, const DataDirectory& directory);

@@ -67,11 +67,14 @@ void start_from_label(const BackupLabel& label, StartingPoint& start, WorkerPool
     control.backup_end = label.is_from_standby ? control.min_recovery_point : Lsn::invalid;
 }
 
-/// Turns "all of its own WAL" into an LSN, if pg_wal still holds that WAL.
-void bound_crash_recovery(SegmentSource& local, ControlFile& control, WorkerPool& pool) {
-    const TimelineId timeline =
-        std::max(control.checkpoint.timeline, control.min_recovery_timeline);
-    const Log log(local, TimelineHistory::read(local, find_latest_timeline(local, timeline)));
+/// The timeline that a directory without a backup_label was last on, whatever has branched off it.
+TimelineId own_timeline(const ControlFile& control) {
+    return std::max(control.checkpoint.timeline, control.min_recovery_timeline);
+}
+
+/// Turns "all of its own WAL" into an LSN, if the source holds that WAL.
+void bound_crash_recovery(SegmentSource& source, ControlFile& control, WorkerPool& pool) {
+    const Log log(source, TimelineHistory::read(source, own_timeline(control)));
     const LogEnd end =
         scan_log(log, {control.checkpoint.redo, Lsn::max, true}, pool,
                  {.consume = [](auto /*records*/, std::size_t /*worker*/) { return true; }});
@@ -85,7 +88,45 @@ void bound_crash_recovery(SegmentSource& local, ControlFile& control, WorkerPool
     }
 }
 
+/// Any WAL but a crashed cluster's own must be shown to take in all that the cluster wrote.
+void start_from_crash(WalSupply& supply, StartingPoint& start, WorkerPool& pool) {
+    const TimelineId timeline = own_timeline(start.control);
+    const bool leaves_timeline = start.log.history().newest() != timeline;
+    if (supply.is_local() && !leaves_timeline) {
+        return;
+    }
+    if (supply.local() != nullptr) {
+        bound_crash_recovery(*supply.local(), start.control, pool);
+    }
+    start.lacks_own_wal = start.needs_all_wal();
+    if (start.needs_all_wal() && leaves_timeline && !supply.is_local()) {
+        bound_crash_recovery(supply, start.control, pool);
+    }
+    if (start.needs_all_wal() && leaves_timeline) {
+        throw Error(
+            "this cluster crashed on timeline {}, whose WAL is not whole, so it may have gone on "
+            "after timeline {} branched off; use --target-timeline current",
+            timeline, start.log.history().newest());
+    }
+}
+
+/// Whether pg_wal goes on past what a directory that did not crash holds.
+bool has_later_wal(const StartingPoint& start, WorkerPool& pool) {
+    const ControlFile& control = start.control;
+    const LogEnd checkpoint =
+        for_each_record(start.log, {control.checkpoint_lsn, control.checkpoint_lsn + 1, true}, pool,
+                        [](const Record& /*record*/) { return false; });
+    return has_record_at(start.log, std::max(checkpoint.last_end, control.min_recovery_point),
+                         pool);
+}
+
 }  // namespace
+
+bool has_record_at(const Log& log, Lsn end, WorkerPool& pool) {
+    const auto first_only = [](const Record& /*record*/) { return false; };
+    return for_each_record(log, {end, Lsn::max, true}, pool, first_only).last_record !=
+           Lsn::invalid;
+}
 
 StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& supply,
                                   TimelineChoice timeline, WorkerPool& pool) {
@@ -115,9 +156,11 @@ StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& sup
     }
     control.status =
         crashed ? ClusterStatus::in_crash_recovery : ClusterStatus::in_archive_recovery;
-    if (crashed && !supply.is_local() && supply.local() != nullptr) {
-        bound_crash_recovery(*supply.local(), control, pool);
+    if (crashed) {
+        start_from_crash(supply, start, pool);
     }
+    start.wrote_all_wal = supply.is_local() && control.backup_start == Lsn::invalid &&
+                          (start.needs_all_wal() || !has_later_wal(start, pool));
     if (control.min_recovery_point > control.checkpoint.redo) {
         require_on_history(history, control.min_recovery_point - 1, control.min_recovery_timeline,
                            "last change");

@@ -16,6 +16,10 @@ struct StartingPoint {
     ControlFile control;
     /// From a backup's tablespace_map, with the locations that may be written to still to check.
     std::vector<TablespaceLocation> tablespace_map;
+    /// This very directory wrote the WAL to its end. Only then is wal_level=minimal enough.
+    bool wrote_all_wal = false;
+    /// It crashed, and nothing says how far its files had got.
+    bool lacks_own_wal = false;
 
     Lsn redo() const { return control.checkpoint.redo; }
     /// A crashed cluster's files may hold anything that its own log does, so all of that must be
@@ -26,6 +30,9 @@ struct StartingPoint {
         return control.backup_start != Lsn::invalid && control.backup_end == Lsn::invalid;
     }
 };
+
+/// Whether a valid record begins where one has ended.
+bool has_record_at(const Log& log, Lsn end, WorkerPool& pool);
 
 /// Writes nothing. Throws Error if this WAL or timeline does not go on from the directory.
 StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& supply,
