@@ -118,8 +118,8 @@ bool scan_other_base(NumberScanner& in, unsigned base, Decimal& number) {
         }
     });
     multiply_and_add();
-    for (auto limb = limbs.rbegin(); limb != limbs.rend(); ++limb) {
-        number.digits += fmt::format("{:09}", *limb);
+    for (; !limbs.empty(); limbs.pop_back()) {
+        number.digits += fmt::format("{:09}", limbs.back());
     }
     number.point = std::ssize(number.digits);
     return count > 0;

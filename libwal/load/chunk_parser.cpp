@@ -22,14 +22,15 @@ ChunkParser::ChunkParser(const TargetTable& table, const InputLayout& layout,
       narrow_encoder_(table, layout.columns, rules, frozen),
       encoder_(table, layout.columns, rules, frozen) {}
 
-ParseOutcome ChunkParser::parse(std::size_t byte_limit, EncodedRows& out) {
+ParseOutcome ChunkParser::parse(RowBudget budget, EncodedRows& out) {
     out.clear();
     ParseOutcome outcome;
     const bool knows_end_marker = !format_.csv || rules_.version < PgVersion::v18;
     const std::uint64_t earlier_quoted_empty = splitter_.quoted_empty_fields();
     std::uint64_t line = 0;
     try {
-        while (!splitter_.at_end() && out.heap.byte_size() + out.toast.byte_size() < byte_limit) {
+        while (!splitter_.at_end() && budget.cost(out.heap.byte_size() + out.toast.byte_size(),
+                                                  out.heap.rows().size()) < budget.total) {
             line = splitter_.lines_passed();
             // With one column, a blank line is a row. With more, it can be nothing but blank.
             if (splitter_.at_blank_line() && (field_count_ > 1 || outcome.met_end_marker))

@@ -25,6 +25,17 @@ struct ParseOutcome {
     std::uint64_t quoted_empty_fields = 0;
 };
 
+/// How much memory rows may take, counting what will be made of them.
+struct RowBudget {
+    std::size_t total;
+    std::size_t per_byte;
+    std::size_t per_row;
+
+    std::size_t cost(std::size_t bytes, std::size_t rows) const {
+        return bytes * per_byte + rows * per_row;
+    }
+};
+
 /// For one thread and one input. It borrows its arguments.
 class ChunkParser {
 public:
@@ -32,8 +43,8 @@ public:
                 const InputRules& rules, bool frozen);
 
     void start(std::span<char> text) { splitter_.start(text, format_, rules_.encoding); }
-    /// Replaces `out` with the next rows, up to about `byte_limit`. Stops at a bad row.
-    ParseOutcome parse(std::size_t byte_limit, EncodedRows& out);
+    /// Replaces `out` with the next rows, until the budget is used up. Stops at a bad row.
+    ParseOutcome parse(RowBudget budget, EncodedRows& out);
 
     bool at_end() const { return splitter_.at_end(); }
     std::uint64_t lines_passed() const { return splitter_.lines_passed(); }

@@ -36,11 +36,10 @@ bool ChunkReader::Lexer::is_bare(char byte, const CopyFormat& format) {
     return !quoted;
 }
 
-ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding,
-                         std::size_t chunk_size)
+ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding)
     : source_(std::move(source)),
       format_(std::move(format)),
-      chunk_size_(chunk_size),
+
       file_size_(source_.file ? source_.file->size() : 0) {
     extend_start();
     position_ = byte_order_mark_size(start_, encoding, name());
@@ -56,6 +55,10 @@ ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncodi
         first_row_ += format_.newline;
     }
     position_ = format_.header ? end : position_;
+}
+
+std::size_t ChunkReader::typical_line_size() const {
+    return start_.size() / (std::count(start_.begin(), start_.end(), format_.newline) + 1) + 1;
 }
 
 std::uint64_t ChunkReader::lines_before_chunks() const {

@@ -31,8 +31,12 @@ struct Chunk {
 class ChunkReader {
 public:
     /// Reads as far as the first row, skipping a byte order mark and taking the header.
-    ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding,
-                std::size_t chunk_size);
+    ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding);
+
+    /// Judged by the first few kilobytes.
+    std::size_t typical_line_size() const;
+    /// Before the first read.
+    void set_chunk_size(std::size_t size) { chunk_size_ = size; }
 
     const std::string& name() const { return source_.name(); }
     const CopyFormat& format() const { return format_; }
@@ -67,7 +71,7 @@ private:
 
     InputSource source_;
     CopyFormat format_;
-    std::size_t chunk_size_;
+    std::size_t chunk_size_ = 4096;
     std::uint64_t file_size_;
     std::string first_row_;
     std::uint64_t blank_lines_ = 0;

@@ -10,37 +10,47 @@
 namespace walkit {
 namespace {
 
-/// The rows that a thread holds at a time. With its pages and records they stay in the cache.
-constexpr std::size_t row_buffer_size = 768 << 10;
+/// A thread takes rows until they, their pages and their records fill about this much memory.
+/// That keeps them in the processor's cache.
+constexpr std::size_t thread_buffer_size = 2 << 20;
+constexpr std::size_t largest_chunk_size = 256 << 10;
 
-std::size_t row_byte_limit(const TargetTable& table) {
-    return row_buffer_size * table.fillfactor / 100;
+RowBudget row_budget(const TableWriter& writer) {
+    const std::size_t spread = (100 + writer.table().fillfactor - 1) / writer.table().fillfactor;
+    const std::size_t own_record = writer.logs_row_by_row() ? 96 : 0;
+    return {thread_buffer_size, 2 + spread, 16 + 24 * spread + own_record};
 }
 
-/// So that the rows of a chunk seldom overflow the buffer, which would hold the other threads up.
-std::size_t chunk_size_for(const TargetTable& table) {
-    constexpr std::size_t short_line = 32;
-    std::size_t grown_line = 3 * short_line;
+/// So that the rows of a chunk seldom pass the budget, which would hold the other threads up.
+std::size_t chunk_size_for(const TargetTable& table, const RowBudget& budget,
+                           std::size_t line_size) {
+    std::size_t row_size = line_size + RowBlock::row_header_size;
     for (const TargetColumn& column : table.columns) {
-        grown_line +=
-            column.type.kind == TypeKind::character ? column.type.character_limit().value_or(0) : 0;
+        row_size += column.type.kind == TypeKind::character
+                        ? column.type.character_limit().value_or(0)
+                        : column.attribute.layout.width;
     }
-    return std::max<std::size_t>(row_byte_limit(table) * short_line / grown_line, 4096);
+    const std::size_t rows = budget.total * 3 / 4 / budget.cost(row_size, 1);
+    return std::clamp<std::size_t>(std::max<std::size_t>(rows, 1) * line_size, 256,
+                                   largest_chunk_size);
 }
 
 class CopyRun {
 public:
     CopyRun(CopyCommand command, const InputRules& rules, TableWriter& writer,
             const std::function<void(const LoadSummary&)>& progress, LoadSummary& summary)
-        : reader_(std::move(command.source), std::move(command.format), rules.encoding,
-                  chunk_size_for(writer.table())),
+        : reader_(std::move(command.source), std::move(command.format), rules.encoding),
+          budget_(row_budget(writer)),
           layout_(read_input_layout(reader_, writer.table(), rules.encoding)),
           rules_(rules),
           writer_(writer),
           progress_(progress),
           summary_(summary),
           freeze_(command.freeze),
-          lines_before_(reader_.lines_before_chunks()) {}
+          lines_before_(reader_.lines_before_chunks()) {
+        reader_.set_chunk_size(
+            chunk_size_for(writer.table(), budget_, reader_.typical_line_size()));
+    }
 
     void run(WorkerPool& pool) {
         // Each thread's share of the memory that is set aside for long rows.
@@ -52,15 +62,14 @@ public:
 
 private:
     struct Workspace {
+        explicit Workspace(const CopyRun& run)
+            : parser(run.writer_.table(), run.layout_, run.reader_.format(), run.rules_,
+                     run.freeze_),
+              buffers(run.rules_.version) {}
+
         ChunkParser parser;
         RowBuffers buffers;
     };
-
-    std::unique_ptr<Workspace> new_workspace() const {
-        return std::unique_ptr<Workspace>(
-            new Workspace{{writer_.table(), layout_, reader_.format(), rules_, freeze_},
-                          RowBuffers(rules_.version)});
-    }
 
     void work() {
         Chunk chunk;
@@ -74,7 +83,9 @@ private:
                 if (!is_long) {
                     turns_.pass(Step::cut);
                 }
-                workspace = workspace ? std::move(workspace) : new_workspace();
+                if (!workspace) {
+                    workspace = std::make_unique<Workspace>(*this);
+                }
                 if (!load_chunk(chunk, *workspace)) {
                     return;
                 }
@@ -93,8 +104,7 @@ private:
         auto& [parser, buffers] = workspace;
         parser.start(chunk.text);
         for (bool done = false; !done;) {
-            const ParseOutcome outcome =
-                parser.parse(row_byte_limit(writer_.table()), buffers.rows);
+            const ParseOutcome outcome = parser.parse(budget_, buffers.rows);
             done = parser.at_end();
 
             if (!turns_.wait(Step::plan, chunk.number)) {
@@ -183,6 +193,7 @@ private:
     }
 
     ChunkReader reader_;
+    RowBudget budget_;
     InputLayout layout_;
     const InputRules& rules_;
     TableWriter& writer_;

@@ -35,6 +35,7 @@ public:
     void finish(LoadSummary& summary);
 
     bool is_logged() const { return heap_.is_logged(); }
+    bool logs_row_by_row() const { return rules_.logging == RowLogging::single_row; }
     /// Those of the table, the TOAST table and the index, if there are such.
     std::vector<StagedFork*> main_forks();
     std::vector<StagedFork*> all_forks();

@@ -27,14 +27,15 @@ void parse_copy_data(Bytes data, unsigned options, std::string_view type, const 
     const TextEncoding from =
         (options & 8) != 0 ? find_encoding("LATIN1").value_or(utf8_encoding) : utf8_encoding;
     // Small chunks, so that short inputs cross their edges.
-    ChunkReader reader(open_input(fs, "/rows", from, utf8_encoding), format, utf8_encoding, 64);
+    ChunkReader reader(open_input(fs, "/rows", from, utf8_encoding), format, utf8_encoding);
+    reader.set_chunk_size(64);
     const InputLayout layout = read_input_layout(reader, table, utf8_encoding);
     const auto parser = std::make_unique<ChunkParser>(table, layout, reader.format(), rules, false);
     EncodedRows rows;
     for (Chunk chunk; reader.read(chunk);) {
         reader.cut(chunk);
         for (parser->start(chunk.text); !parser->at_end();) {
-            if (parser->parse(1024, rows).bad_row) {
+            if (parser->parse({1024, 1, 0}, rows).bad_row) {
                 return;
             }
         }

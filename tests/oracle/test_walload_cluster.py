@@ -20,7 +20,8 @@ LOADS = {"frozen": ["--freeze"], "appended": [], "single": ["--single-row", "--f
 def sample_rows(path, seed, count=6000):
     chooser = random.Random(seed)
     return write_input(path, copy_text(
-        (number, wide_text(chooser, 30000 if number % 100 == 7 else 20)) for number in range(count)))
+        (number, wide_text(chooser, 30000 if number % 100 == 7 else 20))
+        for number in range(count)))
 
 
 def assert_started_without_redo(server):
@@ -35,7 +36,8 @@ def test_the_server_its_recovery_a_standby_and_walreplay_all_get_the_rows(
                            settings={"track_commit_timestamp": checksums})
     expected = prepare(release, data, EXTENSIONS + "".join(
         f"CREATE TABLE {table} ({COLUMNS});" for table in (*LOADS, "expected")) + f"""
-        COPY appended FROM '{old_rows}'; COPY single_appended FROM '{old_rows}'; VACUUM FREEZE appended;
+        COPY appended FROM '{old_rows}'; COPY single_appended FROM '{old_rows}';
+        VACUUM FREEZE appended;
         VACUUM FREEZE single_appended; COPY expected FROM '{rows}'; {digest_query("expected")}
         COPY expected FROM '{old_rows}'; {digest_query("expected")}""").split("\n")
     expected = "\n".join(expected["appended" in table] for table in LOADS)
@@ -79,7 +81,8 @@ def test_the_server_its_recovery_a_standby_and_walreplay_all_get_the_rows(
             for table in ("frozen", "single"):
                 assert_born_frozen(primary, table)
         # The server can go on where walload stopped.
-        primary.sql(f"COPY frozen FROM '{old_rows}'; DELETE FROM frozen WHERE id < 3000; VACUUM frozen")
+        primary.sql(f"""COPY frozen FROM '{old_rows}'; DELETE FROM frozen WHERE id < 3000;
+                        VACUUM frozen""")
         assert_sound(primary, "frozen")
 
 
@@ -101,7 +104,8 @@ def test_pgbench_runs_on_generated_rows(release, clusters, tools, scratch):
         server.client("pgbench", "-iq", "-I", "dtg", "-s", 2)
         expected = server.sql(sums)
         server.client("pgbench", "-i", "-I", "dt")
-    assert "loaded 200022 rows" in tools.walload("-D", data, "-d", "postgres", "--pgbench", 2, "-N").stdout
+    report = tools.walload("-D", data, "-d", "postgres", "--pgbench", 2, "-N").stdout
+    assert "loaded 200022 rows" in report
     with Server(release, data) as server:
         assert server.sql(sums) == expected
         server.client("pgbench", "-i", "-I", "p")
@@ -132,13 +136,15 @@ def test_no_wal_and_unlogged_tables_log_no_rows(release, clusters, tools, scratc
 def test_finished_segments_are_archived_and_tablespaces_followed(release, clusters, tools, scratch):
     archive, space = make_directory(scratch / "archive"), make_directory(scratch / "space")
     data = clusters.create(scratch / "data", settings={"include": "archiving.conf"})
-    write_input(data / "archiving.conf", f"Archive_Mode=on # so\narchive_command = 'cp %p {archive}/%f'")
+    write_input(data / "archiving.conf",
+                f"Archive_Mode=on # so\narchive_command = 'cp %p {archive}/%f'")
     prepare(release, data, f"""CREATE TABLESPACE space LOCATION '{space}';
                                CREATE TABLE t ({COLUMNS}) TABLESPACE space""")
     first = release.controldata(data)["Latest checkpoint's REDO WAL file"]
     load(tools, data, "t", "--freeze", "-", input=copy_text((n, "x" * 1000) for n in range(3000)))
     last = release.controldata(data)["Latest checkpoint's REDO WAL file"]
-    finished = sorted(path.name for path in (data / "pg_wal").glob("0*") if first <= path.name < last)
+    finished = sorted(path.name for path in (data / "pg_wal").glob("0*")
+                      if first <= path.name < last)
     assert len(finished) >= 2
     assert sorted(path.stem for path in (data / "pg_wal").rglob("*.ready")) == finished
     owner = data.stat().st_uid
@@ -153,7 +159,8 @@ def test_finished_segments_are_archived_and_tablespaces_followed(release, cluste
 def test_a_load_may_open_a_page_of_pg_xact_and_pg_commit_ts(release, clusters, tools, scratch):
     xid = 819 * 32768  # A multiple of both numbers of transactions per page.
     data = clusters.create(scratch / "data", settings={"track_commit_timestamp": "on"})
-    prepare(release, data, f"CREATE TABLE t ({COLUMNS}); VACUUM FREEZE", track_commit_timestamp="off")
+    prepare(release, data, f"CREATE TABLE t ({COLUMNS}); VACUUM FREEZE",
+            track_commit_timestamp="off")
     release.run("pg_resetwal", "-x", xid, data)
     prepare(release, data, "")
     base = copy_tree(data, scratch / "base")
@@ -161,7 +168,8 @@ def test_a_load_may_open_a_page_of_pg_xact_and_pg_commit_ts(release, clusters, t
     recover(release, base, data / "pg_wal",
             {"recovery_target_lsn": release.controldata(data)["Latest checkpoint location"]})
     assert_same_logged_files(data, base, checksums=False)
-    assert prepare(release, data, """SELECT xmin, pg_xact_commit_timestamp(xmin) IS NOT NULL, v FROM t;
+    assert prepare(release, data, """SELECT xmin, pg_xact_commit_timestamp(xmin) IS NOT NULL, v
+                                     FROM t;
                                      SELECT txid_current()""") == f"{xid}|t|one\n{xid + 1}"
 
 
@@ -169,13 +177,15 @@ def test_a_load_may_open_a_page_of_pg_xact_and_pg_commit_ts(release, clusters, t
 def test_the_toast_index_grows_from_any_state(release, clusters, tools, scratch):
     chooser = random.Random(4)
     data = clusters.create(scratch / "data", checksums=True)
-    prepare(release, data, f"""{EXTENSIONS} CREATE TABLE t ({COLUMNS}) WITH (toast_tuple_target = 128);
+    prepare(release, data, f"""{EXTENSIONS} CREATE TABLE t ({COLUMNS})
+                                   WITH (toast_tuple_target = 128);
                                ALTER TABLE t ALTER v SET STORAGE external""")
     # The server fills a leaf to the brim; later it empties the tree, which lowers the fast root.
     for script, added in (("INSERT INTO t SELECT 0, repeat('x', 1996 * 407)", 1), ("", 700),
                           ("DELETE FROM t; VACUUM t", 300), ("REINDEX TABLE t", 300)):
         count = int(prepare(release, data, f"{script}; SELECT count(*) FROM t"))
-        load(tools, data, "t", "-", input=copy_text((n, wide_text(chooser, 4000)) for n in range(added)))
+        load(tools, data, "t", "-",
+             input=copy_text((n, wide_text(chooser, 4000)) for n in range(added)))
         with Server(release, data) as server:
             assert server.sql("SELECT count(md5(v)) FROM t") == str(count + added)
             assert_sound(server, "t")

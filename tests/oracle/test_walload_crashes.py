@@ -57,7 +57,8 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
     base = clusters.create(scratch / "base", checksums=True, settings=settings)
     # Without the templates, there are a third as many files to compare.
     none, everything = prepare(release, base, f"""{EXTENSIONS}
-        UPDATE pg_database SET datistemplate = false; DROP DATABASE template0; DROP DATABASE template1;
+        UPDATE pg_database SET datistemplate = false;
+        DROP DATABASE template0; DROP DATABASE template1;
         CREATE TABLE t (id int, v text); COPY t FROM '{old}'; VACUUM FREEZE t; {digest_query("t")}
         BEGIN; COPY t FROM '{new}'; {digest_query("t")} ROLLBACK;
         {"VACUUM FULL t; VACUUM t" if old_count else "TRUNCATE t"}""").split("\n")
@@ -103,7 +104,8 @@ def test_a_power_cut_at_every_step(release, clusters, tools, scratch, mode):
     """WALKIT_ALL_FAULTS=1 adds kills, errors and a full disk at every step."""
     faults = FAULTS if os.environ.get("WALKIT_ALL_FAULTS") else ["power"]
     check_faults(release, clusters, tools, scratch, mode,
-                 lambda steps: [(fault, step + 1) for step in range(len(steps)) for fault in faults])
+                 lambda steps: [(fault, step + 1) for step in range(len(steps))
+                                for fault in faults])
 
 
 @pytest.mark.one_release

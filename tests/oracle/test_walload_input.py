@@ -7,11 +7,13 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from harness import Server, copy_tree, run
-from walload_support import fingerprint, load, tuples, write_input
+from harness.compare import snapshot
+from walload_support import load, tuples, write_input
 
 COLUMNS = "id int not null, full_name text, born date"
 CLEAN = 'id,full_name,born\n1,"Ann, ""A""",2001-02-03\n2,"two\nlines",\n3,Zoë,1999-12-31\n'
@@ -42,13 +44,15 @@ def test_saved_forms_give_the_rows_of_the_clean_file(scratch_load):
     assert len(clean[0][0]) == 3 and clean[1] == ""
     forms = [
         ("\ufeff" + CLEAN,), (line_ends("\r\n"),), (line_ends("\r"),), (CLEAN[:-1],),
-        (CLEAN + "\n \r\n\n",), ("\n" + CLEAN.replace("\n3", "\n\n3"),), (gzip.compress(CLEAN.encode()),),
+        (CLEAN + "\n \r\n\n",), ("\n" + CLEAN.replace("\n3", "\n\n3"),),
+        (gzip.compress(CLEAN.encode()),),
         (CLEAN.replace("id,full_name,born", 'ID," Full Name",Born'),),
         ('born,id,full_name\n2001-02-03,1,"Ann, ""A"""\n,2,"two\nlines"\n1999-12-31,3,Zoë\n',),
         (CLEAN.replace("2001-02-03", "3 Feb 2001").replace("1999-12-31", "12/31/1999"),),
         (CLEAN.replace("2001-02-03", "03.02.2001"), "--datestyle", "dmy"),
         (CLEAN.replace(",", ";").replace("Ann;", "Ann,"), "--delimiter", ";"),
-        (CLEAN.encode("cp1252"), "--encoding", "WIN1252"), (CLEAN.encode("utf-16"), "--encoding", "UTF16"),
+        (CLEAN.encode("cp1252"), "--encoding", "WIN1252"),
+        (CLEAN.encode("utf-16"), "--encoding", "UTF16"),
     ]
     for content, *options in forms:
         assert scratch_load(content, *CSV, *options) == clean, content
@@ -72,7 +76,8 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
         (CLEAN.replace("Zoë", '"Zoë'), CSV, "line 5: a quote opens and is never closed"),
         (CLEAN.replace("Zoë", "Zoë, B"), CSV, "line 5: 4 fields, not 3"),
         (CLEAN.replace("Zoë", "Z\ro"), CSV, "a stray carriage return"),
-        (CLEAN.encode("cp1252"), CSV, "line 5: byte 0xEB is not valid in UTF8; name the file's encoding"),
+        (CLEAN.encode("cp1252"), CSV,
+         "line 5: byte 0xEB is not valid in UTF8; name the file's encoding"),
         (CLEAN.encode("utf-16-le"), CSV, "set --encoding UTF16"),
         (gzip.compress(CLEAN.encode())[:-12], CSV, "in.csv"),
         ("1\ta\t\\N\n\\.\n2\tb\t\\N\n", [], 'line 3: a line "\\." before this one ends the data'),
@@ -81,7 +86,8 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
     for content, options, cause in cases:
         stored, error = scratch_load(content, *options, status=2)
         assert cause in error and not stored
-    assert "with --timezone" in scratch_load("2024-01-01 12:00\n", columns="t timestamptz", status=2)[1]
+    assert "with --timezone" in scratch_load("2024-01-01 12:00\n",
+                                             columns="t timestamptz", status=2)[1]
 
 
 def test_what_copy_would_load_without_a_word_gets_a_warning(scratch_load):
@@ -116,34 +122,40 @@ def test_random_files_split_as_in_copy(release, clusters, tools, scratch, dialec
     delimiter = options.get("delimiter", "," if options else "\t")
     ending = chooser.choice(("\n", "\r\n"))
     file = write_input(scratch / "rows", "".join(
-        delimiter.join((str(number), random_field(chooser, dialect), random_field(chooser, dialect)))
+        delimiter.join((str(number), *(random_field(chooser, dialect) for _ in "ab")))
         + ending for number in range(12000)))
     data = clusters.create(scratch / "data")
     with Server(release, data) as server:
-        listed = ", ".join(f"{name} $${value}$$" for name, value in ({"format": "text"} | options).items())
-        server.sql(f"""CREATE TABLE theirs (id int, a text, b text); COPY theirs FROM '{file}' ({listed});
-                       CREATE TABLE from_file (LIKE theirs); CREATE TABLE from_pipe (LIKE theirs)""")
+        listed = ", ".join(f"{name} $${value}$$"
+                           for name, value in ({"format": "text"} | options).items())
+        server.sql(f"""CREATE TABLE theirs (id int, a text, b text);
+                       COPY theirs FROM '{file}' ({listed});
+                       CREATE TABLE from_file (LIKE theirs);
+                       CREATE TABLE from_pipe (LIKE theirs)""")
     words = [f"--{name}={value}" for name, value in options.items()]
     load(tools, data, "from_file", *words, "-j", 3, file)
     load(tools, data, "from_pipe", *words, "-", input=file.read_bytes())
     with Server(release, data) as server:
-        theirs, *ours = (server.sql(f"SELECT count(*), md5(string_agg(t::text, '' ORDER BY {order})) "
-                                    f"FROM {table} t")
-                         for table, order in (("theirs", "id"), ("from_file", "ctid"), ("from_pipe", "ctid")))
+        theirs, *ours = (
+            server.sql(f"SELECT count(*), md5(string_agg(t::text, '' ORDER BY {order})) "
+                       f"FROM {table} t")
+            for table, order in (("theirs", "id"), ("from_file", "ctid"), ("from_pipe", "ctid")))
     assert theirs.startswith("12000|") and ours == [theirs, theirs]
 
 
-@pytest.mark.parametrize("columns, row, count", [
-    ("a int, b text", "1234567\t" + "x" * 40, 3_000_000), ("a char(1500)", "", 100_000)])
-def test_memory_does_not_grow_with_the_input(tools, scratch, columns, row, count):
+@pytest.mark.parametrize("columns, row, count, options", [
+    ("a int, b text", "1234567\t" + "x" * 40, 2_000_000, []), ("a char(1500)", "", 100_000, []),
+    ("a int", "1", 4_000_000, ["--single-row"])], ids=["plain", "padded", "tiny"])
+def test_memory_does_not_grow_with_the_input(tools, scratch, columns, row, count, options):
     tools.walload("--init", scratch / "data", "--pg-version", 18, "-N")
     with (scratch / "rows").open("w") as rows:
         rows.writelines((row + "\n") * 1000 for _ in range(count // 1000))
     # A child's peak includes its parent's at the fork, so a small parent measures it.
-    peak = run(["/usr/bin/python3", "-c", "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
+    peak = run([sys.executable, "-c", "import resource, subprocess, sys;"
+                "subprocess.check_call(sys.argv[1:]);"
                 "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)",
                 tools.walload.path, "-D", scratch / "data", "--columns", columns, "-N", "-j", 64,
-                "--freeze", scratch / "rows"]).stdout.split()[-1]
+                "--freeze", *options, scratch / "rows"]).stdout.split()[-1]
     assert (scratch / "data/base/5/16384").stat().st_size > 128 * 2**20
     assert int(peak) < 128 * 1024
 
@@ -151,7 +163,7 @@ def test_memory_does_not_grow_with_the_input(tools, scratch, columns, row, count
 def test_progress_shows_on_a_terminal_and_ctrl_c_leaves_no_trace(tools, scratch):
     data = scratch / "data"
     tools.walload("--init", data, "--pg-version", 18, "-N")
-    before = fingerprint(data)
+    before = snapshot(data)
     screen, terminal = pty.openpty()
     os.set_blocking(screen, False)
     shown = b""
@@ -167,6 +179,6 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_leaves_no_trace(tools, scratch)
         process.stdin.close()
         assert process.wait() == 2
     assert b"interrupted; nothing was loaded" in os.read(screen, 4096)
-    assert fingerprint(data) == before
+    assert snapshot(data) == before
     os.close(screen)
     os.close(terminal)

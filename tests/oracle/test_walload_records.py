@@ -67,7 +67,8 @@ def test_scratch_loads_log_what_copy_logs_and_replay_to_the_same_files(
     for name, (columns, files) in cases.items():
         loaded = copy_tree(empty, scratch / "loaded")
         inputs = [word for number, (_, frozen) in enumerate(files)
-                  for word in ("--freeze" if frozen else "--no-freeze", scratch / f"{name}.{number}")]
+                  for word in ("--freeze" if frozen else "--no-freeze",
+                               scratch / f"{name}.{number}")]
         tools.walload("-D", loaded, "--columns", columns, "-N", *inputs)
         heap = loaded / "base/5/16384"
         ours = records(release, loaded, control["Latest checkpoint location"], heap)
@@ -90,10 +91,9 @@ def test_appending_to_an_all_visible_page_logs_what_copy_logs(release, clusters,
     data = clusters.create(scratch / "data", checksums=True, settings={"wal_level": "logical"})
     rows = write_input(scratch / "rows", copy_text((n, "x") for n in range(9)))
     with Server(release, data) as server:
-        ours, theirs = (data / server.sql(f"""
-            CREATE TABLE {name} ({WIDE}); INSERT INTO {name} VALUES (1, 'a'), (2, 'b');
-            VACUUM FREEZE {name}; SELECT pg_relation_filepath('{name}')""")
-            for name in ("ours", "theirs"))
+        script = """CREATE TABLE {0} ({1}); INSERT INTO {0} VALUES (1, 'a'), (2, 'b');
+                    VACUUM FREEZE {0}; SELECT pg_relation_filepath('{0}')"""
+        ours, theirs = (data / server.sql(script.format(name, WIDE)) for name in ("ours", "theirs"))
     start = release.controldata(data)["Latest checkpoint location"]
     load(tools, data, "ours", rows)
     with Server(release, data) as server:
@@ -116,7 +116,8 @@ def test_the_map_is_touched_once_for_each_page(tools, scratch, mode):
                            "-", input=rows).stdout
     assert "22600 rows into 1663/5/16384: 100 pages" in report
     assert "visibility map updates: 100\n" in report
-    log = tools.waldump("-p", scratch / "data/pg_wal", "000000010000000000000001", status=None).stdout
+    log = tools.waldump("-p", scratch / "data/pg_wal", "000000010000000000000001",
+                        status=None).stdout
     assert log.count("desc: VISIBLE") == 100
     assert log.count("desc: INSERT") == (22600 if mode else 0)
 

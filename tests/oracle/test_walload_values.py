@@ -90,7 +90,7 @@ def test_stored_values_are_shown_as_the_server_prints_them(release, clusters, to
     data = clusters.create(scratch / "data")
     expected = {}
     with Server(release, data) as server:
-        for number, type_name in enumerate(("smallint", "bigint", "real", "double precision", "bool",
+        for number, type_name in enumerate(("smallint", "bigint", "real", "float8", "bool",
                                             "numeric", "bytea", "uuid", "date", "timestamptz")):
             edges, make_random = TYPES[type_name]
             rows = list(enumerate([*edges, *(make_random(chooser) for _ in range(40))]))
@@ -168,7 +168,8 @@ def test_text_is_converted_to_the_databases_encoding(release, clusters, tools, s
     assert "line 2: the character that starts with byte 0xE2" in load_into(
         "latin", "a\n€\n", "--encoding", "utf8", status=2)
     assert "set --encoding UTF8" in load_into("latin", "\ufeffa\n", status=2)
-    assert "set --encoding UTF8" in load_into("postgres", "\ufeffa\n", "--encoding", "latin1", status=2)
+    assert "set --encoding UTF8" in load_into(
+        "postgres", "\ufeffa\n", "--encoding", "latin1", status=2)
     for bad in (b"\xe9", b"\xc0\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xe2\x82", b"\\351"):
         assert "not valid in UTF8" in load_into("postgres", b"a\n" + bad + b"\n", status=2)
     with Server(release, data) as server:

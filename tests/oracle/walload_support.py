@@ -1,44 +1,47 @@
 """What the tests of walload share: input files, and reading back what was written."""
 
-import hashlib
 import re
 import struct
+from collections.abc import Iterable
+from pathlib import Path
+from random import Random
+from typing import Any
 
-from harness import Server, give_to_server
+from harness import Release, Result, Server, Tools, give_to_server
 
 PAGE_SIZE = 8192
 EXTENSIONS = "CREATE EXTENSION amcheck; CREATE EXTENSION pg_visibility;"
 
 
-def escaped(value):
+def escaped(value: object) -> str:
     """A value in COPY's text format."""
     if value is None:
         return r"\N"
     for plain, written in (("\\", r"\\"), ("\t", r"\t"), ("\n", r"\n"), ("\r", r"\r")):
         value = str(value).replace(plain, written)
-    return value
+    return str(value)
 
 
-def copy_text(rows):
+def copy_text(rows: Iterable[Iterable[object]]) -> str:
     return "".join("\t".join(map(escaped, row)) + "\n" for row in rows)
 
 
-def write_input(path, content):
+def write_input(path: Path, content: str | bytes) -> Path:
     """A file that the server's COPY can read too."""
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return give_to_server(path)
 
 
-def prepare(release, data, script, **settings):
+def prepare(release: Release, data: Path, script: str, **settings: object) -> str:
     with Server(release, data, settings) as server:
         return server.sql(script)
 
 
-def load(tools, data, table, *arguments, **options):
+def load(tools: Tools, data: Path, table: str, *arguments: object, **options: Any) -> Result:
     return tools.walload("-D", data, "-d", "postgres", "-t", table, "-N", *arguments, **options)
 
 
-def tuples(path):
+def tuples(path: Path) -> list[list[bytes]]:
     """Each page's tuples, from infomask2 on: all that does not name a transaction or a place."""
     content = path.read_bytes()
     pages = []
@@ -52,7 +55,7 @@ def tuples(path):
     return pages
 
 
-def records(release, data, start, path):
+def records(release: Release, data: Path, start: str, path: Path) -> list[tuple[str, str, str]]:
     """pg_waldump's lines for a relation, as (manager, lengths, text without file or blocks)."""
     end = release.controldata(data)["Latest checkpoint location"]
     text = release.run("pg_waldump", "-p", data / "pg_wal", "-s", start, "-e", end).stdout
@@ -63,18 +66,12 @@ def records(release, data, start, path):
             if relation.search(description)]
 
 
-def fingerprint(directory):
-    """Every file's name and content."""
-    return {str(path.relative_to(directory)): hashlib.sha1(path.read_bytes()).hexdigest()
-            for path in directory.rglob("*") if path.is_file()}
-
-
-def digest_query(table):
+def digest_query(table: str) -> str:
     return (f"SELECT count(*), md5(coalesce(string_agg(md5(t::text), '' ORDER BY t::text), '')) "
             f"FROM {table} t;")
 
 
-def assert_sound(server, table, database="postgres"):
+def assert_sound(server: Server, table: str) -> None:
     """amcheck and pg_visibility find nothing in the table, its TOAST table or that one's index."""
     verify_heap = "SELECT * FROM verify_heapam(c.oid, check_toast => true)"
     checks = ["SELECT * FROM pg_check_frozen(c.oid)", "SELECT * FROM pg_check_visible(c.oid)",
@@ -84,10 +81,10 @@ def assert_sound(server, table, database="postgres"):
         f"LATERAL ({check}) found WHERE t.oid = '{table}'::regclass;" for check in checks) + f"""
         SELECT bt_index_parent_check(indexrelid, true, true) FROM pg_index, pg_class t
         WHERE indrelid = t.reltoastrelid AND t.oid = '{table}'::regclass;
-        """, database=database).strip() == ""
+        """).strip() == ""
 
 
-def wide_text(chooser, size):
+def wide_text(chooser: Random, size: int) -> str:
     """Text of about that size, from incompressible to very repetitive."""
     noise = chooser.randbytes(size // 2 + 1).hex()
     words = [noise[at:at + chooser.randint(2, 12)] + chooser.choice(" é,\n")

@@ -1,5 +1,8 @@
 """Texts for each type: edge cases, seeded random values, and near misses of both."""
 
+from collections.abc import Callable
+from random import Random
+
 INTEGERS = [
     "0", "-0", "+7", " 42 ", "\t1\n", "007", "", " ", "-", "+", "1 2", "--1", "+-1", "1.0", "1e3",
     "1,000", "0x1F", "0X_1f", "-0x8000", "0x", "0o17", "0o8", "0b101", "0b2", "1_000", "_1", "1_",
@@ -28,7 +31,8 @@ UUIDS = [UUID, UUID.upper(), "{" + UUID + "}", "{" + UUID, UUID.replace("-", "")
 BOOLEANS = ["t", "TRUE", " tr ", "truex", "f", "False", "y", "yes", "n", "NO", "on", "of", "off",
             "o", "1", "0", "01", "2", ""]
 MOMENTS = [
-    "2024-02-29", "2023-02-29", "1900-02-29", "2024-13-01", "2024-00-10", "2024-04-31", " 2024-1-5 ",
+    "2024-02-29", "2023-02-29", "1900-02-29", "2024-13-01", "2024-00-10", "2024-04-31",
+    " 2024-1-5 ",
     "2024/03/01", "2024.03.01", "20240301", "240301", "2024.060", "J2451187", "01/02/2024",
     "13/02/2024", "02/13/2024", "01-02-03", "1.2.69", "1.2.70", "March 1, 2024", "1 mar 2024",
     "01-Mar-2024", "01-Mar-24", "2024-Mar-01", "Mar-01-2024", "Sept 5 2024", "Fri, 01 Mar 2024",
@@ -52,31 +56,31 @@ MOMENTS = [
       KST AEST AEDT NZST NZDT EST EDT CST CDT MST MDT PDT AKST HST""".split())]
 
 
-def random_decimal(chooser):
+def random_decimal(chooser: Random) -> str:
     digits = "".join(chooser.choices("0099912345678", k=chooser.randint(1, 24)))
     point = chooser.randint(0, min(len(digits), chooser.choice((3, 30))))
     exponent = f"e{chooser.randint(-40, 40)}" if chooser.random() < 0.3 else ""
     return f"{chooser.choice(('', '-'))}{digits[:point]}.{digits[point:]}{exponent}"
 
 
-def random_moment(chooser):
+def random_moment(chooser: Random) -> str:
     pick = chooser.randint
     return (f"{chooser.choice((pick(1, 9999), pick(1890, 2100))):04}-{pick(1, 12):02}-"
             f"{pick(1, 31):02} {pick(0, 23):02}:{pick(0, 59):02}:{pick(0, 59):02}."
             f"{pick(0, 10**pick(1, 8))}{chooser.choice(('', '', '+01', '-09:30'))}")
 
 
-def random_integer(chooser):
+def random_integer(chooser: Random) -> str:
     return str(chooser.choice((1, -1)) * chooser.getrandbits(chooser.choice((7, 15, 31, 63))))
 
 
-def random_text(chooser):
+def random_text(chooser: Random) -> str:
     return "".join(chooser.choices("ab \\\té😀", k=chooser.randint(0, 6)))
 
 
-TYPES = {
+TYPES: dict[str, tuple[list[str], Callable[[Random], str]]] = {
     **dict.fromkeys(("smallint", "int", "bigint"), (INTEGERS, random_integer)),
-    **dict.fromkeys(("real", "double precision"), (FLOATS, random_decimal)),
+    **dict.fromkeys(("real", "float8"), (FLOATS, random_decimal)),
     **dict.fromkeys(("numeric", "numeric(5,2)", "numeric(4)", "numeric(3,-2)", "numeric(2,4)"),
                     (NUMERICS, random_decimal)),
     **dict.fromkeys(("text", "varchar", "varchar(5)", "char(5)", "char", "bpchar"),
@@ -89,9 +93,9 @@ TYPES = {
 }
 
 
-def near_miss(chooser, texts):
+def near_miss(chooser: Random, texts: list[str]) -> str:
     """One of the texts with a character dropped, added or replaced."""
     text = chooser.choice([text for text in texts if len(text) < 60])
     at = chooser.randint(0, len(text))
-    added = chooser.choice(("", *chooser.choice(texts)[:40]))
+    added = chooser.choice(["", *chooser.choice(texts)[:40]])
     return text[:at] + added + text[at + chooser.randint(0, 1):]

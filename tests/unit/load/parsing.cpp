@@ -33,7 +33,8 @@ private:
 std::optional<Rows> read_rows(std::string_view text, const CopyOptions& options,
                               std::size_t chunk_size) {
     ChunkReader reader({.stream = std::make_unique<TextStream>(text)}, CopyFormat(options),
-                       utf8_encoding, chunk_size);
+                       utf8_encoding);
+    reader.set_chunk_size(chunk_size);
     const auto splitter = std::make_unique<RowSplitter>();
     Rows rows;
     try {
