@@ -29,8 +29,12 @@ ParseOutcome ChunkParser::parse(RowBudget budget, EncodedRows& out) {
     const std::uint64_t earlier_quoted_empty = splitter_.quoted_empty_fields();
     std::uint64_t line = 0;
     try {
-        while (!splitter_.at_end() && budget.cost(out.heap.byte_size() + out.toast.byte_size(),
-                                                  out.heap.rows().size()) < budget.total) {
+        while (!at_end() && budget.cost(out.heap.byte_size() + out.toast.byte_size(),
+                                        out.heap.rows().size()) < budget.total) {
+            if (encoder_.has_toast_rows()) [[unlikely]] {
+                encoder_.take_toast_row(out);
+                continue;
+            }
             line = splitter_.lines_passed();
             // With one column, a blank line is a row. With more, it can be nothing but blank.
             if (splitter_.at_blank_line() && (field_count_ > 1 || outcome.met_end_marker))

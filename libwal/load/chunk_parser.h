@@ -46,7 +46,7 @@ public:
     /// Replaces `out` with the next rows, until the budget is used up. Stops at a bad row.
     ParseOutcome parse(RowBudget budget, EncodedRows& out);
 
-    bool at_end() const { return splitter_.at_end(); }
+    bool at_end() const { return splitter_.at_end() && !encoder_.has_toast_rows(); }
     std::uint64_t lines_passed() const { return splitter_.lines_passed(); }
 
 private:

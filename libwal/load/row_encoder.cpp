@@ -22,13 +22,13 @@ std::vector<Attribute> attributes_of(const TargetTable& table) {
     return attributes;
 }
 
-void add_toast_chunk(RowBlock& block, std::int32_t number, Bytes content, bool frozen) {
+void add_toast_chunk(RowBlock& block, ToastKey key, Bytes content, bool frozen) {
     const std::size_t size =
         toast_header_length + sizeof(ToastKey) + long_varlena_header_size + content.size();
     Byte* body = block.add(
         {size, toast_header_length, toast_column_count, infomask::has_variable_width, frozen, 0});
     body[0] = 0;
-    store(body + toast_key_position, ToastKey{Oid::invalid, number});
+    store(body + toast_key_position, key);
     Byte* value = body + toast_key_position + sizeof(ToastKey);
     store(value, long_varlena_header(content.size()));
     copy_bytes(value + long_varlena_header_size, content);
@@ -39,17 +39,17 @@ void add_toast_chunk(RowBlock& block, std::int32_t number, Bytes content, bool f
 void EncodedRows::clear() {
     heap.clear();
     toast.clear();
-    toast_values.clear();
+    toast_id_offsets.clear();
 }
 
 void EncodedRows::number_toast_values(Oid first) {
     std::uint32_t id = raw(first);
-    for (const ToastValue& value : toast_values) {
-        store(heap.data() + value.id_offset, id);
-        for (const RowBlock::Row& row : toast.rows().subspan(value.first_row, value.row_count)) {
-            store(toast.body(row) + toast_key_position, id);
-        }
-        ++id;
+    for (const std::size_t offset : toast_id_offsets) {
+        store(heap.data() + offset, id++);
+    }
+    for (const RowBlock::Row& row : toast.rows()) {
+        store(toast.body(row) + toast_key_position,
+              raw(first) + raw(ToastKey::of(toast, row).value));
     }
 }
 
@@ -129,7 +129,7 @@ void RowEncoder::encode(std::span<const Field> fields, std::size_t input_size, E
                  : write_value(columns, at, attributes_[column], values_[column]);
     }
     if (has_external) [[unlikely]] {
-        add_toast_rows(columns, out);
+        note_toast_pointers(columns, out);
     }
 }
 
@@ -140,22 +140,26 @@ void RowEncoder::write_null_bitmap(Byte* bitmap, std::size_t header_length) cons
     }
 }
 
-void RowEncoder::add_toast_rows(const Byte* columns, EncodedRows& out) const {
+void RowEncoder::note_toast_pointers(const Byte* columns, EncodedRows& out) {
     for (const RowShrinker::MovedValue& moved : shrinker_.moved()) {
         const std::size_t pointer_end =
             column_data_size(attributes_, std::span(values_).first(moved.column + 1));
         const Byte* id =
             columns + pointer_end - sizeof(ToastPointer) + offsetof(ToastPointer, value);
-        const std::size_t first_row = out.toast.rows().size();
-        std::int32_t count = 0;
-        for (std::size_t at = 0; at < moved.content.size(); at += toast_chunk_size) {
-            add_toast_chunk(
-                out.toast, count++,
-                moved.content.subspan(at, std::min(toast_chunk_size, moved.content.size() - at)),
-                frozen_);
-        }
-        out.toast_values.push_back({static_cast<std::size_t>(id - out.heap.data()), first_row,
-                                    static_cast<std::size_t>(count)});
+        out.toast_id_offsets.push_back(id - out.heap.data());
+    }
+    unfinished_values_ = shrinker_.moved().size();
+}
+
+void RowEncoder::take_toast_row(EncodedRows& out) {
+    const Bytes content = shrinker_.moved()[shrinker_.moved().size() - unfinished_values_].content;
+    const Bytes rest = content.subspan(next_chunk_ * toast_chunk_size);
+    const auto distance = static_cast<Oid>(out.toast_id_offsets.size() - unfinished_values_);
+    add_toast_chunk(out.toast, {distance, next_chunk_++},
+                    rest.first(std::min(toast_chunk_size, rest.size())), frozen_);
+    if (rest.size() <= toast_chunk_size) {
+        --unfinished_values_;
+        next_chunk_ = 0;
     }
 }
 

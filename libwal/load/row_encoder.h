@@ -9,19 +9,14 @@
 namespace walkit {
 
 struct EncodedRows {
-    /// A value in the TOAST table, still without its id.
-    struct ToastValue {
-        std::size_t id_offset;  ///< Of the id in its pointer, among the bytes of `heap`.
-        std::size_t first_row;
-        std::size_t row_count;
-    };
-
     RowBlock heap;
     RowBlock toast;
-    std::vector<ToastValue> toast_values;
+    /// Where among the bytes of `heap` each TOAST pointer has its value id.
+    std::vector<std::size_t> toast_id_offsets;
 
     void clear();
-    /// Gives the TOAST values the ids from `first` on.
+    /// Gives those pointers the ids from `first` on. Until then the rows of `toast` hold their
+    /// ids' distance from `first`: a negative one if the pointer came with the rows before these.
     void number_toast_values(Oid first);
 };
 
@@ -44,6 +39,11 @@ public:
     /// There is a field for each of `field_columns`. Throws DataError, naming column and value.
     void encode(std::span<const Field> fields, std::size_t input_size, EncodedRows& out);
 
+    /// The last row's TOAST rows come one at a time, so that a huge value needs no huge buffers.
+    /// All must be taken before the next row.
+    bool has_toast_rows() const { return unfinished_values_ > 0; }
+    void take_toast_row(EncodedRows& out);
+
 private:
     struct FieldReader {
         std::size_t column;
@@ -53,7 +53,7 @@ private:
     /// Returns whether any field is NULL.
     bool parse_fields(std::span<const Field> fields);
     void write_null_bitmap(Byte* bitmap, std::size_t header_length) const;
-    void add_toast_rows(const Byte* columns, EncodedRows& out) const;
+    void note_toast_pointers(const Byte* columns, EncodedRows& out);
 
     const TargetTable& table_;
     bool frozen_;
@@ -61,6 +61,8 @@ private:
     std::vector<Attribute> attributes_;
     std::vector<AttributeValue> values_;
     RowShrinker shrinker_;
+    std::size_t unfinished_values_ = 0;
+    std::int32_t next_chunk_ = 0;
 };
 
 }  // namespace walkit

@@ -34,18 +34,18 @@ void TableWriter::number_toast_values(EncodedRows& rows) {
             {raw(first_user_oid), raw(index_->highest_old_value()) + std::uint64_t{1},
              counter_has_room ? raw(next_oid_) : 0});
     }
-    if (next_toast_value_ + rows.toast_values.size() > UINT32_MAX) {
+    if (next_toast_value_ + rows.toast_id_offsets.size() > UINT32_MAX) {
         throw Error(
             "the TOAST table of {} has no ids left above its highest; use the server's COPY",
             table_.name);
     }
     rows.number_toast_values(static_cast<Oid>(next_toast_value_));
-    next_toast_value_ += rows.toast_values.size();
+    next_toast_value_ += rows.toast_id_offsets.size();
     next_oid_ = std::max(next_oid_, static_cast<Oid>(next_toast_value_));
 }
 
 void TableWriter::plan(RowBuffers& buffers, bool ends_command) {
-    if (!buffers.rows.toast_values.empty()) {
+    if (!buffers.rows.toast_id_offsets.empty() || !buffers.rows.toast.rows().empty()) {
         number_toast_values(buffers.rows);
     }
     if (toast_) {

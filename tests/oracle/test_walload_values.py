@@ -121,6 +121,8 @@ def test_wide_values_are_compressed_and_moved_as_the_server_does(release, cluste
     rows = [(number, *(None if chooser.random() < 0.1 else wide_text(chooser, chooser.choice(sizes))
                        for _ in range(4)), "7" * chooser.choice((1, 3000, 20000)), "plain")
             for number in range(250)]
+    # Values that take a thread several rounds of its buffers.
+    rows[100] = (100, chooser.randbytes(400000).hex(), "m", "u" * 2_000_000, "e" * 900, "1", "p")
     file = write_input(scratch / "rows", copy_text(rows))
     lz4 = "ALTER e SET COMPRESSION lz4," if release.major >= 14 else ""
     data = clusters.create(scratch / "data", checksums=True)

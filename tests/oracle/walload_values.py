@@ -95,7 +95,7 @@ TYPES: dict[str, tuple[list[str], Callable[[Random], str]]] = {
 
 def near_miss(chooser: Random, texts: list[str]) -> str:
     """One of the texts with a character dropped, added or replaced."""
-    text = chooser.choice([text for text in texts if len(text) < 60])
+    text: str = chooser.choice([text for text in texts if len(text) < 60])
     at = chooser.randint(0, len(text))
-    added = chooser.choice(["", *chooser.choice(texts)[:40]])
+    added: str = chooser.choice(["", *chooser.choice(texts)[:40]])
     return text[:at] + added + text[at + chooser.randint(0, 1):]
