@@ -8,9 +8,8 @@ import subprocess
 
 import pytest
 
-from harness import (copy_tree, format_lsn, make_directory, parse_lsn, record_workload, run,
-                     snapshot)
-from harness.compare import PAGE_SIZE
+from harness import copy_tree, format_lsn, make_directory, parse_lsn, record_workload, run
+from harness.compare import PAGE_SIZE, snapshot
 from harness.crafting import edit_record
 from harness.lsn import segment_name
 
@@ -125,7 +124,7 @@ def test_redo_builds_on_no_bad_or_missing_page(release, clusters, tools, scratch
     workload = record_workload(release, cluster, scratch / "workload", script)
     text = release.run("pg_waldump", "-p", workload.wal, "-s", workload.start_lsn,
                        "-e", workload.end_lsn, "-r", "Heap").stdout
-    relation, block = re.search(r"UPDATE.*rel 1663/(\d+/\d+) blk (\d+)$", text, re.M).groups()
+    relation, block = re.search(r"UPDATE.*?rel 1663/(\d+/\d+) blk (\d+)", text).groups()
 
     data = workload.copy_base(scratch / "damaged")
     flip(data / "base" / relation, int(block) * PAGE_SIZE + 8000)
