@@ -7,6 +7,7 @@
 #include "libwal/log/scan.h"
 #include "libwal/recovery/promotion.h"
 #include "libwal/recovery/replay_run.h"
+#include "libwal/rmgr/tablespace/tablespace_records.h"
 
 namespace walkit {
 namespace {
@@ -68,18 +69,30 @@ private:
         }
         directory_.check_tablespaces();
         // On a disk that is not mounted, replay would start the files afresh and the real ones
-        // would miss its changes for good. Only a run cut short may have half dropped a tablespace.
-        const ClusterStatus status = directory_.control().status;
-        if (status == ClusterStatus::in_archive_recovery ||
-            status == ClusterStatus::in_crash_recovery) {
-            return;
-        }
+        // would miss its changes for good.
         for (const Oid tablespace : directory_.tablespaces()) {
-            if (const std::optional<std::string> location =
-                    directory_.writable_link_target(directory_.tablespace_link(tablespace))) {
+            const std::optional<std::string> location =
+                directory_.writable_link_target(directory_.tablespace_link(tablespace));
+            if (location && !directory_.fs().exists(directory_.tablespace_path(tablespace)) &&
+                !is_half_dropped(tablespace)) {
                 directory_.require_tablespace_files(tablespace, *location);
             }
         }
+    }
+
+    /// A drop that was cut short, or copied while under way, leaves a link to nothing.
+    bool is_half_dropped(Oid tablespace) {
+        const bool end_is_unknown = start_.needs_all_wal() || start_.awaits_backup_end();
+        const ScanRange held{start_.redo(),
+                             end_is_unknown ? Lsn::max : start_.control.min_recovery_point, true};
+        bool found = false;
+        for_each_record(start_.log, held, pool_, [&](const Record& record) {
+            found = record.rmgr == RmgrId::tablespace &&
+                    record.opcode() == tablespace_opcode::drop &&
+                    TablespaceDrop::decode(record).tablespace == tablespace;
+            return !found;
+        });
+        return found;
     }
 
     /// Where the directory stands, if it is wholly written and the route leads no further.

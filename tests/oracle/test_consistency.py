@@ -198,6 +198,11 @@ def test_a_tablespace_whose_disk_is_not_mounted_is_refused(release, clusters, to
     tools.walreplay(*arguments)
     with Server(release, data) as server:
         assert server.sql(ROWS) == "15"
+        (link,) = (data / "pg_tblspc").iterdir()
+        server.sql("DROP TABLE t; DROP TABLESPACE far")
+        server.crash()
+    link.symlink_to(mount)  # As if the crash had come in the middle of the drop.
+    tools.walreplay(*arguments)
 
 
 def test_a_promotion_on_one_branch_is_not_one_on_another(release, clusters, tools, scratch):
