@@ -9,6 +9,10 @@ option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WALKIT_WERROR "Treat warnings as errors" OFF)
 set(WALKIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+# Each folder as one unit: a full build is quicker, and the hot paths inline across files.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -35,6 +39,12 @@ target_compile_options(walkit_settings INTERFACE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wold-style-cast
     -Wnon-virtual-dtor -Wno-missing-field-initializers $<$<BOOL:${WALKIT_WERROR}>:-Werror>)
 target_link_libraries(walkit_settings INTERFACE fmt::fmt Threads::Threads)
+
+# When it optimises, GCC 12 raises these falsely inside its own string and vector.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(walkit_settings INTERFACE
+        -Wno-restrict -Wno-array-bounds -Wno-stringop-overread -Wno-stringop-overflow)
+endif()
 
 if(WALKIT_SANITIZE)
     add_compile_options(-fsanitize=${WALKIT_SANITIZE} -fno-sanitize-recover=all -Og -g1

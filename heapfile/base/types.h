@@ -129,7 +129,12 @@ struct ToStringFormatter {
 
     template <class T>
     auto format(const T& value, fmt::format_context& context) const {
-        return fmt::format_to(context.out(), "{}", to_string(value));
+        // Not format_to, whose symbol Clang cannot find in a libfmt 9 that GCC built.
+        auto out = context.out();
+        for (const char character : to_string(value)) {
+            *out++ = character;
+        }
+        return out;
     }
 };
 

@@ -42,7 +42,7 @@ std::string to_string(const QualifiedName& name) {
     std::string text;
     for (const std::string* part : {&name.database, &name.schema, &name.relation}) {
         if (!part->empty()) {
-            text += (text.empty() ? "" : ".") + quote_identifier(*part);
+            text.append(text.empty() ? "" : ".").append(quote_identifier(*part));
         }
     }
     return text;

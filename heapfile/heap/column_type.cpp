@@ -61,7 +61,7 @@ std::optional<TypeSpelling> split_type_name(std::string_view text) {
             }
             at = end + 1;
         }
-        outside.replace(open, close + 1 - open, " ");
+        outside.replace(open, close + 1 - open, 1, ' ');
     }
     for (const char character : trim(outside)) {
         if (!is_space(character)) {

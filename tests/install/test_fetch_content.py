@@ -23,7 +23,7 @@ def test_fetch_content_gives_the_library_and_the_tools(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(PROJECT.format(url=ROOT.as_uri(), commit=commit))
     shutil.copy(ROOT / "examples/count_records.cpp", tmp_path)
     build = tmp_path / "build"
-    run(["cmake", "-S", tmp_path, "-B", build, "-G", "Ninja", "-DCMAKE_UNITY_BUILD=ON"])
+    run(["cmake", "-S", tmp_path, "-B", build, "-G", "Ninja"])
     run(["cmake", "--build", build], timeout=1800)
 
     tools = build / "_deps/walkit-build/bin"
