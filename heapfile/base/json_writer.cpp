@@ -1,6 +1,13 @@
 #include "heapfile/base/json_writer.h"
 
+// RapidJSON measures its empty stack by adding to a null pointer, which Clang's UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/writer.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <algorithm>
 #include <cmath>

@@ -29,10 +29,13 @@ Bytes read_varlena(Cursor& in) {
 
 Bytes varlena_content(Bytes stored) {
     constexpr Byte compressed_mark = 0x02;
-    if (stored[0] == toast_pointer_mark || (stored[0] & 3) == compressed_mark) {
+    Cursor in(stored);
+    const auto first = in.peek<Byte>();
+    if (first == toast_pointer_mark || (first & 3) == compressed_mark) {
         throw DataError("a catalog value is compressed or toasted, which walkit does not read");
     }
-    return stored.subspan((stored[0] & 1) != 0 ? 1 : 4);
+    in.skip((first & 1) != 0 ? 1 : 4);
+    return in.read_rest();
 }
 
 Bytes read_stored_value(Cursor& in, const ColumnRow& column) {

@@ -55,7 +55,7 @@ void RowSplitter::skip_line() {
 }
 
 inline Field RowSplitter::plain_field(std::size_t start, std::size_t end) const {
-    const Field field(&text_[start], end - start);
+    const Field field(text_.data() + start, end - start);
     return field == format_->null ? Field() : field;
 }
 
@@ -126,7 +126,7 @@ Field RowSplitter::read_csv_field(std::size_t& at) {
     std::size_t end = start;
     const auto keep_until = [&](std::size_t stop) {
         if (end != at) {
-            std::memmove(&text_[end], &text_[at], stop - at);
+            std::memmove(text_.data() + end, text_.data() + at, stop - at);
         }
         end += stop - at;
         at = stop;
@@ -149,7 +149,7 @@ Field RowSplitter::read_csv_field(std::size_t& at) {
         } else if (!quoted && ends_field(at)) {
             quoted_fields_ += was_quoted ? 1 : 0;
             quoted_empty_fields_ += was_quoted && end == start ? 1 : 0;
-            return was_quoted ? Field(&text_[start], end - start) : plain_field(start, end);
+            return was_quoted ? Field(text_.data() + start, end - start) : plain_field(start, end);
         } else {
             lines_passed_ += mark == format_->newline ? 1 : 0;
             keep_until(at + 1);
@@ -180,7 +180,7 @@ Field RowSplitter::read_text_field(std::size_t& at) {
         }
         text_[end++] = byte;
     }
-    const Field field(&text_[start], end - start);
+    const Field field(text_.data() + start, end - start);
     if (needs_check && find_invalid_text(field, encoding_.width) != std::string_view::npos) {
         throw DataError("an escape gives a byte that is not valid in {}", encoding_.name);
     }
