@@ -54,7 +54,8 @@ public:
     std::size_t remaining() const { return bytes_.size() - position_; }
     bool at_end() const { return remaining() == 0; }
 
-    Bytes read_bytes(std::size_t count) {
+    // Forced inline here and below: in a whole-program build the compiler runs out of budget first.
+    [[gnu::always_inline]] Bytes read_bytes(std::size_t count) {
         if (count > remaining()) [[unlikely]] {
             throw_short_read(position_, count, bytes_.size());
         }
@@ -64,7 +65,7 @@ public:
     }
 
     template <Plain T>
-    T read() {
+    [[gnu::always_inline]] T read() {
         return load<T>(read_bytes(sizeof(T)).data());
     }
 
@@ -80,7 +81,7 @@ public:
         return PackedArray<T>(read_bytes(std::size_t{count} * sizeof(T)));
     }
 
-    Bytes read_rest() { return read_bytes(remaining()); }
+    [[gnu::always_inline]] Bytes read_rest() { return read_bytes(remaining()); }
 
     /// Text up to a NUL, which is consumed too.
     std::string_view read_c_string();

@@ -27,6 +27,10 @@ bool is_control(std::string_view character) {
 }
 
 std::string escape_bytes(std::string_view text, bool controls_too) {
+    if (std::all_of(text.begin(), text.end(),
+                    [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+        return std::string(text);
+    }
     std::string result;
     while (!text.empty()) {
         const std::size_t length = character_length(text);

@@ -72,14 +72,14 @@ public:
     const Byte* data() const { return bytes_; }
     Bytes bytes() const { return {bytes_, page_size}; }
 
-    Bytes slice(std::size_t at, std::size_t length) const {
+    [[gnu::always_inline]] Bytes slice(std::size_t at, std::size_t length) const {
         if (at > page_size || length > page_size - at) [[unlikely]] {
             throw_outside_page(at, length);
         }
         return {bytes_ + at, length};
     }
     template <Plain T>
-    T get(std::size_t at) const {
+    [[gnu::always_inline]] T get(std::size_t at) const {
         return load<T>(slice(at, sizeof(T)).data());
     }
 
@@ -112,7 +112,7 @@ public:
     static constexpr std::size_t line_pointer_position(std::size_t offset) {
         return page_header_size + (offset - 1) * line_pointer_size;
     }
-    LinePointer line_pointer(OffsetNumber offset) const {
+    [[gnu::always_inline]] LinePointer line_pointer(OffsetNumber offset) const {
         require_item(offset);
         return LinePointer::unpack(get<std::uint32_t>(line_pointer_position(offset)));
     }
@@ -130,7 +130,7 @@ public:
     }
 
 protected:
-    void require_item(OffsetNumber offset) const {
+    [[gnu::always_inline]] void require_item(OffsetNumber offset) const {
         if (offset == 0 || offset > item_count()) [[unlikely]] {
             throw_no_item(offset);
         }
@@ -152,7 +152,7 @@ public:
     // The constructor took a pointer to mutable bytes.
     Byte* data() const { return const_cast<Byte*>(PageView::data()); }
     MutableBytes bytes() const { return {data(), page_size}; }
-    MutableBytes slice(std::size_t at, std::size_t length) const {
+    [[gnu::always_inline]] MutableBytes slice(std::size_t at, std::size_t length) const {
         PageView::slice(at, length);
         return {data() + at, length};
     }
@@ -162,7 +162,7 @@ public:
     }
 
     template <Plain T>
-    void set(std::size_t at, const T& value) const {
+    [[gnu::always_inline]] void set(std::size_t at, const T& value) const {
         store(slice(at, sizeof(T)).data(), value);
     }
     void write(std::size_t at, Bytes content) const {

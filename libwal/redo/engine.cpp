@@ -222,9 +222,13 @@ private:
             effects = index == to.batch ? effects.first(to.cluster_effect)
                                         : effects_between(effects, records.data(),
                                                           records.data() + records.size());
-            for (const ClusterEffect& effect :
-                 effects.subspan(index == from.batch ? from.cluster_effect : 0)) {
-                change_cluster(effect);
+            effects = effects.subspan(index == from.batch ? from.cluster_effect : 0);
+            for (std::size_t at = 0; at < effects.size(); ++at) {
+                constexpr std::size_t lead = 8;
+                prefetch(*effects[std::min(at + 2 * lead, effects.size() - 1)].record);
+                __builtin_prefetch(
+                    effects[std::min(at + lead, effects.size() - 1)].record->main_data.data());
+                change_cluster(effects[at]);
             }
         }
     }

@@ -11,35 +11,88 @@
 
 namespace walkit {
 
+namespace {
+
+/// The plan was made by another core and most pages are in no cache, so redo would spend its time
+/// waiting for memory. Effects are taken in groups, whose misses can be waited for together.
+constexpr std::size_t group_size = 16;
+
+void prefetch_plan(std::span<const PageEffect> effects) {
+    for (const PageEffect& effect : effects.first(std::min(effects.size(), group_size))) {
+        prefetch(*effect.record);
+        prefetch(*effect.ref);
+    }
+}
+
+/// Most redo adds a line pointer and an item, at the two edges of the hole.
+void prefetch_hole(PageView page) {
+    __builtin_prefetch(page.data() + page.lower() % page_size);
+    __builtin_prefetch(page.data() + (page.upper() - 8) % page_size);
+}
+
+}  // namespace
+
 void Lane::apply(std::span<const PageEffect> effects) {
-    Frame* frame = nullptr;
-    std::size_t index = 0;
-    try {
-        for (; index < effects.size(); ++index) {
-            const PageEffect& effect = effects[index];
-            const PageId id = page_of(effect);
-            if (frame == nullptr || frame->id != id || !frame->in_use) {
-                if (id.fork == Fork::free_space) [[unlikely]] {
-                    free_space_changes_.push_back({.lsn = effect.record->lsn, .effect = &effect});
-                    has_listed_effects_ = true;
-                    continue;
-                }
-                frame = cache_.find(id);
-                if (frame != nullptr) [[likely]] {
-                    frame->recently_used = true;
-                } else {
-                    frame = &fetch(effect, id, effects.subspan(index));
-                }
-            }
-            apply_one(effect, *frame);
-            if (context_->check_image && frame->in_use) [[unlikely]] {
-                check_image(effects.subspan(index), frame->page());
+    prefetch_plan(effects);
+    std::array<PageCache::FrameIndex, group_size> frames;
+    while (!effects.empty()) {
+        const std::size_t count = std::min(effects.size(), group_size);
+        prefetch_plan(effects.subspan(count));
+        look_up(effects.first(count), frames);
+        for (std::size_t index = 0; index < count; ++index) {
+            try {
+                apply_next(effects.subspan(index), frames[index]);
+            } catch (DataError& error) {
+                error.add_context(fmt::format("{}, on {}", record_label(*effects[index].record),
+                                              page_of(effects[index])));
+                throw;
             }
         }
-    } catch (DataError& error) {
-        error.add_context(fmt::format("{}, on {}", record_label(*effects[index].record),
-                                      page_of(effects[index])));
-        throw;
+        effects = effects.subspan(count);
+    }
+}
+
+inline void Lane::look_up(std::span<const PageEffect> group,
+                          std::span<PageCache::FrameIndex> frames) {
+    std::array<const Byte*, group_size> pages;
+    std::size_t page_count = 0;
+    for (std::size_t index = 0; index < group.size(); ++index) {
+        const BlockRef& ref = *group[index].ref;
+        __builtin_prefetch(ref.data.data());
+        __builtin_prefetch(group[index].record->main_data.data());
+        if (index > 0 && group[index - 1].ref->block == ref.block &&
+            group[index - 1].ref->locator.relation == ref.locator.relation) {
+            frames[index] = frames[index - 1];
+            continue;
+        }
+        frames[index] = cache_.find(ref.page_id());
+        if (frames[index] != PageCache::none) {
+            pages[page_count] = cache_[frames[index]].bytes;
+            __builtin_prefetch(pages[page_count++]);
+        }
+    }
+    for (const Byte* page : std::span(pages).first(page_count)) {
+        prefetch_hole(PageView(page));
+    }
+}
+
+/// `guess` is probably the frame of the first effect's page.
+inline void Lane::apply_next(std::span<const PageEffect> effects, PageCache::FrameIndex guess) {
+    const PageEffect& effect = effects.front();
+    const PageId id = page_of(effect);
+    if (guess == PageCache::none || cache_[guess].id != id || !cache_[guess].in_use) [[unlikely]] {
+        if (id.fork == Fork::free_space) {
+            free_space_changes_.push_back({.lsn = effect.record->lsn, .effect = &effect});
+            has_listed_effects_ = true;
+            return;
+        }
+        guess = cache_.find(id);
+    }
+    Frame& frame = guess != PageCache::none ? cache_[guess] : fetch(effect, id, effects);
+    frame.recently_used = guess != PageCache::none;
+    apply_one(effect, frame);
+    if (context_->check_image && frame.in_use) [[unlikely]] {
+        check_image(effects, frame.page());
     }
 }
 
@@ -66,8 +119,11 @@ inline void Lane::list_free_space(const PageEffect& effect, std::uint8_t categor
             return;
         }
     }
-    free_space_changes_.push_back(
-        {effect.record->lsn, ref.locator, ref.block, category, category, nullptr});
+    FreeSpaceChange& change = free_space_changes_.emplace_back();
+    change.lsn = effect.record->lsn;
+    change.locator = ref.locator;
+    change.heap_block = ref.block;
+    change.category = change.highest = category;
 }
 
 void Lane::apply(std::span<const FreeSpaceChange> changes) {
@@ -76,20 +132,18 @@ void Lane::apply(std::span<const FreeSpaceChange> changes) {
         const PageId id = change.effect != nullptr
                               ? page_of(*change.effect)
                               : PageId{change.locator, Fork::free_space, place.block};
-        Frame* frame = cache_.find(id);
-        if (frame == nullptr) {
-            frame = &read(id, true);
-        }
-        frame->recently_used = true;
-        const Page page = frame->page();
+        const PageCache::FrameIndex index = cache_.find(id);
+        Frame& frame = index != PageCache::none ? cache_[index] : read(id, true);
+        frame.recently_used = true;
+        const Page page = frame.page();
         if (change.effect != nullptr) {
-            frame->dirty |= changed(pass_gate(*change.effect, page, context_->hints_logged));
+            frame.dirty |= changed(pass_gate(*change.effect, page, context_->hints_logged));
             continue;
         }
         if (page.is_new()) {
-            frame->dirty |= set_free_space_slot(page, place.slot, change.highest);
+            frame.dirty |= set_free_space_slot(page, place.slot, change.highest);
         }
-        frame->dirty |= set_free_space_slot(page, place.slot, change.category);
+        frame.dirty |= set_free_space_slot(page, place.slot, change.category);
     }
 }
 
@@ -146,7 +200,7 @@ void Lane::read_ahead(std::span<const PageEffect> coming) {
     for (const PageEffect& effect : coming) {
         const PageId id = page_of(effect);
         if (effect.record->lsn > read_ahead_until_ && id.fork == Fork::main &&
-            !replaces_page(effect) && cache_.find(id) == nullptr) {
+            !replaces_page(effect) && cache_.find(id) == PageCache::none) {
             context_->files->use(id.locator, id.fork).will_read(id.block);
         }
     }

@@ -8,7 +8,9 @@ namespace walkit {
 namespace {
 
 constexpr std::size_t huge_page_size = 2 << 20;
-constexpr std::size_t frames_per_huge_page = huge_page_size / page_size;
+/// At a stride of exactly 8 kB, all page headers would compete for the same few cache sets.
+constexpr std::size_t frame_stride = page_size + 64;
+constexpr std::size_t frames_per_huge_page = huge_page_size / frame_stride;
 constexpr std::size_t first_slab_frames = 32;
 
 }  // namespace
@@ -24,8 +26,8 @@ void PageCache::grow() {
     const std::size_t count = std::min(frames_.empty() ? first_slab_frames : frames_per_huge_page,
                                        capacity_ - frames_.size());
     const bool huge = count == frames_per_huge_page;
-    auto* const bytes = static_cast<Byte*>(
-        std::aligned_alloc(huge ? huge_page_size : page_size, count * page_size));
+    auto* const bytes = static_cast<Byte*>(huge ? std::aligned_alloc(huge_page_size, huge_page_size)
+                                                : std::aligned_alloc(64, count * frame_stride));
     if (bytes == nullptr) {
         capacity_ = frames_.size();  // Carry on with what there is.
         if (frames_.empty()) {
@@ -38,7 +40,7 @@ void PageCache::grow() {
         ::madvise(bytes, huge_page_size, MADV_HUGEPAGE);
     }
     for (std::size_t index = 0; index < count; ++index) {
-        frames_.push_back({.bytes = bytes + index * page_size});
+        frames_.push_back({.bytes = bytes + index * frame_stride});
     }
     for (std::size_t index = 1; index <= count; ++index) {
         free_frames_.push_back(static_cast<FrameIndex>(frames_.size() - index));

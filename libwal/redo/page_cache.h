@@ -11,6 +11,7 @@ namespace walkit {
 class PageCache {
 public:
     using FrameIndex = std::uint32_t;
+    static constexpr FrameIndex none = UINT32_MAX;
 
     struct Frame {
         PageId id;
@@ -28,17 +29,15 @@ public:
 
     PageCache(RelationFiles& files, std::size_t capacity);
 
-    /// A frame stays where it is until the next call of `add`.
-    Frame* find(const PageId& id) {
-        for (FrameIndex index = buckets_[bucket_of(id)]; index != none;) {
-            Frame& frame = frames_[index];
-            if (frame.id == id) {
-                return &frame;
-            }
-            index = frame.next_in_bucket;
+    FrameIndex find(const PageId& id) const {
+        FrameIndex index = buckets_[bucket_of(id)];
+        while (index != none && frames_[index].id != id) {
+            index = frames_[index].next_in_bucket;
         }
-        return nullptr;
+        return index;
     }
+    /// The reference holds until the next call of `add`.
+    Frame& operator[](FrameIndex index) { return frames_[index]; }
     /// A clean frame, with arbitrary bytes, for a page that is not cached. May write others out.
     Frame& add(const PageId& id);
     /// Forgets a page without writing it.
@@ -56,8 +55,6 @@ public:
     void discard_relation(const Locator& locator);
 
 private:
-    static constexpr FrameIndex none = UINT32_MAX;
-
     std::size_t bucket_of(const PageId& id) const {
         const std::uint64_t key =
             (std::uint64_t{raw(id.locator.relation) + (raw(id.locator.database) << 13)} << 32 |

@@ -32,7 +32,7 @@ enum class FreeSpaceNote : std::uint8_t {
 
 /// The gate before each redo function restores an image, or zeroes a page that the record will
 /// initialise, or skips a page that is missing or already has the change. These are its options.
-struct Gate {
+struct alignas(4) Gate {
     Stamp stamp = Stamp::always;
     FreeSpaceNote free_space = FreeSpaceNote::none;
     bool redo_after_image : 1 = false;
@@ -68,27 +68,22 @@ public:
 
     /// Puts a referenced page through the gate. A record may name one page more than once.
     void change(const Record& record, const BlockRef& ref, PageRedo redo, Gate gate = {}) {
-        lanes_[lane_of(ref.locator, ref.fork, ref.block, lanes_.size())].push_back(
-            {&record, &ref, redo, gate, 0});
+        add(lane_of(ref.locator, ref.fork, ref.block, lanes_.size()), record, ref, redo, gate, 0);
     }
     /// For a page that the record only locks, or logs only as an image.
     void restore_only(const Record& record, const BlockRef& ref, Gate gate = {}) {
         change(record, ref, nullptr, gate);
     }
     void clear_map_bits(const Record& record, const BlockRef& heap_ref, std::uint8_t bits) {
-        lanes_[lane_of(heap_ref.locator, Fork::visibility, {}, lanes_.size())].push_back(
-            {&record, &heap_ref, nullptr, {}, bits});
+        add(lane_of(heap_ref.locator, Fork::visibility, {}, lanes_.size()), record, heap_ref,
+            nullptr, {}, bits);
     }
 
     /// Changes state outside the relations. It runs beside page effects, in no order with them.
-    void change_cluster(const Record& record, ClusterRedo redo) {
-        cluster_.push_back({&record, redo, false});
-    }
+    void change_cluster(const Record& record, ClusterRedo redo) { add(record, redo, false); }
     /// The same, but after all earlier effects and before all later ones. Only a barrier may use
     /// RelationStorage or change what the gate or the paths of relations depend on.
-    void barrier(const Record& record, ClusterRedo redo) {
-        cluster_.push_back({&record, redo, true});
-    }
+    void barrier(const Record& record, ClusterRedo redo) { add(record, redo, true); }
 
     /// Only main forks are striped: a map's pages depend on each other.
     static std::size_t lane_of(const Locator& locator, Fork fork, BlockNumber block,
@@ -109,6 +104,23 @@ public:
     }
 
 private:
+    // Field by field: copying a temporary would read it back wider than it was written, a stall.
+    void add(std::size_t lane, const Record& record, const BlockRef& ref, PageRedo redo, Gate gate,
+             std::uint8_t map_bits) {
+        PageEffect& effect = lanes_[lane].emplace_back();
+        effect.record = &record;
+        effect.ref = &ref;
+        effect.redo = redo;
+        effect.gate = gate;
+        effect.map_bits_to_clear = map_bits;
+    }
+    void add(const Record& record, ClusterRedo redo, bool is_barrier) {
+        ClusterEffect& effect = cluster_.emplace_back();
+        effect.record = &record;
+        effect.redo = redo;
+        effect.is_barrier = is_barrier;
+    }
+
     std::vector<std::vector<PageEffect>> lanes_;
     std::vector<ClusterEffect> cluster_;
 };
