@@ -201,9 +201,10 @@ void PageCache::write_chosen() {
 
 void PageCache::discard_chosen() {
     // In reverse, so that frames are handed out again in the order of their blocks.
-    for (auto index = chosen_.rbegin(); index != chosen_.rend(); ++index) {
-        if (frames_[*index].in_use) {
-            discard(frames_[*index]);
+    std::ranges::reverse(chosen_);
+    for (const FrameIndex index : chosen_) {
+        if (frames_[index].in_use) {
+            discard(frames_[index]);
         }
     }
 }

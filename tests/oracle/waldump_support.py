@@ -5,9 +5,16 @@ import json
 import os
 import pty
 import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness import Release
+from harness.process import Result
+from harness.tools import Program
 
 
-def assert_same_text(ours, theirs):
+def assert_same_text(ours: str, theirs: str) -> None:
     """Reports the first line that differs, which pytest's own diff is too slow for."""
     if ours != theirs:
         pairs = itertools.zip_longest(ours.split("\n"), theirs.split("\n"))
@@ -15,28 +22,28 @@ def assert_same_text(ours, theirs):
         raise AssertionError(f"line {number}\nwaldump:    {mine}\npg_waldump: {other}")
 
 
-def pg_waldump(release, *arguments, env=None):
+def pg_waldump(release: Release, *arguments: object, env: Mapping[str, str] | None = None) -> str:
     """The server's output, which must not be empty. It calls the end of WAL an error."""
     result = release.run("pg_waldump", *arguments, status=None, env=env)
     assert result.stdout, result.stderr
     return result.stdout
 
 
-def json_lines(result):
+def json_lines(result: Result) -> list[Any]:
     return [json.loads(line) for line in result.stdout.split("\n")[:-1]]
 
 
-def segments_in(folder):
+def segments_in(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9A-F]" * 24))
 
 
-def flip_byte(path, offset):
+def flip_byte(path: Path, offset: int) -> None:
     content = bytearray(path.read_bytes())
     content[offset] ^= 0x10
     path.write_bytes(content)
 
 
-def on_terminal(program, *arguments):
+def on_terminal(program: Program, *arguments: object) -> str:
     """What a program writes to a terminal. It must fit in the terminal's buffer."""
     screen, terminal = pty.openpty()
     try:
