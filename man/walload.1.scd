@@ -89,7 +89,8 @@ server is up: autovacuum does not know of the new rows.
 	Each file's first line names its columns. Letter case does not count, and a
 	blank or hyphen matches an underscore. If it names all columns in another
 	order, that order is used, unless *--columns* gives one. A header that
-	contradicts the columns is refused.
+	contradicts the columns is refused. A title above a header that names every
+	column is skipped.
 
 *--delimiter*=_char_
 	What separates fields: a tab in text and a comma in CSV by default. A tab may

@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t chunk_headroom = 64 << 10;
 /// A first row that is longer is no header, and says nothing that is needed in advance.
 constexpr std::size_t max_header_size = 1 << 20;
+constexpr std::size_t max_title_rows = 20;
 
 MutableBytes writable_bytes(std::span<char> text) {
     return {reinterpret_cast<Byte*>(text.data()), text.size()};
@@ -39,22 +40,51 @@ bool ChunkReader::Lexer::is_bare(char byte, const CopyFormat& format) {
 ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding)
     : source_(std::move(source)),
       format_(std::move(format)),
-
       file_size_(source_.file ? source_.file->size() : 0) {
     extend_start();
     position_ = byte_order_mark_size(start_, encoding, name());
-    std::size_t end = find_first_row_end(position_);
+    std::optional<std::size_t> end = find_row_end(position_);
     while (format_.header && end > position_ &&
            start_.find_first_not_of("\r\n", position_) >= end) {
-        ++blank_lines_;
-        position_ = end;
-        end = find_first_row_end(position_);
+        ++skipped_lines_;
+        position_ = *end;
+        end = find_row_end(position_);
     }
-    first_row_ = start_.substr(position_, end - position_);
-    if (!first_row_.empty() && first_row_.back() != format_.newline) {
-        first_row_ += format_.newline;
+    if (format_.header && !end) {
+        throw DataError("{}: the header does not end; is a quote left open?", name());
     }
-    position_ = format_.header ? end : position_;
+    first_row_ = copy_row(position_, end.value_or(position_));
+    position_ = format_.header ? *end : position_;
+}
+
+bool ChunkReader::skip_titles(const std::function<LeadingRow(std::string)>& judge) {
+    const char newline = format_.newline;
+    std::size_t from = position_;
+    for (std::size_t row = 0; row < max_title_rows; ++row) {
+        const std::size_t end = find_row_end(from).value_or(from);
+        const LeadingRow kind = end == from ? LeadingRow::data : judge(copy_row(from, end));
+        if (kind == LeadingRow::data) {
+            break;
+        }
+        if (kind == LeadingRow::header) {
+            skipped_lines_ = lines_before_chunks() +
+                             std::count(&start_[position_], &start_[from], format_.newline);
+            first_row_ = copy_row(from, end);
+            position_ = end;
+            return true;
+        }
+        from = end;
+    }
+    format_.newline = newline;
+    return false;
+}
+
+std::string ChunkReader::copy_row(std::size_t from, std::size_t end) const {
+    std::string row = start_.substr(from, end - from);
+    if (!row.empty() && row.back() != format_.newline) {
+        row += format_.newline;
+    }
+    return row;
 }
 
 std::size_t ChunkReader::typical_line_size() const {
@@ -63,7 +93,7 @@ std::size_t ChunkReader::typical_line_size() const {
 
 std::uint64_t ChunkReader::lines_before_chunks() const {
     return format_.header
-               ? blank_lines_ + std::count(first_row_.begin(), first_row_.end(), format_.newline)
+               ? skipped_lines_ + std::count(first_row_.begin(), first_row_.end(), format_.newline)
                : 0;
 }
 
@@ -76,15 +106,12 @@ bool ChunkReader::extend_start() {
     return start_.size() > old_size;
 }
 
-std::size_t ChunkReader::find_first_row_end(std::size_t from) {
+std::optional<std::size_t> ChunkReader::find_row_end(std::size_t from) {
     const auto has_byte = [&](std::size_t at) { return at < start_.size() || extend_start(); };
     Lexer lexer;
     for (std::size_t at = from; has_byte(at); ++at) {
         if (at > max_header_size) {
-            if (format_.header) {
-                throw DataError("{}: the header does not end; is a quote left open?", name());
-            }
-            return from;
+            return std::nullopt;
         }
         const char byte = start_[at];
         if (lexer.is_bare(byte, format_) && (byte == '\n' || byte == '\r')) {

@@ -1,7 +1,9 @@
 // Cuts an input into chunks of whole rows, for threads to parse at once.
 #pragma once
 
+#include <functional>
 #include <mutex>
+#include <optional>
 
 #include "libwal/load/copy_format.h"
 #include "libwal/load/input_source.h"
@@ -33,6 +35,11 @@ public:
     /// Reads as far as the first row, skipping a byte order mark and taking the header.
     ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding);
 
+    enum class LeadingRow : std::uint8_t { title, header, data };
+    /// With a header, before the first read: takes a later row for it if only titles come before
+    /// that one. `judge` gets each row with its line break. Returns whether the header moved.
+    bool skip_titles(const std::function<LeadingRow(std::string)>& judge);
+
     /// Judged by the first few kilobytes.
     std::size_t typical_line_size() const;
     /// Before the first read.
@@ -43,7 +50,7 @@ public:
     /// The header, or without one a copy of the first row. Ends with a line break unless empty.
     const std::string& first_row() const { return first_row_; }
     /// The number of lines before the first row, and before the first chunk.
-    std::uint64_t lines_before_first_row() const { return blank_lines_; }
+    std::uint64_t lines_before_first_row() const { return skipped_lines_; }
     std::uint64_t lines_before_chunks() const;
 
     /// Numbers the chunk and reads its bytes, on any thread. False after the last.
@@ -63,7 +70,9 @@ private:
     };
 
     bool extend_start();
-    std::size_t find_first_row_end(std::size_t from);
+    /// Nothing if the row is too long to be a header.
+    std::optional<std::size_t> find_row_end(std::size_t from);
+    std::string copy_row(std::size_t from, std::size_t end) const;
     std::size_t fill_from_stream(std::span<char> out);
     /// The size of the part of the chunk that ends with its last whole row.
     std::size_t whole_rows_size(const Chunk& chunk);
@@ -74,7 +83,7 @@ private:
     std::size_t chunk_size_ = 4096;
     std::uint64_t file_size_;
     std::string first_row_;
-    std::uint64_t blank_lines_ = 0;
+    std::uint64_t skipped_lines_ = 0;
 
     std::mutex mutex_;
     std::string start_;  ///< What was read to find the first row.

@@ -157,11 +157,15 @@ private:
         return lines_before_ + line_in_chunk + 1;
     }
 
-    /// In all these cases the rows are those that COPY would make.
+    /// A title aside, the rows are in all these cases those that COPY would make.
     void warn_of_likely_mistakes() {
         const auto warn = [&](std::string_view text) {
             summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), text));
         };
+        if (layout_.has_title) {
+            warn(fmt::format("the header is in line {}; what stands above it was skipped",
+                             reader_.lines_before_first_row() + 1));
+        }
         if (layout_.starts_with_names) {
             warn("line 1 spells the column names and was loaded as a row; --header skips it");
         }

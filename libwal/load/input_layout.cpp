@@ -79,8 +79,7 @@ void apply_header(std::span<const Field> fields, const TargetTable& table, const
         if (named[field] != max_columns && named[field] != layout.columns[field]) {
             throw DataError(
                 "the header calls field {} {}, but it would go to column \"{}\"; list the columns "
-                "in the "
-                "file's order with --columns",
+                "in the file's order with --columns",
                 field + 1, quote_value(fields[field]), table.columns[layout.columns[field]].name);
         }
     }
@@ -88,11 +87,40 @@ void apply_header(std::span<const Field> fields, const TargetTable& table, const
         std::count(named.begin(), named.end(), max_columns) == std::ssize(named);
 }
 
+bool names_all_columns(std::span<const Field> fields, const TargetTable& table,
+                       const CopyFormat& format) {
+    return std::ranges::is_permutation(find_named_columns(fields, table, format),
+                                       table.input_columns);
+}
+
+/// A title is known by the header below it, and by not filling all columns. With one column
+/// neither says anything.
+bool skip_titles(ChunkReader& reader, const TargetTable& table, const TextEncoding& encoding) {
+    using LeadingRow = ChunkReader::LeadingRow;
+    const auto splitter = std::make_unique<RowSplitter>();
+    const auto judge = [&](std::string row) {
+        try {
+            splitter->start(row, reader.format(), encoding);
+            const std::span<const Field> fields = splitter->next_row();
+            if (names_all_columns(fields, table, reader.format())) {
+                return LeadingRow::header;
+            }
+            const auto filled = std::ranges::count_if(fields, std::not_fn(&Field::empty));
+            return filled < std::ssize(table.input_columns) ? LeadingRow::title : LeadingRow::data;
+        } catch (const DataError&) {
+            return LeadingRow::data;  // The load reports it, with its line.
+        }
+    };
+    return table.input_columns.size() > 1 && !reader.first_row().empty() &&
+           judge(reader.first_row()) != LeadingRow::header && reader.skip_titles(judge);
+}
+
 }  // namespace
 
-InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& table,
+InputLayout read_input_layout(ChunkReader& reader, const TargetTable& table,
                               const TextEncoding& encoding) {
     InputLayout layout{table.input_columns};
+    layout.has_title = reader.format().header && skip_titles(reader, table, encoding);
     std::string text = reader.first_row();
     const CopyFormat& format = reader.format();
     if (text.empty()) {
@@ -109,9 +137,7 @@ InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& tabl
         if (format.header) {
             apply_header(fields, table, format, layout);
         } else {
-            const std::vector<std::size_t> named = find_named_columns(fields, table, format);
-            layout.starts_with_names = std::is_permutation(
-                named.begin(), named.end(), layout.columns.begin(), layout.columns.end());
+            layout.starts_with_names = names_all_columns(fields, table, format);
         }
     } catch (DataError& error) {
         error.add_context(

@@ -14,12 +14,14 @@ struct InputLayout {
     bool starts_with_names = false;
     /// With --header: it has none of the columns' names.
     bool header_names_nothing = false;
+    /// With --header: rows above it were skipped.
+    bool has_title = false;
     /// Every field of the first row is quoted.
     bool quotes_everything = false;
 };
 
 /// Throws DataError, naming the file and the line, for a header that contradicts the table.
-InputLayout read_input_layout(const ChunkReader& reader, const TargetTable& table,
+InputLayout read_input_layout(ChunkReader& reader, const TargetTable& table,
                               const TextEncoding& encoding);
 
 /// Why a row has not `expected` fields, with the option to set if the row suggests one.

@@ -58,14 +58,25 @@ def test_saved_forms_give_the_rows_of_the_clean_file(scratch_load):
         assert scratch_load(content, *CSV, *options) == clean, content
 
 
+def test_a_title_above_the_header_is_skipped_and_rows_never_are(scratch_load):
+    clean = scratch_load(CLEAN, *CSV)[0]
+    for title, line in (("Customers\n", 2), ("sep=,\r\n", 2), ('"a\nb",,\nas of May,,\n,,\n\n', 6)):
+        stored, error = scratch_load(title + CLEAN, *CSV)
+        assert stored == clean and f"the header is in line {line};" in error
+    for content, columns in (("x,y\n1,2\na,b\n", "a text, b text"), ("x\na\nz\n", "a text"),
+                             ("a,b\n1,\na,b\n", "a text, b text")):
+        assert len(scratch_load(content, *CSV, columns=columns)[0][0]) == 2
+
+
 def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
     cases = [
         (CLEAN.replace(",", ";"), CSV, "line 1: the header has 1 field, not 3; they seem to be "
                                        "separated by \";\": set --delimiter ';'"),
         (CLEAN, ["--header"], "set --format csv --delimiter ','"),
         (CLEAN, CSV[:2], "this line names the columns, so add --header"),
-        ("Customers 2024\n" + CLEAN, CSV, "remove the line if it is a title"),
-        ("Customers 2024,,\n" + CLEAN, CSV, "if it is a title, remove it"),
+        ("Customers 2024\n" + CLEAN, CSV[:2], "remove the line if it is a title"),
+        ("Customers 2024,,\n" + CLEAN.replace("id,", "no,"), CSV, "if it is a title, remove it"),
+        ("Customers\n\n" + CLEAN.replace("Zoë", "Zoë, B"), CSV, "line 7: 4 fields, not 3"),
         (CLEAN.replace("born", "born,note"), CSV, '"note" is not a column to load'),
         (CLEAN.replace(",born", ""), CSV, 'it lacks "born"'),
         (CLEAN.replace("id,full_name", "full_name,key"), CSV, 'would go to column "id"'),
