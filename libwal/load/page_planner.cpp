@@ -21,11 +21,14 @@ PagePlanner::PagePlanner(BlockNumber first_block, PageView first_page, std::size
       row_by_row_(row_by_row),
       block_(first_block),
       free_bytes_(first_page.hole_size()),
-      item_count_(first_page.item_count()) {}
+      item_count_(first_page.item_count()) {
+    spare_pages_.start_command(block_ + (item_count_ > 0 ? 1 : 0));
+}
 
 void PagePlanner::place(RowBlock& block, PagePlan& plan) {
     plan.pages.clear();
     const std::span<RowBlock::Row> rows = block.rows();
+    command_has_rows_ = command_has_rows_ || !rows.empty();
     std::size_t page_start = 0;
     for (std::size_t index = 0; index < rows.size(); ++index) {
         RowBlock::Row& row = rows[index];
@@ -41,17 +44,31 @@ void PagePlanner::place(RowBlock& block, PagePlan& plan) {
         batch_bytes_ += row.input_size;
         if (++batch_rows_ == rows_per_batch || batch_bytes_ >= input_bytes_per_batch) {
             row.ends_batch = true;
+            spare_pages_.end_batch(block_);
             batch_rows_ = batch_bytes_ = 0;
         }
     }
     open_rows_.append(block, rows.subspan(page_start));
 }
 
-void PagePlanner::end_command() {
-    if (!open_rows_.rows().empty()) {
-        open_rows_.rows().back().ends_batch = true;
+void PagePlanner::end_command(PgVersion version) {
+    const std::span<RowBlock::Row> rows = open_rows_.rows();
+    if (!std::exchange(command_has_rows_, false)) {
+        return;
     }
+    rows.back().ends_batch = true;
     batch_rows_ = batch_bytes_ = 0;
+    spare_pages_.end_batch(block_);
+
+    const BlockNumber map_block =
+        rows.front().frozen ? visibility_map_block(block_) : last_map_block_;
+    const bool map_grew = std::exchange(map_block_at_command_start_, map_block) != map_block;
+    const bool leaves_page =
+        version >= PgVersion::v16 && !row_by_row_ && map_grew && spare_pages_.take_last();
+    if (leaves_page) {
+        free_bytes_ = 0;
+    }
+    spare_pages_.start_command(block_ + (leaves_page ? 2 : 1));
 }
 
 void PagePlanner::finish(PagePlan& plan) {

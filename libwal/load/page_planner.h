@@ -2,7 +2,9 @@
 // sees every row in order, so it does nothing else.
 #pragma once
 
+#include "heapfile/base/version.h"
 #include "libwal/load/row_block.h"
+#include "libwal/load/spare_pages.h"
 
 namespace walkit {
 
@@ -32,7 +34,7 @@ public:
     /// from `block`. The rows of the last page are copied and kept for the next call.
     void place(RowBlock& block, PagePlan& plan);
     /// Ends a COPY command, and with it a batch.
-    void end_command();
+    void end_command(PgVersion version);
     /// Lists the last page.
     void finish(PagePlan& plan);
 
@@ -45,9 +47,12 @@ private:
     RowBlock open_rows_;
     std::size_t free_bytes_;
     std::size_t item_count_;
+    bool command_has_rows_ = false;
     std::size_t batch_rows_ = 0;
     std::size_t batch_bytes_ = 0;
     BlockNumber last_map_block_ = BlockNumber::invalid;
+    BlockNumber map_block_at_command_start_ = BlockNumber::invalid;
+    SparePages spare_pages_;
 };
 
 }  // namespace walkit

@@ -53,7 +53,7 @@ void TableWriter::plan(RowBuffers& buffers, bool ends_command) {
     }
     heap_.planner().place(buffers.rows.heap, buffers.heap.plan);
     if (ends_command) {
-        heap_.planner().end_command();
+        heap_.planner().end_command(rules_.version);
     }
 }
 

@@ -1,5 +1,6 @@
 """walload logs what the server's COPY logs, and writes the pages that replaying it builds."""
 
+import os
 import random
 
 import pytest
@@ -9,12 +10,16 @@ from walload_support import copy_text, load, records, tuples, write_input
 
 WIDE = "a int, b char(1500)"
 MIXED = "a smallint, b text, c bigint, d varchar(40), e char(3), f int"
+MIXES = int(os.environ.get("WALKIT_LOAD_MIXES", 10))
 # Each file's number of rows, and whether they are frozen.
 SCENARIOS = {
     "a": [(12, True)],
     "b": [(6, False), (6, True)],
     "c": [(5, True), (1, False), (6, True)],
     "d": [(3, True), (1, False), (8, True)],
+    # From release 16 the server has spare pages after the first file, and goes on in the last.
+    "spare": [(331, True), (0, False), (2, False), (6, True)],
+    "spare_before_map": [(334, False), (1, True), (3, True), (1, False)],
 }
 
 
@@ -30,7 +35,7 @@ def make_cases(release):
     cases = {name: (WIDE, [([(n, "x") for n in range(count)], frozen) for count, frozen in files])
              for name, files in SCENARIOS.items()}
     chooser = random.Random(release.major)
-    for number in range(6):
+    for number in range(MIXES):
         cases[f"mix{number}"] = (MIXED, [
             (mixed_rows(chooser, chooser.choice((0, 1, 7, 300, 1000, 2500))),
              chooser.random() < 0.6) for _ in range(chooser.randint(2, 4))])
