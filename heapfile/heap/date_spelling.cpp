@@ -126,6 +126,13 @@ private:
 
     bool has_date() const { return part_count_ == parts_.size(); }
 
+    /// A zone may stand before the year: "17 Dec Europe/Paris 1997".
+    bool has_month_and_day() const {
+        const auto [first, second, third] = parts_;
+        return part_count_ == 2 && !first.must_be_year() && !second.must_be_year() &&
+               rules_.date_order != DateOrder::year_first;
+    }
+
     /// The date, by a form that is not three loose parts.
     void set_date(DatePart year, std::int64_t month, std::int64_t day) {
         require_spelling(part_count_ == 0);
@@ -266,7 +273,8 @@ private:
         } else if (is("now") || is("today") || is("tomorrow") || is("yesterday")) {
             throw DataError("its meaning depends on when it is read; write the date out");
         } else {
-            require_spelling(!word.empty() && (has_date() || (part_count_ > 0 && hour_)));
+            require_spelling(!word.empty() &&
+                             (has_date() || has_month_and_day() || (part_count_ > 0 && hour_)));
             take_while([](char next) { return next != '\0' && next != ',' && !is_space(next); });
             read_zone(start.substr(0, start.size() - rest_.size()));
         }

@@ -25,6 +25,10 @@ class Release:
         return run(as_server_user([self.bin / program, *arguments]), status=status, input=input,
                    env=env, cwd=Path("/"))
 
+    def has_lz4_toast(self) -> bool:
+        """conda-forge builds some releases without lz4."""
+        return self.major >= 14 and "--with-lz4" in self.run("pg_config", "--configure").stdout
+
     def controldata(self, data: Path) -> dict[str, str]:
         """What pg_controldata prints, by label."""
         text = self.run("pg_controldata", data).stdout
