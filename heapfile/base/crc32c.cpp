@@ -3,8 +3,7 @@
 #include <array>
 
 #if defined(__x86_64__)
-#include <nmmintrin.h>
-#include <wmmintrin.h>
+#include <immintrin.h>
 #endif
 
 namespace walkit {
@@ -58,21 +57,10 @@ template <std::size_t Length>
     return skip_zeros<2 * Length>(first) ^ skip_zeros<Length>(second) ^ third;
 }
 
-[[gnu::target("sse4.2,pclmul")]] std::uint32_t crc32c_hardware(Bytes bytes,
-                                                               std::uint32_t previous) {
-    constexpr std::size_t long_stream = 512;
-    constexpr std::size_t short_stream = 64;
-    std::uint64_t wide = ~previous;
+[[gnu::target("sse4.2"), gnu::always_inline]] inline std::uint32_t one_stream(std::uint64_t wide,
+                                                                              Bytes bytes) {
     const Byte* at = bytes.data();
     std::size_t left = bytes.size();
-    if (left >= 3 * short_stream) {
-        for (; left >= 3 * long_stream; left -= 3 * long_stream, at += 3 * long_stream) {
-            wide = three_streams<long_stream>(wide, at);
-        }
-        for (; left >= 3 * short_stream; left -= 3 * short_stream, at += 3 * short_stream) {
-            wide = three_streams<short_stream>(wide, at);
-        }
-    }
     for (; left >= 8; left -= 8, at += 8) {
         wide = _mm_crc32_u64(wide, load<std::uint64_t>(at));
     }
@@ -85,23 +73,73 @@ template <std::size_t Length>
         state = _mm_crc32_u16(state, load<std::uint16_t>(at));
         at += 2;
     }
-    if ((left & 1) != 0) {
-        state = _mm_crc32_u8(state, *at);
-    }
-    return ~state;
+    return (left & 1) != 0 ? _mm_crc32_u8(state, *at) : state;
 }
 
-const bool has_crc_instruction = [] {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("pclmul");
-}();
+constexpr std::size_t long_stream = 512;
+constexpr std::size_t short_stream = 64;
+
+[[gnu::target("sse4.2,pclmul")]] std::uint32_t update_by_instruction(std::uint64_t state,
+                                                                     Bytes bytes) {
+    for (; bytes.size() >= 3 * long_stream; bytes = bytes.subspan(3 * long_stream)) {
+        state = three_streams<long_stream>(state, bytes.data());
+    }
+    for (; bytes.size() >= 3 * short_stream; bytes = bytes.subspan(3 * short_stream)) {
+        state = three_streams<short_stream>(state, bytes.data());
+    }
+    return one_stream(state, bytes);
+}
+
+[[gnu::target("sse4.2")]] std::uint32_t crc_of_short_pair(Bytes first, Bytes second) {
+    return ~one_stream(one_stream(UINT32_MAX, first), second);
+}
+
+/// Replaces each 16 bytes of `early` by what has the same CRC `Distance` bytes later, and adds that
+/// to the bytes which are there.
+template <std::size_t Distance>
+[[gnu::target("avx512f,vpclmulqdq")]] inline __m512i fold(__m512i early, __m512i late) {
+    constexpr long long low = times_x(0x80000000, 8 * Distance + 31);
+    constexpr long long high = times_x(0x80000000, 8 * Distance - 33);
+    const __m512i factors = _mm512_set4_epi64(high, low, high, low);
+    return _mm512_clmulepi64_epi128(early, factors, 0x00) ^
+           _mm512_clmulepi64_epi128(early, factors, 0x11) ^ late;
+}
+
+constexpr std::size_t vector_step = 2 * sizeof(__m512i);
+
+/// For at least vector_step bytes.
+[[gnu::target("avx512f,vpclmulqdq,sse4.2")]] std::uint32_t update_by_vectors(std::uint32_t state,
+                                                                             Bytes bytes) {
+    constexpr std::size_t half = vector_step / 2;
+    __m512i first = _mm512_loadu_si512(bytes.data()) ^ _mm512_set_epi64(0, 0, 0, 0, 0, 0, 0, state);
+    __m512i second = _mm512_loadu_si512(bytes.data() + half);
+    for (bytes = bytes.subspan(vector_step); bytes.size() >= vector_step;
+         bytes = bytes.subspan(vector_step)) {
+        first = fold<vector_step>(first, _mm512_loadu_si512(bytes.data()));
+        second = fold<vector_step>(second, _mm512_loadu_si512(bytes.data() + half));
+    }
+    std::array<Byte, half> folded;
+    _mm512_storeu_si512(folded.data(), fold<half>(first, second));
+    return one_stream(one_stream(0, folded), bytes);
+}
 
 #endif
 
-}  // namespace
+CrcMethod find_crc_method() {
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("pclmul")) {
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq")
+                   ? CrcMethod::wide_vectors
+                   : CrcMethod::instruction;
+    }
+#endif
+    return CrcMethod::table;
+}
 
-std::uint32_t crc32c_portable(Bytes bytes, std::uint32_t previous) {
-    std::uint32_t state = ~previous;
+const CrcMethod crc_method = find_crc_method();
+
+std::uint32_t update_by_table(std::uint32_t state, Bytes bytes) {
     for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
         const std::uint64_t word = load<std::uint64_t>(bytes.data()) ^ state;
         state = 0;
@@ -112,16 +150,38 @@ std::uint32_t crc32c_portable(Bytes bytes, std::uint32_t previous) {
     for (const Byte byte : bytes) {
         state = (state >> 8) ^ slice_tables[0][(state ^ byte) & 0xFF];
     }
-    return ~state;
+    return state;
+}
+
+}  // namespace
+
+CrcMethod best_crc_method() {
+    return crc_method;
+}
+
+std::uint32_t crc32c_by([[maybe_unused]] CrcMethod method, Bytes bytes, std::uint32_t previous) {
+#if defined(__x86_64__)
+    if (method == CrcMethod::wide_vectors && bytes.size() >= 4 * vector_step) {
+        return ~update_by_vectors(~previous, bytes);
+    }
+    if (method != CrcMethod::table) {
+        return ~update_by_instruction(~previous, bytes);
+    }
+#endif
+    return ~update_by_table(~previous, bytes);
 }
 
 std::uint32_t crc32c(Bytes bytes, std::uint32_t previous) {
+    return crc32c_by(crc_method, bytes, previous);
+}
+
+std::uint32_t crc32c_joined(Bytes first, Bytes second) {
 #if defined(__x86_64__)
-    if (has_crc_instruction) [[likely]] {
-        return crc32c_hardware(bytes, previous);
+    if (crc_method != CrcMethod::table && first.size() < 3 * short_stream) {
+        return crc_of_short_pair(first, second);
     }
 #endif
-    return crc32c_portable(bytes, previous);
+    return crc32c(second, crc32c(first));
 }
 
 }  // namespace walkit

@@ -62,7 +62,7 @@ inline constexpr auto short_numbers = [] {
 // plus the width or the digits asked for.
 inline constexpr std::size_t number_room = 24;
 
-inline char* write_decimal(char* at, std::uint64_t value) {
+[[gnu::always_inline]] inline char* write_decimal(char* at, std::uint64_t value) {
     using namespace digit_words;
     if (value < short_numbers.size()) {
         const std::uint32_t entry = short_numbers[value];
@@ -76,7 +76,8 @@ inline char* write_decimal(char* at, std::uint64_t value) {
     return store_digits(at, digits + '0' * each_byte, leading_zeros(digits));
 }
 
-inline char* write_padded(char* at, std::uint64_t value, int width, char fill) {
+[[gnu::always_inline]] inline char* write_padded(char* at, std::uint64_t value, int width,
+                                                 char fill) {
     using namespace digit_words;
     constexpr int widest_quick = 16;
     if (value >= nine_digits || width > widest_quick) {

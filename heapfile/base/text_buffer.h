@@ -32,7 +32,7 @@ public:
     /// Appends text, characters, integers (in decimal), the types above and those of types.h.
     /// An Lsn prints as %X/%X and a Timestamp as pg_waldump prints it, in the local zone.
     template <class... Parts>
-    void put(const Parts&... parts) {
+    [[gnu::always_inline]] void put(const Parts&... parts) {
         (put_one(parts), ...);
     }
 
@@ -50,7 +50,8 @@ public:
     void truncate(std::size_t size) { size_ = size < size_ ? size : size_; }
 
 private:
-    char* room_for(std::size_t count) {
+    // Forced inline, so that a literal is copied by a few moves.
+    [[gnu::always_inline]] char* room_for(std::size_t count) {
         if (count > storage_.size() - size_) [[unlikely]] {
             grow(count);
         }
@@ -58,14 +59,16 @@ private:
     }
     void grow(std::size_t count);
 
-    void put_one(std::string_view text) {
-        text.copy(room_for(text.size()), text.size());
+    [[gnu::always_inline]] void put_one(std::string_view text) {
+        char* const at = room_for(text.size());
         size_ += text.size();
+        std::char_traits<char>::copy(at, text.data(), text.size());
     }
-    void put_one(const char* text) { put_one(std::string_view(text)); }
-    void put_one(char character) {
-        *room_for(1) = character;
+    [[gnu::always_inline]] void put_one(const char* text) { put_one(std::string_view(text)); }
+    [[gnu::always_inline]] void put_one(char character) {
+        char* const at = room_for(1);
         ++size_;
+        *at = character;
     }
     void put_one(bool) = delete;  // Each description spells truth its own way.
     template <std::unsigned_integral T>

@@ -59,14 +59,10 @@ struct WorkerPool::Shared {
         changed.notify_all();
     }
 
-    /// Waking a sleeping core takes longer than most waits last, so look a few times first.
     void await_change(std::unique_lock<std::mutex>& lock) {
-        constexpr int looks = 200;
         const std::uint64_t seen = changes;
         lock.unlock();
-        for (int look = 0; look < looks && changes == seen; ++look) {
-            std::this_thread::yield();
-        }
+        wait_briefly([&] { return changes != seen; });
         lock.lock();
         changed.wait(lock, [&] { return changes != seen || closing; });
     }
@@ -120,6 +116,17 @@ void WorkerPool::run(std::size_t count, const Task& task) {
     if (const std::exception_ptr failure = shared.failure) {
         shared.failure = nullptr;
         std::rethrow_exception(failure);
+    }
+}
+
+void WorkerPool::run_waiting(std::size_t count, const std::function<void(std::size_t)>& task) {
+    constexpr std::size_t waiting_threads = 8;
+    constexpr std::size_t worth_more_threads = 64;
+    const auto call = [&](std::size_t number, std::size_t /*worker*/) { task(number); };
+    if (size() > 1 && size() < waiting_threads && count >= worth_more_threads) {
+        WorkerPool(waiting_threads).run(count, call);
+    } else {
+        run(count, call);
     }
 }
 

@@ -112,7 +112,7 @@ private:
         }
         json.field("fork", ref.fork);
         json.field("block", ref.block);
-        json.field("will_init", static_cast<bool>(ref.will_init));
+        json.field("will_init", ref.will_init);
         json.field("data_bytes", ref.data.size());
         if (ref.has_image()) {
             json.begin_object("image");
@@ -120,7 +120,7 @@ private:
             json.field("hole_offset", ref.hole_offset);
             json.field("hole_length", ref.hole_length);
             json.field("compression", compression_name(ref.compression));
-            json.field("apply", static_cast<bool>(ref.apply_image));
+            json.field("apply", ref.apply_image);
             json.end_object();
         } else {
             json.field("image", std::nullopt);

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <mutex>
+
+#include "heapfile/base/worker_pool.h"
 
 namespace walkit {
 
@@ -15,6 +18,7 @@ class Turns {
 public:
     /// Waits until all earlier chunks have passed the step. False if one of them has failed.
     [[nodiscard]] bool wait(Step step, std::uint64_t chunk) {
+        wait_briefly([&] { return next_[index(step)] == chunk; });
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return next_[index(step)] == chunk || failed_chunk_ < chunk; });
         return failed_chunk_ > chunk;
@@ -52,7 +56,7 @@ private:
 
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::array<std::uint64_t, 3> next_{};
+    std::array<std::atomic<std::uint64_t>, 3> next_{};
     std::uint64_t failed_chunk_ = UINT64_MAX;
     std::exception_ptr failure_;
 };

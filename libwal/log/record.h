@@ -8,7 +8,8 @@ namespace walkit {
 
 enum class ImageCompression : std::uint8_t { none, pglz, lz4, zstd };
 
-struct BlockRef {
+// No bit-fields here or in Gate: setting one reads memory that another core may still hold.
+struct alignas(64) BlockRef {
     Locator locator;
     BlockNumber block{};
     Bytes data;
@@ -18,8 +19,8 @@ struct BlockRef {
     std::uint8_t id = 0;
     Fork fork = Fork::main;
     ImageCompression compression = ImageCompression::none;
-    bool will_init : 1 = false;
-    bool apply_image : 1 = false;  ///< False for an image logged only for consistency checking.
+    bool will_init = false;
+    bool apply_image = false;  ///< False for an image logged only for consistency checking.
 
     bool has_image() const { return !image.empty(); }
     PageId page_id() const { return {locator, fork, block}; }

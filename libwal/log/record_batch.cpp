@@ -36,13 +36,14 @@ void RecordBatch::read(const Log& log, LogStretch stretch, Lsn previous) {
     stretch_ = stretch;
     previous_ = previous;
     try {
-        refs_.reserve(max_block_refs(WalPageRun::max_bytes) + part_id::max_block + 1);
+        refs_.reserve(max_block_refs(WalPageRun::max_bytes) + part_id::max_block + 2);
         pages_.load(log, page_start(stretch.begin), stretch.end);
         if (!find_first_record()) {
             return;
         }
         first_ = log.format().record_start(next_);
         while (log.format().record_start(next_) < stretch.end && read_record()) {
+            read_common_records();
         }
         // A search starts at the top of the page.
         records_.erase(records_.begin(),
@@ -96,6 +97,41 @@ bool RecordBatch::find_first_record() {
     }
     stoppage_ = pages_.stoppage();
     return false;
+}
+
+/// Goes on for as long as records are faultless, of the common shape and within one page. What it
+/// stops at is left to read_record.
+void RecordBatch::read_common_records() {
+    if (next_ >= pages_.end() || next_ == page_start(next_)) {
+        return;
+    }
+    const PgVersion version = log_->format().version;
+    const Lsn page_end = next_ + left_in_page(next_);
+    const Lsn limit = std::min(stretch_.end, page_end - record_header_size);
+    Lsn start = next_;
+    Lsn previous = previous_;
+    for (const Byte* at = pages_.content(start); start < limit;) {
+        const auto header = load<RecordHeader>(at);
+        if (header.total_length < record_header_size || header.total_length > page_end - start ||
+            header.previous != previous || header.rmgr == RmgrId::xlog ||
+            raw(header.rmgr) >= builtin_rmgr_count) {
+            break;
+        }
+        const Bytes bytes(at, header.total_length);
+        Record& record = records_.emplace_back();
+        if (!parse_common_shape(bytes.subspan(record_header_size), record, refs_) ||
+            record_crc(bytes) != header.crc) {
+            records_.pop_back();
+            break;
+        }
+        copy_header(header, record);
+        record.version = version;
+        record.lsn = previous = start;
+        record.end_lsn = start = start + max_align(bytes.size());
+        at += max_align(bytes.size());
+    }
+    next_ = start;
+    previous_ = previous;
 }
 
 bool RecordBatch::read_record() {

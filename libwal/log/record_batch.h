@@ -48,6 +48,7 @@ private:
     };
 
     bool find_first_record();
+    void read_common_records();
     bool read_record();
     std::optional<Extent> follow_pages(Lsn start, std::uint32_t length);
     bool check_header(const RecordHeader& header, Lsn start);

@@ -1,6 +1,5 @@
 #include "libwal/log/record_parser.h"
 
-#include "heapfile/base/crc32c.h"
 #include "heapfile/base/cursor.h"
 #include "heapfile/base/error.h"
 
@@ -67,35 +66,11 @@ inline PayloadSizes parse_block_header(Cursor& in, PgVersion version, const Bloc
     return sizes;
 }
 
-/// Nearly all records name one page, without an image, and have little main data. Their headers
-/// lie at fixed places. Returns false, having changed nothing, for any other record.
-inline bool parse_common_shape(Bytes body, Record& record, std::vector<BlockRef>& refs) {
-    constexpr std::size_t headers_size = 22;
-    constexpr std::uint8_t other_shapes =
-        block_flag::has_image | block_flag::same_relation | block_flag::fork_mask;
-    const Byte* const at = body.data();
-    if (body.size() < headers_size || at[0] != 0 || (at[1] & other_shapes) != 0 ||
-        at[20] != part_id::short_data) {
-        return false;
-    }
-    const std::size_t data_size = load<std::uint16_t>(at + 2);
-    const std::size_t main_size = at[21];
-    if (headers_size + data_size + main_size != body.size() ||
-        ((at[1] & block_flag::has_data) != 0) != (data_size != 0)) {
-        return false;
-    }
-    BlockRef& ref = refs.emplace_back();
-    ref.locator = load<Locator>(at + 4);
-    ref.block = load<BlockNumber>(at + 16);
-    ref.data = {at + headers_size, data_size};
-    ref.will_init = (at[1] & block_flag::will_init) != 0;
-    record.blocks = {&ref, 1};
-    record.main_data = body.last(main_size);
-    return true;
-}
+}  // namespace
 
-[[gnu::noinline]] void parse_any_shape(Bytes body, Record& record, std::vector<BlockRef>& refs) {
-    Cursor in(body);
+void parse_record(Bytes bytes, Record& record, std::vector<BlockRef>& refs) {
+    Cursor in(bytes);
+    copy_header(in.read<RecordHeader>(), record);
     std::array<PayloadSizes, part_id::max_block + 1> sizes;
     std::size_t count = 0;
     std::size_t payload = 0;
@@ -142,26 +117,6 @@ inline bool parse_common_shape(Bytes body, Record& record, std::vector<BlockRef>
     }
     record.blocks = mine;
     record.main_data = {at, main_size};
-}
-
-}  // namespace
-
-void parse_record(Bytes bytes, Record& record, std::vector<BlockRef>& refs) {
-    Cursor in(bytes);
-    const auto header = in.read<RecordHeader>();
-    record.total_length = header.total_length;
-    record.xid = header.xid;
-    record.previous = header.previous;
-    record.info = header.info;
-    record.rmgr = header.rmgr;
-    if (!parse_common_shape(in.read_rest(), record, refs)) {
-        parse_any_shape(bytes.subspan(record_header_size), record, refs);
-    }
-}
-
-std::uint32_t record_crc(Bytes bytes) {
-    return crc32c(bytes.first(offsetof(RecordHeader, crc)),
-                  crc32c(bytes.subspan(record_header_size)));
 }
 
 }  // namespace walkit

@@ -19,6 +19,7 @@ public:
         while (const std::optional<LogStretch> stretch = take_stretch(ticket)) {
             batch.read(log_, *stretch);
             const std::exception_ptr failure = prepare(batch, worker);
+            wait_briefly([&] { return turn_ == ticket; });
             for (std::uint32_t seen = turn_; seen != ticket; seen = turn_) {
                 turn_.wait(seen);
             }

@@ -27,19 +27,25 @@ std::string time_in_utc(std::string_view typed) {
 
 }  // namespace
 
-TEST_CASE("CRC-32C gives the published check value on both paths") {
+TEST_CASE("CRC-32C gives the published check value") {
     CHECK(crc32c(as_bytes("123456789")) == 0xE3069283);
-    CHECK(crc32c_portable(as_bytes("123456789")) == 0xE3069283);
+    CHECK(crc32c_by(CrcMethod::table, as_bytes("123456789")) == 0xE3069283);
 }
 
-TEST_CASE("Both CRC paths agree at every length, alignment and split") {
+TEST_CASE("All CRC methods agree at every length, alignment and split") {
     std::mt19937 random(1);
     ByteVector bytes(3400);
     fill_randomly(bytes, random);
     for (std::size_t length = 0; length < 3390; ++length) {
-        const Bytes part = Bytes(bytes).subspan(length % 8, length);
-        const std::size_t split = random() % (length + 1);
-        REQUIRE(crc32c(part.subspan(split), crc32c(part.first(split))) == crc32c_portable(part));
+        const Bytes whole = Bytes(bytes).subspan(length % 8, length);
+        const std::uint32_t expected = crc32c_by(CrcMethod::table, whole);
+        const Bytes first = whole.first(random() % (length + 1));
+        const Bytes second = whole.subspan(first.size());
+        REQUIRE(crc32c_joined(first, second) == expected);
+        for (std::uint8_t number = 0; number <= raw(best_crc_method()); ++number) {
+            const auto method = static_cast<CrcMethod>(number);
+            REQUIRE(crc32c_by(method, second, crc32c_by(method, first)) == expected);
+        }
     }
 }
 
