@@ -1,5 +1,6 @@
 """Times whole processes, walkit and its peers by turns, and keeps the medians."""
 
+import mmap
 import os
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from harness.process import environment
 
 BUFFER_SIZE = 1 << 20
+MADV_POPULATE_WRITE = 23  # Linux's number, which Python 3.11 has no name for.
 
 
 def nothing(*_: object) -> None:
@@ -53,8 +55,17 @@ class Outcome:
         return self.peer.seconds / self.ours.seconds
 
 
+def touch_free_memory() -> None:
+    """A virtual machine's host takes free memory back, and the next touch then costs seconds for
+    each gigabyte. Whichever run met such memory would lose by chance."""
+    with mmap.mmap(-1, 2 << 30, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory.madvise(MADV_POPULATE_WRITE)
+
+
 def run_once(contender: Contender, *, check: bool) -> Figure:
     contender.prepare()
+    touch_free_memory()
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time is small; a child of this interpreter would inherit its peak memory.
         command = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, contender.command)]
@@ -71,6 +82,7 @@ def run_once(contender: Contender, *, check: bool) -> Figure:
 
 def measure(contest: Contest, runs: int) -> Outcome:
     contenders = [contest.ours, *contest.peers]
+    run_once(contest.ours, check=False)  # Brings the input into the page cache.
     rounds = [[run_once(contender, check=number == 0) for contender in contenders]
               for number in range(runs)]
     ours, *peers = (
@@ -96,6 +108,8 @@ def time_plain_io(inputs: Iterable[Path], output: Path | None = None, output_byt
                   removed: Iterable[Path] = (), sync: bool = False) -> float:
     """Seconds for one thread to read these files, write one of that size and remove some."""
     buffer = memoryview(bytearray(BUFFER_SIZE))
+    if output is not None:
+        touch_free_memory()
     start = time.perf_counter()
     for path in inputs:
         with path.open("rb", buffering=0) as source:
