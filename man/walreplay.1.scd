@@ -79,10 +79,11 @@ are safe.
 
 *--memory*=_SIZE_
 	Cache at most this much of the data, from 16MB. The default is 1GB. The WAL being read takes
-	up to about 20 MB more for each thread.
+	up to about 20 MB more for each thread, and up to 256 MB more from a compressed archive.
 
 *-j*, *--jobs*=_N_
-	Use _N_ threads. The default is all cores. The result does not depend on it.
+	Use _N_ threads. The default is all cores. From 2 on, up to 8 wait for the disk when many
+	files are made, synced or removed. The result does not depend on it.
 
 *-N*, *--no-sync*
 	Do not wait for writes to reach the disk. A power cut can then ruin the directory.

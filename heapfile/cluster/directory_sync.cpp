@@ -17,9 +17,8 @@ void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool) {
             sync_tree(fs, join_path(path, entry.name), pool);
         }
     }
-    pool.run(files.size(), [&](std::size_t index, std::size_t /*worker*/) {
-        fs.open(files[index], OpenMode::read)->sync();
-    });
+    pool.run_waiting(files.size(),
+                     [&](std::size_t index) { fs.open(files[index], OpenMode::read)->sync(); });
     fs.sync_directory(path);
 }
 
@@ -27,6 +26,9 @@ void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool) {
 
 void sync_data_directory(const DataDirectory& directory, WorkerPool& pool) {
     FileSystem& fs = directory.fs();
+    if (!fs.syncs()) {
+        return;
+    }
     for (const std::string_view folder :
          {"pg_wal", "global", "base", "pg_xact", "pg_multixact", "pg_commit_ts", "pg_twophase",
           "pg_logical", "pg_tblspc"}) {

@@ -37,14 +37,15 @@ OffsetNumber first_unused_offset(PageView page) {
 void defragment_heap_page(Page page, PgVersion version) {
     compact_items(page, version);
     // The bounds are sound now. An unused pointer loses whatever offset and length it still had.
-    std::size_t unused = 0;
-    const OffsetNumber count = page.item_count();
-    for (OffsetNumber offset = 1; offset <= count; ++offset) {
-        Byte* slot = page.data() + PageView::line_pointer_position(offset);
-        if (LinePointer::unpack(load<std::uint32_t>(slot)).state == ItemState::unused) {
-            store(slot, LinePointer{}.pack());
-            ++unused;
-        }
+    std::uint32_t unused = 0;
+    const std::size_t count = page.item_count();
+    Byte* const slots = page.data() + page_header_size;
+    for (std::size_t index = 0; index < count; ++index) {
+        constexpr std::uint32_t state_bits = LinePointer{0, ItemState::dead, 0}.pack();
+        const auto packed = load<std::uint32_t>(slots + index * line_pointer_size);
+        const bool is_unused = (packed & state_bits) == 0;
+        store(slots + index * line_pointer_size, is_unused ? 0 : packed);
+        unused += is_unused ? 1 : 0;
     }
     if (version >= PgVersion::v15) {
         drop_trailing_unused(page, 0);

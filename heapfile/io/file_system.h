@@ -93,6 +93,7 @@ public:
     virtual void sync_directory(const std::string& path) = 0;
     /// Turns every sync, of files opened from now on and of directories, into nothing.
     virtual void disable_sync() = 0;
+    virtual bool syncs() const = 0;
 
     std::unique_ptr<File> open(const std::string& path, OpenMode mode);
     bool exists(const std::string& path) { return status(path, Links::follow).has_value(); }

@@ -295,6 +295,7 @@ public:
     }
 
     void disable_sync() override { syncs_ = false; }
+    bool syncs() const override { return syncs_; }
 
 private:
     std::unique_ptr<File> open_existing(const std::string& path, int flags) const {

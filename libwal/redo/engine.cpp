@@ -3,17 +3,22 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "libwal/redo/lookahead.h"
 #include "libwal/rmgr/cluster_state.h"
 
 namespace walkit {
 namespace {
 
-constexpr std::size_t batches_per_worker = 8;
 constexpr std::size_t max_batches_per_window = 128;
 /// A shorter span is applied on one thread: handing it out would take longer.
 constexpr std::size_t least_parallel_records = 256;
 /// A page that bulk loading changed this much WAL ago may still be being filled.
 constexpr std::uint64_t filling_distance = 64 << 10;
+
+/// A small window stays in the processor's cache, but each may cost a sync of pg_control.
+std::size_t batches_per_window(std::size_t workers, bool syncs) {
+    return std::min((syncs ? 8 : 4) * workers, max_batches_per_window);
+}
 
 struct Window {
     std::vector<PlannedBatch> batches;
@@ -48,7 +53,7 @@ public:
           store_(store),
           cluster_(cluster),
           observer_(observer) {
-        const std::size_t size = std::min(batches_per_worker * pool.size(), max_batches_per_window);
+        const std::size_t size = batches_per_window(pool.size(), cluster.directory().fs().syncs());
         for (Window* window : {&current_, &next_}) {
             for (std::size_t index = 0; index < size; ++index) {
                 window->batches.emplace_back(store.lane_count());

@@ -7,84 +7,37 @@
 #include "heapfile/heap/free_space_map.h"
 #include "heapfile/page/checksum.h"
 #include "libwal/redo/gate.h"
+#include "libwal/redo/lookahead.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
 
-namespace {
-
-/// The plan was made by another core and most pages are in no cache, so redo would spend its time
-/// waiting for memory. Effects are taken in groups, whose misses can be waited for together.
-constexpr std::size_t group_size = 16;
-
-void prefetch_plan(std::span<const PageEffect> effects) {
-    for (const PageEffect& effect : effects.first(std::min(effects.size(), group_size))) {
-        prefetch(*effect.record);
-        prefetch(*effect.ref);
-    }
-}
-
-/// Most redo adds a line pointer and an item, at the two edges of the hole.
-void prefetch_hole(PageView page) {
-    __builtin_prefetch(page.data() + page.lower() % page_size);
-    __builtin_prefetch(page.data() + (page.upper() - 8) % page_size);
-}
-
-}  // namespace
-
 void Lane::apply(std::span<const PageEffect> effects) {
-    prefetch_plan(effects);
-    std::array<PageCache::FrameIndex, group_size> frames;
-    while (!effects.empty()) {
-        const std::size_t count = std::min(effects.size(), group_size);
-        prefetch_plan(effects.subspan(count));
-        look_up(effects.first(count), frames);
-        for (std::size_t index = 0; index < count; ++index) {
+    Lookahead lookahead(effects);
+    PageCache::FrameIndex frame = PageCache::none;
+    while (const std::size_t count = lookahead.start_group(cache_)) {
+        for (std::size_t index = 0; index < count; ++index, effects = effects.subspan(1)) {
             try {
-                apply_next(effects.subspan(index), frames[index]);
+                frame = apply_next(effects, lookahead.step(index, frame));
             } catch (DataError& error) {
-                error.add_context(fmt::format("{}, on {}", record_label(*effects[index].record),
-                                              page_of(effects[index])));
+                error.add_context(fmt::format("{}, on {}", record_label(*effects[0].record),
+                                              page_of(effects[0])));
                 throw;
             }
         }
-        effects = effects.subspan(count);
     }
 }
 
-inline void Lane::look_up(std::span<const PageEffect> group,
-                          std::span<PageCache::FrameIndex> frames) {
-    std::array<const Byte*, group_size> pages;
-    std::size_t page_count = 0;
-    for (std::size_t index = 0; index < group.size(); ++index) {
-        const BlockRef& ref = *group[index].ref;
-        __builtin_prefetch(ref.data.data());
-        __builtin_prefetch(group[index].record->main_data.data());
-        if (index > 0 && group[index - 1].ref->block == ref.block &&
-            group[index - 1].ref->locator.relation == ref.locator.relation) {
-            frames[index] = frames[index - 1];
-            continue;
-        }
-        frames[index] = cache_.find(ref.page_id());
-        if (frames[index] != PageCache::none) {
-            pages[page_count] = cache_[frames[index]].bytes;
-            __builtin_prefetch(pages[page_count++]);
-        }
-    }
-    for (const Byte* page : std::span(pages).first(page_count)) {
-        prefetch_hole(PageView(page));
-    }
-}
-
-/// `guess` is probably the frame of the first effect's page.
-inline void Lane::apply_next(std::span<const PageEffect> effects, PageCache::FrameIndex guess) {
+/// `guess` is probably the frame of the first effect's page. Returns a guess for the next.
+inline PageCache::FrameIndex Lane::apply_next(std::span<const PageEffect> effects,
+                                              PageCache::FrameIndex guess) {
     const PageEffect& effect = effects.front();
     const PageId id = page_of(effect);
     if (guess == PageCache::none || cache_[guess].id != id || !cache_[guess].in_use) [[unlikely]] {
         if (id.fork == Fork::free_space) {
             free_space_changes_.push_back({.lsn = effect.record->lsn, .effect = &effect});
             has_listed_effects_ = true;
-            return;
+            return PageCache::none;
         }
         guess = cache_.find(id);
     }
@@ -94,6 +47,7 @@ inline void Lane::apply_next(std::span<const PageEffect> effects, PageCache::Fra
     if (context_->check_image && frame.in_use) [[unlikely]] {
         check_image(effects, frame.page());
     }
+    return guess;
 }
 
 inline void Lane::apply_one(const PageEffect& effect, Frame& frame) {

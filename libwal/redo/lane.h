@@ -25,13 +25,6 @@ struct LaneContext {
     WarningSink warn;
 };
 
-/// Asks the processor for an object of up to two cache lines.
-template <class T>
-void prefetch(const T& object) {
-    __builtin_prefetch(&object);
-    __builtin_prefetch(reinterpret_cast<const Byte*>(&object + 1) - 1);
-}
-
 /// A change to a free space map. The heap pages of one map page are spread over all lanes, so
 /// lanes only list these, and a lane kept for the maps applies them.
 struct FreeSpaceChange {
@@ -73,8 +66,8 @@ public:
 private:
     using Frame = PageCache::Frame;
 
-    void look_up(std::span<const PageEffect> group, std::span<PageCache::FrameIndex> frames);
-    void apply_next(std::span<const PageEffect> effects, PageCache::FrameIndex guess);
+    PageCache::FrameIndex apply_next(std::span<const PageEffect> effects,
+                                     PageCache::FrameIndex guess);
     void apply_one(const PageEffect& effect, Frame& frame);
     Frame& fetch(const PageEffect& effect, const PageId& id, std::span<const PageEffect> coming);
     Frame& read(const PageId& id, bool blank_if_unreadable);

@@ -29,8 +29,10 @@ public:
 
     PageCache(RelationFiles& files, std::size_t capacity);
 
+    /// Where the search for a page starts.
+    const FrameIndex& bucket(const PageId& id) const { return buckets_[bucket_of(id)]; }
     FrameIndex find(const PageId& id) const {
-        FrameIndex index = buckets_[bucket_of(id)];
+        FrameIndex index = bucket(id);
         while (index != none && frames_[index].id != id) {
             index = frames_[index].next_in_bucket;
         }
@@ -38,6 +40,7 @@ public:
     }
     /// The reference holds until the next call of `add`.
     Frame& operator[](FrameIndex index) { return frames_[index]; }
+    const Frame& operator[](FrameIndex index) const { return frames_[index]; }
     /// A clean frame, with arbitrary bytes, for a page that is not cached. May write others out.
     Frame& add(const PageId& id);
     /// Forgets a page without writing it.

@@ -106,8 +106,7 @@ void RelationFiles::remove_dropped(WorkerPool& pool) {
         relations_.erase(found);
         return false;
     });
-    pool.run(dropped_.size(),
-             [&](std::size_t index, std::size_t /*worker*/) { remove_files(dropped_[index]); });
+    pool.run_waiting(dropped_.size(), [&](std::size_t index) { remove_files(dropped_[index]); });
     dropped_.clear();
 }
 
@@ -123,7 +122,7 @@ void RelationFiles::settle(WorkerPool& pool) {
             }
         }
     }
-    pool.run(due.size(), [&](std::size_t index, std::size_t /*worker*/) {
+    pool.run_waiting(due.size(), [&](std::size_t index) {
         due[index]->create();
         due[index]->close();
     });
@@ -140,7 +139,7 @@ void RelationFiles::sync(WorkerPool& pool) {
             }
         }
     }
-    pool.run(files.size(), [&](std::size_t index, std::size_t /*worker*/) {
+    pool.run_waiting(files.size(), [&](std::size_t index) {
         files[index]->sync_contents();
         files[index]->close();
     });

@@ -30,16 +30,24 @@ enum class FreeSpaceNote : std::uint8_t {
     page_space,         ///< Plain free space, whenever the page exists.
 };
 
+/// A hint of what redo will touch beside the page's header, for fetching it ahead.
+enum class Footprint : std::uint8_t {
+    hole_edges,
+    line_pointers,  ///< And the hole's edges.
+    whole_page,
+};
+
 /// The gate before each redo function restores an image, or zeroes a page that the record will
 /// initialise, or skips a page that is missing or already has the change. These are its options.
-struct alignas(4) Gate {
+struct Gate {
     Stamp stamp = Stamp::always;
     FreeSpaceNote free_space = FreeSpaceNote::none;
-    bool redo_after_image : 1 = false;
+    Footprint footprint = Footprint::hole_edges;
+    bool redo_after_image = false;
     /// A missing, new or unreadable page is initialised instead of being skipped.
-    bool init_if_missing : 1 = false;
+    bool init_if_missing = false;
     /// A hint that the page is being filled once and can leave the cache soon.
-    bool bulk_write : 1 = false;
+    bool bulk_write = false;
 };
 
 struct PageEffect {
@@ -67,7 +75,8 @@ public:
     explicit Plan(std::size_t lanes = 1) : lanes_(lanes) {}
 
     /// Puts a referenced page through the gate. A record may name one page more than once.
-    void change(const Record& record, const BlockRef& ref, PageRedo redo, Gate gate = {}) {
+    [[gnu::always_inline]] void change(const Record& record, const BlockRef& ref, PageRedo redo,
+                                       Gate gate = {}) {
         add(lane_of(ref.locator, ref.fork, ref.block, lanes_.size()), record, ref, redo, gate, 0);
     }
     /// For a page that the record only locks, or logs only as an image.
@@ -105,8 +114,8 @@ public:
 
 private:
     // Field by field: copying a temporary would read it back wider than it was written, a stall.
-    void add(std::size_t lane, const Record& record, const BlockRef& ref, PageRedo redo, Gate gate,
-             std::uint8_t map_bits) {
+    [[gnu::always_inline]] void add(std::size_t lane, const Record& record, const BlockRef& ref,
+                                    PageRedo redo, Gate gate, std::uint8_t map_bits) {
         PageEffect& effect = lanes_[lane].emplace_back();
         effect.record = &record;
         effect.ref = &ref;

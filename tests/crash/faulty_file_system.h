@@ -46,6 +46,7 @@ public:
     void rename(const std::string& from, const std::string& to) override;
     void sync_directory(const std::string& path) override;
     void disable_sync() override { syncs_ = false; }
+    bool syncs() const override { return syncs_; }
 
 private:
     class FaultyFile;

@@ -25,6 +25,7 @@ public:
     void rename(const std::string& from, const std::string& to) override;
     void sync_directory(const std::string& /*path*/) override {}
     void disable_sync() override {}
+    bool syncs() const override { return false; }
 
 private:
     /// Null for a directory.

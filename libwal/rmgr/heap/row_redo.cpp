@@ -21,7 +21,7 @@ bool is_hot_update(const Record& record) {
 }
 
 /// Block 0, which the gate will zero exactly if redo is going to initialise it.
-const BlockRef& target_block(const Record& record) {
+[[gnu::always_inline]] inline const BlockRef& target_block(const Record& record) {
     const BlockRef& ref = record.block(0);
     if (ref.will_init != fills_empty_page(record)) [[unlikely]] {
         throw DataError("the record and its block reference disagree on whether the page is new");
@@ -55,8 +55,9 @@ void plan_map_clear(const Record& record, Plan& plan) {
 }
 
 /// Reserves the tuple and writes its header. Returns where its body goes.
-inline Byte* start_tuple(Page page, ItemPointer self, const LoggedTuple& logged,
-                         std::size_t body_size, Xid xmin, Xid xmax = Xid::invalid) {
+[[gnu::always_inline]] inline Byte* start_tuple(Page page, ItemPointer self,
+                                                const LoggedTuple& logged, std::size_t body_size,
+                                                Xid xmin, Xid xmax = Xid::invalid) {
     const Tuple tuple = reserve_tuple(page, self.offset, tuple_header_size + body_size);
     tuple.set_xmin(xmin);
     tuple.set_xmax(xmax);
@@ -131,7 +132,8 @@ void redo_multi_insert(const Record& record, const BlockRef& ref, Page page) {
     }
 }
 
-void plan_insertion(const Record& record, Plan& plan, std::uint8_t flags, PageRedo redo) {
+[[gnu::always_inline]] inline void plan_insertion(const Record& record, Plan& plan,
+                                                  std::uint8_t flags, PageRedo redo) {
     if ((flags & insert_flag::all_visible_cleared) != 0) {
         plan_map_clear<visibility_bit::both>(record, plan);
     }

@@ -65,7 +65,8 @@ void redo_visible_map_page(const Record& record, const BlockRef& /*ref*/, Page m
 void plan_heap_prune(const Record& record, Plan& plan) {
     const bool frees_space = HeapPrune::decode_header(record).changes_line_pointers;
     plan.change(record, record.block(0), redo_prune,
-                {.free_space = frees_space ? FreeSpaceNote::heap_space : FreeSpaceNote::none});
+                {.free_space = frees_space ? FreeSpaceNote::heap_space : FreeSpaceNote::none,
+                 .footprint = Footprint::whole_page});
 }
 
 void plan_heap_visible(const Record& record, Plan& plan) {
