@@ -1,7 +1,6 @@
 #include "heapfile/page/items.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "heapfile/base/error.h"
 
@@ -31,46 +30,70 @@ std::span<StoredItem> list_stored_items(PageView page, std::span<StoredItem> roo
     return room.first(count);
 }
 
-/// Whether each item lies below the one before. Throws unless all fit between pd_upper and `top`.
-bool check_items(PageView page, std::span<const StoredItem> items, std::size_t top) {
+/// Neighbouring items that stay neighbours.
+struct ItemMove {
+    std::uint16_t from;
+    std::uint16_t to;
+    std::uint16_t size;
+};
+
+/// Points the items at their places in a stack that grows down from the special area, and sets
+/// pd_upper. Returns the moves that bring their bytes there.
+std::span<ItemMove> stack_items(Page page, std::span<const StoredItem> items,
+                                std::span<ItemMove> room) {
     const std::size_t upper = page.upper();
-    std::size_t total = 0;
-    std::size_t lowest = top;
-    bool descending = true;
-    for (const StoredItem& item : items) {
+    const std::size_t special = page.special();
+    std::size_t count = 0;
+    std::size_t top = special;
+    for (; !items.empty() && items[0].start() + items[0].size() == top && items[0].start() >= upper;
+         items = items.subspan(1)) {
+        top = items[0].start();  // In place already.
+    }
+    std::size_t run_start = top;
+    std::size_t run_top = top;
+    const auto end_run = [&] {
+        if (run_start != top) {
+            room[count++] = {static_cast<std::uint16_t>(run_start), static_cast<std::uint16_t>(top),
+                             static_cast<std::uint16_t>(run_top - top)};
+        }
+        run_top = top;
+    };
+    for (const StoredItem item : items) {
         const std::size_t end = item.start() + item.size();
-        total += item.size();
-        if (item.start() < upper || end > top || upper + total > top) [[unlikely]] {
+        if (item.start() < upper || end > special || upper + item.size() > top) [[unlikely]] {
             throw DataError("item {} ({} bytes at {}) overlaps another or is outside {} to {}",
                             (item.position - page_header_size) / line_pointer_size + 1,
-                            LinePointer::unpack(item.pointer).length, item.start(), upper,
-                            page.special());
+                            LinePointer::unpack(item.pointer).length, item.start(), upper, special);
         }
-        descending &= end <= std::exchange(lowest, item.start());
-    }
-    return descending;
-}
-
-/// Stacks the items downwards from `top`, taking their bytes from `source`, which has the
-/// page's layout. Neighbours that stay neighbours move in one piece. Returns the lowest byte used.
-std::size_t stack_items(Page page, const Byte* source, std::span<const StoredItem> items,
-                        std::size_t top) {
-    std::size_t run_start = 0;
-    std::size_t run_size = 0;
-    for (const StoredItem item : items) {
-        if (item.start() + item.size() != run_start) {
-            std::memmove(page.data() + top, source + run_start, run_size);
-            run_size = 0;
+        if (end != run_start) {
+            end_run();
         }
         run_start = item.start();
-        run_size += item.size();
         top -= item.size();
         // The offset is a packed pointer's lowest field.
         store(page.data() + item.position,
               static_cast<std::uint32_t>(item.pointer - run_start + top));
     }
-    std::memmove(page.data() + top, source + run_start, run_size);
-    return top;
+    end_run();
+    page.set_upper(top);
+    return room.first(count);
+}
+
+/// Any move may land on another's source. So the largest is made in place, and the others wait
+/// outside the page meanwhile.
+void move_items(Page page, std::span<ItemMove> moves) {
+    if (moves.empty()) {
+        return;
+    }
+    std::swap(moves.front(), *std::ranges::max_element(moves, {}, &ItemMove::size));
+    alignas(64) std::array<Byte, page_size> waiting;
+    for (const ItemMove& move : moves.subspan(1)) {
+        std::memcpy(&waiting[move.to], page.data() + move.from, move.size);
+    }
+    std::memmove(page.data() + moves[0].to, page.data() + moves[0].from, moves[0].size);
+    for (const ItemMove& move : moves.subspan(1)) {
+        std::memcpy(page.data() + move.to, &waiting[move.to], move.size);
+    }
 }
 
 }  // namespace
@@ -108,29 +131,13 @@ MutableBytes reserve_item_checked(Page page, OffsetNumber offset, std::size_t le
 
 void compact_items(Page page, PgVersion version) {
     page.require_sound_bounds();
-    const std::size_t upper = page.upper();
-    std::array<StoredItem, max_line_pointers> room;
-    std::span<StoredItem> items = list_stored_items(page, room);
-    std::size_t top = page.special();  // Items from here up are in place already.
-    while (!items.empty() && items[0].start() + items[0].size() == top &&
-           items[0].start() >= upper) {
-        top = items[0].start();
-        items = items.subspan(1);
-    }
-
-    bool descending = check_items(page, items, top);
-    if (!descending && version == PgVersion::v13) {
+    std::array<StoredItem, max_line_pointers> item_room;
+    const std::span<StoredItem> items = list_stored_items(page, item_room);
+    if (version == PgVersion::v13) {
         std::ranges::sort(items, std::greater(), &StoredItem::start);
-        descending = true;
     }
-    if (descending) {
-        // Each item moves up, onto space that those before it have left.
-        page.set_upper(stack_items(page, page.data(), items, top));
-        return;
-    }
-    alignas(64) std::array<Byte, page_size> copy;
-    std::memcpy(copy.data() + upper, page.data() + upper, top - upper);
-    page.set_upper(stack_items(page, copy.data(), items, top));
+    std::array<ItemMove, max_line_pointers> move_room;
+    move_items(page, stack_items(page, items, move_room));
 }
 
 }  // namespace walkit
