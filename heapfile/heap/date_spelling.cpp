@@ -334,6 +334,9 @@ private:
              (second.value > 12 || first.value == second.value))) {
             return {2, 0, 1};
         }
+        if (year_is_last && first.value > 12 && second.value <= 12) {
+            throw DataError("the day seems to come before the month; set --datestyle DMY");
+        }
         throw DataError(
             "the order of day, month and year is ambiguous; set --datestyle to DMY, MDY or YMD");
     }

@@ -7,7 +7,8 @@ namespace walkit {
 void throw_not_a_number(std::string_view text) {
     text = trim(text);
     const bool only_digits_and_marks =
-        !text.empty() && text.find_first_not_of("+-0123456789,.' ") == std::string_view::npos;
+        !text.empty() && text.find_first_not_of("+-0123456789,.' ") == std::string_view::npos &&
+        text.find_first_of("+-", 1) == std::string_view::npos;
     if (only_digits_and_marks && text.find_first_of(",' ") != std::string_view::npos) {
         throw DataError("a number takes no thousands separator, and its decimal mark is a point");
     }

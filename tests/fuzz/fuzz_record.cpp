@@ -28,6 +28,30 @@ private:
     const DataDirectory* directory_;
 };
 
+bool same_place(Bytes left, Bytes right) {
+    return left.size() == right.size() && (left.empty() || left.data() == right.data());
+}
+
+/// Parses with the reader's short cut too, which must accept no more and find the same.
+void parse_both_ways(Bytes bytes, Record& record, std::vector<BlockRef>& refs) {
+    Record quick;
+    std::vector<BlockRef> quick_refs;
+    const bool is_common = parse_common_shape(bytes.subspan(record_header_size), quick, quick_refs);
+    try {
+        parse_record(bytes, record, refs);
+    } catch (const DataError&) {
+        require(!is_common, "a record of the common shape is well formed");
+        throw;
+    }
+    const auto same_ref = [](const BlockRef& left, const BlockRef& right) {
+        return left.page_id() == right.page_id() && left.will_init == right.will_init &&
+               same_place(left.data, right.data) && same_place(left.image, right.image);
+    };
+    require(!is_common || (same_place(quick.main_data, record.main_data) &&
+                           std::ranges::equal(quick.blocks, record.blocks, same_ref)),
+            "both parsers agree");
+}
+
 void redo_on_pages(const Plan& plan, Cursor pages) {
     for (const PageEffect& effect : plan.lane(0)) {
         // On the heap, where a sanitizer sees the first byte past either end.
@@ -62,7 +86,7 @@ void fuzz_record(Cursor in) {
     store(bytes.data(), static_cast<std::uint32_t>(length));
     std::vector<BlockRef> refs;
     refs.reserve(max_block_refs(length));
-    parse_record(bytes, record, refs);
+    parse_both_ways(bytes, record, refs);
 
     const RecordType* type = RecordTypeIndex::of(record.version).find(record);
     if (type == nullptr) {

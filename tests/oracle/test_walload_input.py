@@ -83,6 +83,8 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
         (CLEAN.replace("1999-12-31", "01/02/1999"), CSV,
          'in.csv, line 5: column "born" (date), value "01/02/1999": the order of day, month and '
          'year is ambiguous; set --datestyle'),
+        (CLEAN.replace("1999-12-31", "31.12.1999"), CSV, "set --datestyle DMY"),
+        (CLEAN.replace("3,Z", "3.0-,Z"), CSV, "with any sign before them"),
         (CLEAN.replace("3,Z", '"3,000",Z'), CSV, "no thousands separator"),
         (CLEAN.replace("Zoë", '"Zoë'), CSV, "line 5: a quote opens and is never closed"),
         (CLEAN.replace("Zoë", "Zoë, B"), CSV, "line 5: 4 fields, not 3"),

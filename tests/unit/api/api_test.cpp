@@ -210,6 +210,32 @@ TEST_CASE_METHOD(LoadedPair, "A replay stops at each kind of target") {
     }
 }
 
+TEST_CASE_METHOD(LoadedPair, "A load converts text and times, and remarks on likely mistakes") {
+    walkit::write_file(*fs, directory + "/rows", walkit::as_bytes("2000-01-01 01:00:01, \xE9\n"));
+    std::string warnings;
+    wal::Load load(copy, "", "");
+    load.columns("t timestamptz, s text").csv().encoding("LATIN1").time_zone("Europe/Berlin");
+    load.on_warning([&](std::string_view text) { warnings += text; });
+    load.sync(false).file(directory + "/rows").run();
+    CHECK_THAT(warnings, Contains("blanks around text"));
+
+    primary = copy;
+    const wal::Bytes body = find("MULTI_INSERT+INIT").multi_insert().value().tuples.at(0).body;
+    CHECK(walkit::load<std::int64_t>(&body[1]) == 1'000'000);  // Microseconds since 2000, in UTC.
+    CHECK(walkit::as_text(body.subspan(10)) == " é");
+}
+
+TEST_CASE_METHOD(LoadedPair, "A replay follows a tablespace link only where it is mapped") {
+    const std::string live = directory + "/live=1";
+    const std::string own = directory + "/own";
+    walkit::make_directories(*fs, own + "/PG_18_202506291");
+    walkit::make_directories(*fs, copy + "/pg_tblspc");
+    fs->make_link(live, copy + "/pg_tblspc/16400");
+    CHECK_THROWS_WITH(replay().run(), Contains(live));
+    replay().map_tablespace(live, own).run();
+    CHECK(fs->read_link(copy + "/pg_tblspc/16400") == own);
+}
+
 TEST_CASE("Bad arguments throw the public error") {
     NewLog log;
     append_many(log.writer);
