@@ -60,8 +60,7 @@ private:
         if (failed) {
             throw DataError(
                 "{}, line {}: the character that starts with byte 0x{:02X} is not valid in {}, or "
-                "has no "
-                "equivalent in the database's {}; see --encoding",
+                "has no equivalent in the database's {}; see --encoding",
                 path(), line_, static_cast<Byte>(*in), from_.name, to_.name);
         }
         std::memmove(original_.data(), in, unconverted_);

@@ -114,8 +114,7 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
         options.logging == RowLogging::none && level != WalLevel::minimal) {
         throw Error(
             "--no-wal needs wal_level=minimal, and the server last ran with {}: backups and "
-            "standbys would miss the rows; "
-            "load without --no-wal",
+            "standbys would miss the rows; load without --no-wal",
             wal_level_name(level));
     }
     const ConfiguredSettings settings = read_configured_settings(directory);

@@ -70,8 +70,7 @@ void require_may_be_null(const ColumnRow& column) {
     if (column.has_default || column.identity != 0) {
         throw Error(
             "column \"{}\" is left out but has a default, which only the server can compute; put "
-            "its values in "
-            "the input, or drop the default for the load",
+            "its values in the input, or drop the default for the load",
             column.name);
     }
     if (column.not_null) {
@@ -138,8 +137,7 @@ void describe_columns(const Catalog& catalog, const Relation& relation, const Ta
         if (!kind) {
             throw Error(
                 "column \"{}\" has the unsupported type {}; load it as text and change its type "
-                "afterwards, or "
-                "leave it out with --columns. The supported types are {}",
+                "afterwards, or leave it out with --columns. The supported types are {}",
                 column.name, type_name(catalog, relation.database, column.type),
                 known_type_names());
         }

@@ -82,16 +82,14 @@ void require_not_decoded(const DataDirectory& directory, const Catalog& catalog,
             std::ranges::count(publishing, row.get<Oid>("oid")) != 0) {
             throw Error(
                 "it is in the publication \"{}\", and walload's records are not meant for logical "
-                "decoding; take it out "
-                "for the load, or use the server's COPY",
+                "decoding; take it out for the load, or use the server's COPY",
                 row.get_name("pubname"));
         }
     });
     if (const auto slots = logical_slots(directory, table.database); !slots.empty()) {
         throw Error(
             "the logical slot \"{}\" would decode it, and walload's records are not meant for "
-            "that; drop the slot, or "
-            "use the server's COPY",
+            "that; drop the slot, or use the server's COPY",
             slots[0]);
     }
 }

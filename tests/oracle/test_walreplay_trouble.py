@@ -1,6 +1,7 @@
 """walreplay on WAL and directories that are wrong: it names the cause, and nothing is lost."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -180,9 +181,11 @@ def test_ctrl_c_stops_cleanly_and_says_how_to_go_on(release, sample, data, tools
 
 
 def test_many_relations_need_few_open_files(release, clusters, tools, scratch):
+    count = int(os.environ.get("WALKIT_RELATIONS", 600))
+
     def script(server, _):
         server.sql("SELECT format('CREATE TABLE t%s AS SELECT 1', n)"
-                   " FROM generate_series(1, 600) n \\gexec")
+                   f" FROM generate_series(1, {count}) n \\gexec")
 
     workload = record_workload(release, clusters.create(scratch / "new"), scratch / "work", script)
     data = workload.copy_base(scratch / "data")
