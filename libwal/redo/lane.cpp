@@ -127,15 +127,15 @@ Lane::Frame& Lane::read(const PageId& id, bool blank_if_unreadable) {
     constexpr std::chrono::microseconds longer_than_a_cached_read{50};
     Frame& frame = cache_.add(id);
     const Page page = frame.page();
-    ForkFile& file = context_->files->use(id.locator, id.fork);
+    const RelationFiles::Lease file = context_->files->use(id.locator, id.fork);
     const auto start = std::chrono::steady_clock::now();
-    const bool past_end = file.read_pages(id.block, page.bytes()) == 0;
+    const bool past_end = file->read_pages(id.block, page.bytes()) == 0;
     last_read_was_slow_ = std::chrono::steady_clock::now() - start > longer_than_a_cached_read;
     frame.dirty = past_end && blank_if_unreadable;  // Writing it extends the file.
 
     if (const auto fault = find_page_fault(page, id.block, context_->has_checksums)) {
         const std::string text =
-            fmt::format(R"("{}", block {}: {})", file.path(), id.block, *fault);
+            fmt::format(R"("{}", block {}: {})", file->path(), id.block, *fault);
         if (!blank_if_unreadable) {
             cache_.discard(frame);
             throw DataError("{}", text);
@@ -155,7 +155,7 @@ void Lane::read_ahead(std::span<const PageEffect> coming) {
         const PageId id = page_of(effect);
         if (effect.record->lsn > read_ahead_until_ && id.fork == Fork::main &&
             !replaces_page(effect) && cache_.find(id) == PageCache::none) {
-            context_->files->use(id.locator, id.fork).will_read(id.block);
+            context_->files->use(id.locator, id.fork)->will_read(id.block);
         }
     }
     read_ahead_until_ = coming.back().record->lsn;
@@ -163,8 +163,8 @@ void Lane::read_ahead(std::span<const PageEffect> coming) {
 
 /// What fills the gap depends on who extends the map, so its file's length is kept up to date.
 void Lane::extend_visibility_map(const PageEffect& effect, const PageId& id) {
-    ForkFile& file = context_->files->use(id.locator, id.fork);
-    const std::uint32_t present = file.block_count();
+    const RelationFiles::Lease file = context_->files->use(id.locator, id.fork);
+    const std::uint32_t present = file->block_count();
     if (present > raw(id.block)) {
         return;
     }
@@ -175,7 +175,7 @@ void Lane::extend_visibility_map(const PageEffect& effect, const PageId& id) {
     }
     for (std::uint32_t block = initialises ? present : raw(id.block); block <= raw(id.block);
          ++block) {
-        file.write(BlockNumber{block}, filler.page());
+        file->write(BlockNumber{block}, filler.page());
     }
 }
 

@@ -179,7 +179,7 @@ void PageCache::write_chosen() {
     PageId first;
     const auto write_run = [&] {
         if (!run.empty()) {
-            files_->use(first.locator, first.fork).write_scattered(first.block, run);
+            files_->use(first.locator, first.fork)->write_scattered(first.block, run);
             run.clear();
         }
     };

@@ -12,27 +12,27 @@ public:
     UncachedFork(PageStore& store, const Locator& locator, Fork fork)
         : store_(store), locator_(locator), fork_(fork) {}
 
-    bool exists() override { return file().exists(); }
-    std::uint32_t block_count() override { return file().block_count(); }
-    void write(BlockNumber block, PageView content) override { file().write(block, content); }
+    bool exists() override { return file()->exists(); }
+    std::uint32_t block_count() override { return file()->block_count(); }
+    void write(BlockNumber block, PageView content) override { file()->write(block, content); }
 
     /// Only the maps are read this way, and their pages may be lost.
     void read(BlockNumber block, Page out) override {
-        file().read(block, out);
+        file()->read(block, out);
         if (find_page_fault(out, block, store_.context_.has_checksums)) {
             out.zero();
         }
     }
 
     void truncate(std::uint32_t blocks) override {
-        file().truncate(blocks);
+        file()->truncate(blocks);
         for (Lane& lane : store_.lanes_) {
             lane.forgive_missing(locator_, fork_, BlockNumber{blocks});
         }
     }
 
 private:
-    ForkFile& file() { return store_.files_.inspect(locator_, fork_); }
+    RelationFiles::Lease file() { return store_.files_.inspect(locator_, fork_); }
 
     PageStore& store_;
     Locator locator_;

@@ -12,6 +12,13 @@ constexpr std::size_t max_open_forks = 64;
 
 }  // namespace
 
+RelationFiles::Lease::~Lease() {
+    const std::scoped_lock lock(files_.mutex_);
+    if (!entry_.counted_as_open) {
+        entry_.file->close();
+    }
+}
+
 RelationFiles::Relation& RelationFiles::revive(const Locator& locator) {
     Relation& relation = relations_[locator];
     if (relation.has_dropped_files) {  // The number is in use again.
@@ -39,12 +46,12 @@ void RelationFiles::note(const Locator& locator, Fork fork) {
     }
 }
 
-ForkFile& RelationFiles::use(const Locator& locator, Fork fork) {
+RelationFiles::Lease RelationFiles::use(const Locator& locator, Fork fork) {
     note(locator, fork);
     return inspect(locator, fork);
 }
 
-ForkFile& RelationFiles::inspect(const Locator& locator, Fork fork) {
+RelationFiles::Lease RelationFiles::inspect(const Locator& locator, Fork fork) {
     const std::scoped_lock lock(mutex_);
     ForkEntry& entry = revive(locator).forks[raw(fork)];
     if (!entry.counted_as_open) {
@@ -54,7 +61,8 @@ ForkFile& RelationFiles::inspect(const Locator& locator, Fork fork) {
         open_forks_.emplace_back(locator, fork);
         entry.counted_as_open = true;
     }
-    return file_of(locator, fork, entry);
+    file_of(locator, fork, entry);
+    return {*this, entry};
 }
 
 ForkFile& RelationFiles::file_of(const Locator& locator, Fork fork, ForkEntry& entry) const {

@@ -11,18 +11,36 @@
 
 namespace walkit {
 
-/// `note` and the functions that return a ForkFile may be called from several threads; the others
-/// only between spans of effects, when no ForkFile is in use.
+/// `note` and the functions that return a Lease may be called from several threads; the others
+/// only between spans of effects, when there is no Lease.
 class RelationFiles {
+    struct ForkEntry;
+
 public:
+    /// A fork in use. Other threads may meanwhile take its place among the open ones, and it then
+    /// closes when the lease ends.
+    class Lease {
+    public:
+        Lease(RelationFiles& files, ForkEntry& entry) : files_(files), entry_(entry) {}
+        Lease(const Lease&) = delete;
+        Lease& operator=(const Lease&) = delete;
+        ~Lease();
+
+        ForkFile* operator->() const { return entry_.file.get(); }
+
+    private:
+        RelationFiles& files_;
+        ForkEntry& entry_;
+    };
+
     explicit RelationFiles(const DataDirectory& directory) : directory_(&directory) {}
 
     /// As in the server, naming a fork in a record is enough to make its file exist.
     void note(const Locator& locator, Fork fork);
     /// Notes the fork too.
-    ForkFile& use(const Locator& locator, Fork fork);
+    Lease use(const Locator& locator, Fork fork);
     /// For a fork that is to stay missing unless it is written.
-    ForkFile& inspect(const Locator& locator, Fork fork);
+    Lease inspect(const Locator& locator, Fork fork);
 
     void drop(const Locator& locator);
     void remove_dropped(WorkerPool& pool);

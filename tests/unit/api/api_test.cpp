@@ -6,7 +6,7 @@
 
 #include "heapfile/io/files.h"
 #include "libwal/load/scratch_cluster.h"
-#include "tests/unit/catch.h"
+#include "tests/unit/scratch_folder.h"
 
 namespace {
 
@@ -17,17 +17,7 @@ constexpr wal::Xid xid{750};
 constexpr std::array<std::uint8_t, 5> row{0, 42, 0, 0, 0};
 constexpr wal::Tuple frozen_tuple{1, 0x0B00, 24, row};
 
-struct Scratch {
-    Scratch() { REQUIRE(mkdtemp(directory.data()) != nullptr); }
-    Scratch(const Scratch&) = delete;
-    Scratch& operator=(const Scratch&) = delete;
-    ~Scratch() { walkit::remove_tree(*fs, directory); }
-
-    std::unique_ptr<walkit::FileSystem> fs = walkit::local_file_system();
-    std::string directory = "/tmp/walkit-api-XXXXXX";
-};
-
-struct NewLog : Scratch {
+struct NewLog : ScratchFolder {
     explicit NewLog(int pg_version = 18)
         : writer(wal::Writer::create(directory, {pg_version, 7, 1 << 20})) {}
 
@@ -136,7 +126,7 @@ TEST_CASE("Damage is an error that names the segment, for readers and for writer
 }
 
 /// Two scratch clusters, the first with a load of two rows behind it.
-class LoadedPair : public Scratch {
+class LoadedPair : public ScratchFolder {
 public:
     LoadedPair() {
         walkit::create_scratch_cluster(*fs, primary, walkit::PgVersion::v18);

@@ -1,6 +1,5 @@
 // The edges that real servers seldom reach. What they do write is covered by the oracle tests.
 #include <atomic>
-#include <cstdlib>
 #include <random>
 #include <thread>
 
@@ -9,9 +8,10 @@
 #include "heapfile/cluster/replication_origins.h"
 #include "heapfile/cluster/two_phase.h"
 #include "heapfile/io/files.h"
+#include "libwal/redo/relation_files.h"
 #include "libwal/rmgr/registry.h"
 #include "libwal/rmgr/transaction/transaction_records.h"
-#include "tests/unit/catch.h"
+#include "tests/unit/scratch_folder.h"
 
 namespace walkit {
 namespace {
@@ -19,16 +19,11 @@ namespace {
 class EmptyCluster {
 public:
     EmptyCluster() {
-        fs->disable_sync();
-        REQUIRE(mkdtemp(root.data()) != nullptr);
         for (const char* folder : {"global", "pg_xact", "pg_twophase", "pg_logical", "pg_tblspc"}) {
             fs->make_directory(join_path(root, folder));
         }
         write_control_file(*fs, root, ControlFile::fresh(PgVersion::v17, 42, 1 << 20));
     }
-    EmptyCluster(const EmptyCluster&) = delete;
-    EmptyCluster& operator=(const EmptyCluster&) = delete;
-    ~EmptyCluster() { remove_tree(*fs, root); }
 
     DataDirectory open() { return {*fs, root}; }
     void put(std::string_view name, std::string_view content) {
@@ -42,8 +37,9 @@ public:
         return names;
     }
 
-    std::unique_ptr<FileSystem> fs = local_file_system();
-    std::string root = "/tmp/walkit-cluster-XXXXXX";
+    ScratchFolder scratch;
+    FileSystem* fs = scratch.fs.get();
+    std::string root = scratch.directory;
 };
 
 /// Whether the action throws an Error whose message holds `words`.
@@ -255,6 +251,23 @@ TEST_CASE("Any main data is described and planned, or refused as damage") {
     }
     CHECK(accepted > 500);
     CHECK(refused > 500);
+}
+
+TEST_CASE("A fork that loses its place among the open ones while in use is closed afterwards") {
+    EmptyCluster cluster;
+    const DataDirectory directory = cluster.open();
+    RelationFiles files(directory);
+    const std::size_t open_before = cluster.fs->list("/proc/self/fd").size();
+    std::uint32_t number = 16384;
+    const auto use_next = [&] { return files.use({Oid{1663}, Oid{5}, Oid{number++}}, Fork::main); };
+    for (int round = 0; round < 3; ++round) {
+        const RelationFiles::Lease slow = use_next();
+        for (int other = 0; other < 64; ++other) {
+            use_next()->create();
+        }
+        slow->create();
+    }
+    CHECK(cluster.fs->list("/proc/self/fd").size() == open_before + 64);
 }
 
 }  // namespace

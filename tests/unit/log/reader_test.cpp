@@ -1,13 +1,12 @@
 // The parallel reader on logs whose records fall across every kind of boundary, whole and damaged.
 // What real servers write is covered by the golden and oracle tests.
-#include <cstdlib>
 #include <random>
 
 #include "heapfile/io/files.h"
 #include "libwal/archive/archive.h"
 #include "libwal/log/log_writer.h"
 #include "libwal/log/scan.h"
-#include "tests/unit/catch.h"
+#include "tests/unit/scratch_folder.h"
 
 using namespace walkit;
 
@@ -24,12 +23,10 @@ struct Seen {
     friend bool operator==(const Seen&, const Seen&) = default;
 };
 
-class ScratchLog {
+class ScratchLog : public ScratchFolder {
 public:
     /// Records from nothing to longer than a segment, with a switch among them.
     explicit ScratchLog(std::uint32_t seed) : random(seed) {
-        fs->disable_sync();
-        REQUIRE(mkdtemp(directory.data()) != nullptr);
         LogWriter writer(
             *fs,
             {.directory = directory, .format = small_format, .end = small_format.segment_start(1)});
@@ -47,9 +44,6 @@ public:
         }
         writer.sync();
     }
-    ScratchLog(const ScratchLog&) = delete;
-    ScratchLog& operator=(const ScratchLog&) = delete;
-    ~ScratchLog() { remove_tree(*fs, directory); }
 
     LogEnd read(ScanRange range, std::size_t workers = 3) {
         const auto source = open_archive(*fs, directory, 1);
@@ -77,8 +71,6 @@ public:
     }
 
     std::mt19937 random;
-    std::unique_ptr<FileSystem> fs = local_file_system();
-    std::string directory = "/tmp/walkit-reader-XXXXXX";
     std::vector<Seen> written;
     std::vector<Seen> seen;
 };
