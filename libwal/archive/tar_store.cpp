@@ -172,7 +172,7 @@ public:
     }
 
     std::span<const ArchivedFile> files() const override { return files_; }
-    bool is_sequential() const override { return bytes_.is_compressed(); }
+    bool is_sequential() const override { return is_sequential_; }
 
     SegmentPointer open(const ArchivedFile& file) override {
         if (!is_sequential()) {
@@ -246,6 +246,7 @@ private:
     std::vector<ArchivedFile> files_;
     std::mutex mutex_;
     TarBytes bytes_;
+    bool is_sequential_ = bytes_.is_compressed();  ///< Unlike bytes_, read without the lock.
     std::shared_ptr<SegmentMemory> memory_ = std::make_shared<SegmentMemory>();
     std::map<Order, Stashed> stash_;
     std::uint64_t stashed_bytes_ = 0;
