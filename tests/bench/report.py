@@ -51,7 +51,8 @@ def markdown(results: Results, facts: Mapping[str, object]) -> str:
     others = [_cells(row, outcome) for row, outcome in results if not row.needed]
     scaling = [_scaling(row, outcome) for row, outcome in results if row.name.startswith("jobs-")]
     runs = sorted({outcome.runs for _, outcome in results})
-    facts = {**facts, "runs of each command": " or ".join(map(str, runs))}
+    facts = {**facts, "runs of each command": " to ".join(
+        map(str, sorted({runs[0], runs[-1]})))}
     parts = ["; ".join(f"{name}: {value}" for name, value in facts.items()) + ".\n"]
     if headline:
         parts.append(_table([*headings, "Target"], headline))
