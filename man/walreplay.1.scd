@@ -18,7 +18,8 @@ target or to the end of the WAL, and leaves the bytes that the server's own reco
 The directory may be a cleanly stopped copy, a crashed cluster, a stopped standby, or a base
 backup with its _backup_label_ and _tablespace_map_. It is changed in place. While walreplay
 runs, neither a server nor another walreplay can start there. Run as root, it gives new files the
-directory's owner and mode.
+directory's owner and mode. A copy made of hard links is refused, because the other copy would
+change too.
 
 Without *--promote* the directory is left as a stopped standby: walreplay, or a server in
 recovery, goes on from there. If the WAL came from outside the directory, _recovery.signal_ is
@@ -53,6 +54,8 @@ are safe.
 	data directory only where this option says, because the old path may be the live primary's.
 	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
 	A tablespace whose files are not there, as on a disk that is not mounted, is refused.
+	Any other link that leads out from among the data, such as a _base_ moved to another disk,
+	must be allowed in the same way.
 
 *--promote*
 	End recovery: begin a new timeline, with its history file and a shutdown checkpoint, and

@@ -182,13 +182,17 @@ std::optional<std::string> DataDirectory::link_target(const std::string& link) c
     return fs_->real_path(target.starts_with('/') ? target : join_path(parent_path(link), target));
 }
 
+bool DataDirectory::may_write_at(const std::string& place) const {
+    return is_within(place, fs_->real_path(root_)) || mappings_.find(*fs_, place) == place;
+}
+
 std::string DataDirectory::writable_location(const std::string& location,
                                              std::string_view what) const {
     if (std::optional<std::string> mapped = mappings_.find(*fs_, location)) {
         return std::move(*mapped);
     }
     std::string real = fs_->real_path(location);
-    if (!is_within(real, fs_->real_path(root_))) {
+    if (!may_write_at(real)) {
         throw Error(R"({0} is at "{1}", outside the data directory, where another cluster may be )"
                     R"(using it; add -T "{1}=NEW" to use the directory NEW instead, or )"
                     R"(-T "{1}={1}" to write there)",

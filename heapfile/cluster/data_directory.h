@@ -9,6 +9,10 @@ namespace walkit {
 /// A fork is cut into files of this many blocks.
 inline constexpr std::uint32_t blocks_per_segment = 131072;
 
+/// Where recovery keeps relations and transaction state, tablespaces aside.
+inline constexpr std::array<std::string_view, 7> recovered_folders{
+    "global", "base", "pg_xact", "pg_multixact", "pg_commit_ts", "pg_twophase", "pg_logical"};
+
 struct RelationFileName {
     Oid relation{};
     Fork fork{};
@@ -80,6 +84,10 @@ public:
     /// Sorted by locator, fork and segment.
     std::vector<RelationFile> relation_files() const;
 
+    /// The real path that `link` leads to; nothing if it is not a link.
+    std::optional<std::string> link_target(const std::string& link) const;
+    /// Whether a real path lies inside this directory, or is the NEW of a -T.
+    bool may_write_at(const std::string& place) const;
     /// Where a writer may keep what the cluster places at `location`: where -T says, or there if
     /// that is inside this directory. Otherwise throws an Error that names `what` and -T.
     std::string writable_location(const std::string& location, std::string_view what) const;
@@ -102,8 +110,6 @@ private:
         Oid tablespace;
         std::string location;
     };
-
-    std::optional<std::string> link_target(const std::string& link) const;
 
     FileSystem* fs_;
     std::string root_;

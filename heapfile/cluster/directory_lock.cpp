@@ -7,6 +7,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
+#include "heapfile/cluster/shared_files.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {
@@ -88,6 +89,7 @@ std::optional<std::string> describe_directory_user(FileSystem& fs, const std::st
 
 DirectoryLock::DirectoryLock(FileSystem& fs, const std::string& root)
     : fs_(&fs), path_(join_path(root, lock_file_name)), process_lock_(root) {
+    require_no_hard_linked_copy(fs, root);
     const std::optional<LockFile> found = read_lock_file(fs, root);
     if (!process_lock_.is_held()) {
         throw Error("{}", describe_other_run(found, root));

@@ -13,7 +13,8 @@ std::optional<std::string> describe_directory_user(FileSystem& fs, const std::st
 /// While it lives, neither a server nor another walkit run can start in the directory.
 class DirectoryLock {
 public:
-    /// Throws Error if the directory is in use.
+    /// Throws Error if the directory is in use, or shares its files with a copy that no lock here
+    /// would cover.
     DirectoryLock(FileSystem& fs, const std::string& root);
     DirectoryLock(const DirectoryLock&) = delete;
     DirectoryLock& operator=(const DirectoryLock&) = delete;

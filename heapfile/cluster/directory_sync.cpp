@@ -29,11 +29,11 @@ void sync_data_directory(const DataDirectory& directory, WorkerPool& pool) {
     if (!fs.syncs()) {
         return;
     }
-    for (const std::string_view folder :
-         {"pg_wal", "global", "base", "pg_xact", "pg_multixact", "pg_commit_ts", "pg_twophase",
-          "pg_logical", "pg_tblspc"}) {
+    sync_tree(fs, directory.path("pg_wal"), pool);
+    for (const std::string_view folder : recovered_folders) {
         sync_tree(fs, directory.path(folder), pool);
     }
+    sync_tree(fs, directory.path("pg_tblspc"), pool);
     for (const Oid tablespace : directory.tablespaces()) {
         sync_tree(fs, directory.tablespace_path(tablespace), pool);
     }

@@ -55,6 +55,7 @@ struct FileStatus {
     FileKind kind;
     std::uint64_t size;
     std::uint32_t mode;
+    std::uint64_t hard_links = 1;
 };
 
 struct DirectoryEntry {

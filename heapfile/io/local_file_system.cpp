@@ -197,7 +197,7 @@ public:
         }
         check_call(result, "examine", path);
         return FileStatus{kind_of(facts.st_mode), static_cast<std::uint64_t>(facts.st_size),
-                          facts.st_mode & 07777};
+                          facts.st_mode & 07777, facts.st_nlink};
     }
 
     std::vector<DirectoryEntry> list(const std::string& directory) override {

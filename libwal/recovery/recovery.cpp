@@ -2,6 +2,7 @@
 
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/directory_sync.h"
+#include "heapfile/cluster/shared_files.h"
 #include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/scan.h"
@@ -23,6 +24,7 @@ public:
 
     RecoverySummary run() {
         check_tablespaces();
+        require_no_stray_link(directory_, start_.tablespace_map);
         if (options_.promote) {
             check_promotion(directory_);
         }

@@ -6,9 +6,11 @@
 
 #include "heapfile/base/interrupt.h"
 #include "heapfile/cluster/directory_lock.h"
+#include "heapfile/cluster/shared_files.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/scan.h"
 #include "libwal/names/name_tracker.h"
+#include "libwal/recovery/output_folder.h"
 #include "libwal/recovery/relation_replay.h"
 #include "libwal/redo/planned_batch.h"
 #include "libwal/rmgr/database/database_records.h"
@@ -80,64 +82,6 @@ NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, 
     return *matches.front();
 }
 
-/// The output directory while it is being filled. Files are made in a folder of their own and
-/// moved out when whole, so that a killed run leaves nothing that looks like a result.
-class Workspace {
-public:
-    Workspace(const DataDirectory& source, std::string output)
-        : fs_(&source.fs()), output_(std::move(output)) {
-        if (is_within(fs_->real_path(output_), fs_->real_path(source.root()))) {
-            throw UsageError("--output must lie outside the data directory");
-        }
-        const std::optional<FileStatus> status = fs_->status(output_, Links::follow);
-        if (status && (status->kind != FileKind::directory || !fs_->list(output_).empty())) {
-            throw Error("\"{}\" exists and is not an empty directory", output_);
-        }
-        was_there_ = status.has_value();
-    }
-    Workspace(const Workspace&) = delete;
-    Workspace& operator=(const Workspace&) = delete;
-
-    /// A stand-in for a data directory. Its control file is only in memory.
-    DataDirectory open(const ControlFile& control) {
-        make_directories(*fs_, join_path(scratch(), "global"));
-        write_control_file(*fs_, scratch(), control);
-        DataDirectory directory(*fs_, scratch());
-        fs_->remove(directory.path("global/pg_control"));
-        return directory;
-    }
-
-    /// Returns the paths of the files.
-    std::vector<std::string> deliver(const DataDirectory& directory, const Locator& locator) {
-        const std::string from = folder_of(directory, locator);
-        const std::string relative = parent_path(directory.relative_path(locator));
-        const std::string to = join_path(output_, relative);
-        std::vector<std::string> paths;
-        for (const RelationFileName name : list_files(*fs_, from, locator.relation)) {
-            paths.push_back(join_path(to, to_string(name)));
-        }
-        const std::string top = relative.substr(0, relative.find('/'));
-        fs_->rename(directory.path(top), join_path(output_, top));
-        remove_tree(*fs_, scratch());
-        fs_->sync_directory(output_);
-        return paths;
-    }
-
-    void abandon() {
-        remove_tree(*fs_, scratch());
-        if (!was_there_ && fs_->list(output_).empty()) {
-            fs_->remove(output_);
-        }
-    }
-
-private:
-    std::string scratch() const { return join_path(output_, "incomplete"); }
-
-    FileSystem* fs_;
-    std::string output_;
-    bool was_there_ = false;
-};
-
 class Rebuild {
 public:
     Rebuild(const DataDirectory& directory, const RecoveryOptions& options,
@@ -150,7 +94,8 @@ public:
           start_(find_starting_point(directory, supply_, options.timeline, pool_)) {}
 
     RebuildSummary run() {
-        Workspace workspace(directory_, request_.output);
+        OutputFolder output(directory_, request_.output);
+        require_no_stray_link(directory_);
         const std::optional<Locator> by_number = parse_locator(request_.relation);
         const NamePattern pattern(request_.relation);
         const NameHistory names = survey();
@@ -160,15 +105,17 @@ public:
             throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
         }
         try {
-            DataDirectory scratch = workspace.open(start_.control);
+            DataDirectory scratch = output.open(start_.control);
             build(scratch, residences_of(chosen.locator));
             require_result(scratch, chosen);
+            const std::vector<RelationFileName> files = list_files(
+                scratch.fs(), folder_of(scratch, chosen.locator), chosen.locator.relation);
             return {{start_.redo(), reach_, start_.log.history().timeline_at(reach_.last_record)},
                     chosen.text,
                     chosen.locator,
-                    workspace.deliver(scratch, chosen.locator)};
+                    output.deliver(parent_path(scratch.relative_path(chosen.locator)), files)};
         } catch (const Error&) {
-            workspace.abandon();
+            output.abandon();
             throw;
         }
     }

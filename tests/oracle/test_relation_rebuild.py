@@ -1,16 +1,22 @@
 """walreplay --relation, against the files of a whole recovery to the same target."""
 
+import filecmp
 import json
+import os
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from ddl_history import ddl_history
-from harness import Server, copy_tree, format_lsn, make_directory
-from harness.compare import is_free_space_map, logged_bytes, snapshot
+from harness import Server, copy_tree, format_lsn, make_directory, record_workload
+from harness.compare import PAGE_SIZE, is_free_space_map, logged_bytes, snapshot
+from harness.faults import AFTER_THE_END, FAULTS, run_faulty
+from harness.process import locked
 from harness.workload import tablespace_of
+from harness.workloads import SQL_FOLDER
 from waldump_support import json_lines
 
 
@@ -125,6 +131,28 @@ def test_one_block(workloads, tools, scratch):
 
 
 @pytest.mark.one_release
+def test_a_relation_over_a_gigabyte(release, clusters, tools, scratch):
+    cluster = clusters.create(scratch / "new")
+    with Server(release, cluster) as server:
+        path = server.sql("""
+            CREATE TABLE wide (id int, pad text); CREATE TABLE cut (LIKE wide);
+            SELECT pg_relation_filepath('wide')""")
+    os.truncate(cluster / path, (1 << 30) - 3 * PAGE_SIZE)
+    workload = record_workload(release, cluster, scratch / "workload", lambda server, _: server.sql(
+        (SQL_FOLDER / "block_boundary.sql").read_text()))
+    arguments = [tools, workload.base, workload.wal, "wide"]
+    rebuild(*arguments, scratch / "whole")
+    assert files_in(scratch / "whole") == [path + end for end in ("", ".1", "_fsm", "_vm")]
+    for name in path, path + ".1", path + "_vm":
+        assert filecmp.cmp(scratch / "whole" / name, workload.recovered / name, shallow=False)
+
+    rebuild(*arguments, scratch / "one", "--block", (1 << 30) // PAGE_SIZE + 1)
+    page = (workload.recovered / f"{path}.1").read_bytes()[PAGE_SIZE:][:PAGE_SIZE]
+    assert any(page)
+    assert (scratch / "one" / f"{path}.1").read_bytes() == bytes(PAGE_SIZE) + page
+
+
+@pytest.mark.one_release
 def test_refusals_leave_nothing_behind(history, tools, scratch):
     workload = history.workload
     output = scratch / "out"
@@ -149,6 +177,39 @@ def test_refusals_leave_nothing_behind(history, tools, scratch):
               if name == "shop.pg_catalog.pg_proc"]
     (damaged / "base" / str(file[1]) / str(file[2])).unlink()
     assert "has no files" in refusal("shop.pg_catalog.pg_proc", base=damaged)
+
+
+@pytest.mark.one_release
+def test_a_fault_at_any_step_leaves_the_whole_result_or_room_for_a_rerun(history, tools, scratch):
+    workload = history.workload
+    output = scratch / "out"
+    name = 'moved."Sales.2".invoices'
+    arguments = ["-D", workload.base, "-p", workload.wal, "-R", name, "-o", output, "-j", 1]
+    steps = run_faulty(tools, "walreplay", *arguments).steps
+    path = files_in(output)[0]
+    reruns = 0
+    for step in [*range(1, len(steps) + 1), AFTER_THE_END]:
+        for fault in "power", FAULTS[step % len(FAULTS)]:
+            shutil.rmtree(output)
+            faulty = run_faulty(tools, "walreplay", *arguments, fault=fault, step=step, seed=step)
+            if not faulty.succeeded and not (output / path).exists():
+                tools.walreplay(*arguments, "-N")
+                reruns += 1
+            elif not faulty.succeeded:
+                shutil.rmtree(output / "walreplay.incomplete", ignore_errors=True)
+            assert_same_relation(output, workload.recovered, path,
+                                 with_free_space=not workload.checksums)
+    assert reruns > len(steps)
+
+
+@pytest.mark.one_release
+def test_a_run_leaves_the_draft_of_a_running_one_alone(history, tools, scratch):
+    workload = history.workload
+    draft = make_directory(scratch / "out" / "walreplay.incomplete")
+    with locked(draft.parent):
+        refusal = rebuild(tools, workload.base, workload.wal, "late", draft.parent, status=2)
+    assert "another walkit run" in refusal.stderr
+    assert draft.exists()
 
 
 @pytest.mark.one_release
