@@ -47,8 +47,8 @@ and may carry the suffixes that an archive adds.
 	it names a zone.
 
 *-f*, *--follow*
-	At the end of the WAL wait for more, until interrupted. Not with *--until* or
-	*-D*.
+	At the end of the WAL wait for more, until interrupted. A newest file that is
+	cut short is taken to be still arriving. Not with *--until* or *-D*.
 
 *-n*, *--limit*=_n_
 	Stop after _n_ records, or _n_ lines of *--transactions*.

@@ -127,7 +127,8 @@ struct Reader::Body {
     }
 
     void seek(walkit::Lsn lsn) {
-        chain.emplace(requested.log(), walkit::ScanRange{.start = lsn});
+        chain.emplace(requested.log(),
+                      walkit::ScanRange{.start = skip_unused_pages(requested.log(), lsn)});
         unread = {};
     }
 

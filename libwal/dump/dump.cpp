@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::chrono::milliseconds follow_pause{250};
 
+/// The newest file of an archive is incomplete for as long as it is being copied there.
+bool may_be_arriving(const LogEnd& end) {
+    return end.resumes_at == Lsn::invalid && (end.obstacle == Obstacle::short_segment ||
+                                              end.obstacle == Obstacle::unreadable_segment);
+}
+
 class Dump {
 public:
     Dump(RequestedLog& log, const DumpOptions& options, WorkerPool& pool,
@@ -28,7 +34,8 @@ public:
         std::optional<Lsn> damaged_at;
         while (true) {
             LogEnd end = scan();
-            const bool is_damaged = end.kind == LogEnd::Kind::damaged;
+            const bool is_damaged =
+                end.kind == LogEnd::Kind::damaged && !(options_->follow && may_be_arriving(end));
             if (end.kind == LogEnd::Kind::stopped || (is_damaged && damaged_at == end.position) ||
                 (!is_damaged && !options_->follow)) {
                 return end;
@@ -56,8 +63,8 @@ private:
         const Lsn stop = options_->range.end;
         const bool resuming = last_record_ != Lsn::invalid;
         const Lsn start = resuming ? log.format().record_start(position_) : position_;
-        LogEnd end =
-            start < stop ? scan_log(log, {start, stop, resuming}, *pool_, handlers) : LogEnd{};
+        const ScanRange range{position_, stop, resuming, last_record_};
+        LogEnd end = start < stop ? scan_log(log, range, *pool_, handlers) : LogEnd{};
         // What lies beyond the range, or could only begin a record that ends there, is no concern.
         const Lsn needed =
             std::min(end.position + record_header_size, page_start(end.position) + wal_page_size);

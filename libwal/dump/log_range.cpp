@@ -6,6 +6,7 @@
 #include "heapfile/io/files.h"
 #include "libwal/archive/archive.h"
 #include "libwal/archive/file_name.h"
+#include "libwal/log/log_end.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
@@ -61,6 +62,9 @@ RequestedLog::RequestedLog(FileSystem& fs, LogRequest request)
     }
     log_.emplace(*source_, choose_history(*source_));
     range_ = choose_range();
+    if (request_.follow_history) {
+        range_.start = skip_unused_pages(*log_, range_.start);
+    }
 }
 
 TimelineHistory RequestedLog::choose_history(SegmentSource& source) const {

@@ -7,6 +7,7 @@ BatchChain::BatchChain(const Log& log, ScanRange range)
       range_(range),
       unassigned_(range.start),
       expected_(range.exact_start ? range.start : Lsn::invalid) {
+    end_.last_record = range.previous;
     end_.last_end = range.start;
 }
 

@@ -12,6 +12,8 @@ struct ScanRange {
     /// If set, a record must start at `start`. Otherwise reading begins with the first record
     /// that starts there or later.
     bool exact_start = false;
+    /// With an exact start: the record that the first must point back at, if that is known.
+    Lsn previous{};
 };
 
 /// Not thread-safe; the reading between next_stretch and join is what runs in parallel.

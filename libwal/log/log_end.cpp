@@ -143,4 +143,22 @@ void judge_end(const Log& log, LogEnd& end) {
                                                               : LogEnd::Kind::damaged;
 }
 
+Lsn skip_unused_pages(const Log& log, Lsn lsn) {
+    const Lsn next_segment = log.format().segment_start(log.format().segment_of(lsn) + 1);
+    if (log.format().offset_in_segment(lsn) < wal_page_size || next_segment < lsn) {
+        return lsn;
+    }
+    RecordBatch batch;
+    batch.read(log, {page_start(lsn), page_start(lsn) + 1});
+    if (!batch.stoppage() || batch.stoppage()->obstacle != Obstacle::unwritten) {
+        return lsn;
+    }
+    // The next record's backward link shows whether the blank pages should have held any.
+    const Lsn first = log.format().record_start(next_segment);
+    batch.read(log, {next_segment, first + 1, true});
+    return !batch.records().empty() && batch.records().front().previous < page_start(lsn)
+               ? next_segment
+               : lsn;
+}
+
 }  // namespace walkit

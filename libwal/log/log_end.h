@@ -43,4 +43,8 @@ struct LogEnd {
 /// Decides between a clean end and damage by looking for valid WAL after the obstacle.
 void judge_end(const Log& log, LogEnd& end);
 
+/// The start of the next segment if `lsn` lies in the blank pages that follow a segment switch.
+/// Otherwise `lsn`.
+Lsn skip_unused_pages(const Log& log, Lsn lsn);
+
 }  // namespace walkit

@@ -36,6 +36,13 @@ std::optional<std::string> foreign_origin(const LogFormat& format, const WalPage
     return std::nullopt;
 }
 
+/// At a switch, the server recycles the old timeline's later segments under the new timeline's
+/// names, with any numbers. Only the timeline in their pages shows that they are stale.
+TimelineId oldest_timeline_at(const TimelineHistory& history, Lsn page) {
+    // The oldest timeline that is known may have ancestors that are not.
+    return page < history.spans().front().end ? TimelineId::first : history.timeline_at(page);
+}
+
 std::optional<Stoppage> check_page_header(const Log& log, const WalPageHeader& header, Lsn page,
                                           TimelineId timeline_before) {
     const LogFormat& format = log.format();
@@ -59,12 +66,12 @@ std::optional<Stoppage> check_page_header(const Log& log, const WalPageHeader& h
         // of the old timeline's last page.
         const bool filler = header.timeline < log.history().newest() &&
                             page_start(header.address) == header.address;
-        return stop(header.address < page && (recycled || filler) ? Obstacle::unwritten
-                                                                  : Obstacle::bad_page,
+        const bool stale = (header.address < page && (recycled || filler)) ||
+                           (recycled && header.timeline < timeline_before);
+        return stop(stale ? Obstacle::unwritten : Obstacle::bad_page,
                     fmt::format("unexpected pageaddr {}", header.address));
     }
     if (header.timeline < timeline_before || header.timeline > log.history().newest()) {
-        // An older timeline's page can outlive a switch in a file that was being streamed into.
         return stop(header.timeline < timeline_before ? Obstacle::unwritten : Obstacle::bad_page,
                     fmt::format("out-of-sequence timeline ID {} (after {})", header.timeline,
                                 timeline_before));
@@ -150,8 +157,9 @@ void WalPageRun::check_headers(const Log& log, const Segment& segment) {
     }
     TimelineId timeline = TimelineId::first;
     for (std::size_t page = 0; page < page_count_; ++page) {
-        if (auto fault =
-                check_page_header(log, headers_[page], first_ + page * wal_page_size, timeline)) {
+        const Lsn address = first_ + page * wal_page_size;
+        timeline = std::max(timeline, oldest_timeline_at(log.history(), address));
+        if (auto fault = check_page_header(log, headers_[page], address, timeline)) {
             stoppage_ = std::move(fault);
             page_count_ = page;
         }

@@ -41,9 +41,12 @@ void RecordBatch::read(const Log& log, LogStretch stretch, Lsn previous) {
         if (!find_first_record()) {
             return;
         }
-        first_ = log.format().record_start(next_);
-        while (log.format().record_start(next_) < stretch.end && read_record()) {
-            read_common_records();
+        read_records();
+        if (stoppage_ && stoppage_->position < stretch.begin && is_record_past_stoppage()) {
+            stoppage_.reset();
+            previous_ = Lsn::invalid;
+            next_ = stretch.begin;
+            read_records();
         }
         // A search starts at the top of the page.
         records_.erase(records_.begin(),
@@ -97,6 +100,26 @@ bool RecordBatch::find_first_record() {
     }
     stoppage_ = pages_.stoppage();
     return false;
+}
+
+void RecordBatch::read_records() {
+    first_ = log_->format().record_start(next_);
+    while (log_->format().record_start(next_) < stretch_.end && read_record()) {
+        read_common_records();
+    }
+}
+
+/// A search cannot get past damage higher up in the page, but the stretch may begin with a record
+/// all the same. Its backward link tells it from what is left of the file's earlier life.
+bool RecordBatch::is_record_past_stoppage() const {
+    const Lsn start = stretch_.begin;
+    if (stretch_.starts_with_record || raw(start) % 8 != 0 || start >= pages_.end() ||
+        log_->format().record_start(page_start(start)) > start) {
+        return false;
+    }
+    RecordBatch probe;
+    probe.read(*log_, {start, start + 1, true});
+    return !probe.records_.empty() && probe.records_.front().previous >= stoppage_->position;
 }
 
 /// Goes on for as long as records are faultless, of the common shape and within one page. What it

@@ -48,6 +48,8 @@ private:
     };
 
     bool find_first_record();
+    bool is_record_past_stoppage() const;
+    void read_records();
     void read_common_records();
     bool read_record();
     std::optional<Extent> follow_pages(Lsn start, std::uint32_t length);

@@ -111,11 +111,13 @@ TEST_CASE("A changed bit stops reading at its record, and is never taken for the
         const auto bits = static_cast<Byte>(1U << log.random() % 8);
         log.flip(place, bits);
         const LogEnd end = log.read({first_lsn, Lsn::max, true});
-        log.flip(place, bits);
         CAPTURE(to_string(place), end.describe());
         REQUIRE(end.kind == LogEnd::Kind::damaged);
         REQUIRE(log.seen.size() == index);
-        REQUIRE(end.resumes_at > victim.lsn);
+        REQUIRE(end.resumes_at == log.written[index + 1].lsn);
+        log.read({end.resumes_at});
+        REQUIRE(log.seen.size() == log.written.size() - index - 1);
+        log.flip(place, bits);
     }
 }
 
