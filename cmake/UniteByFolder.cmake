@@ -1,5 +1,5 @@
-# With CMAKE_UNITY_BUILD, compiles each folder of a target as one unit. Parsing library headers
-# is most of the work, so a full build takes a fraction of the time.
+# With CMAKE_UNITY_BUILD, compiles each folder such as libwal/rmgr, subfolders included, as one
+# unit. Parsing library headers is most of the work, so a full build takes a fraction of the time.
 function(walkit_unite_by_folder directory)
     get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS targets)
@@ -9,6 +9,7 @@ function(walkit_unite_by_folder directory)
             cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
             cmake_path(GET source PARENT_PATH folder)
             cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+            string(REGEX MATCH "^[^/]+(/[^/]+)?" folder ${folder})
             string(MAKE_C_IDENTIFIER ${folder} group)
             set_source_files_properties(${source} DIRECTORY ${directory}
                 PROPERTIES UNITY_GROUP ${group})

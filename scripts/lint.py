@@ -46,9 +46,12 @@ def cpp_checks(files: Sequence[Path], build: Path, folders: Sequence[str]) -> li
     own = "|".join(re.escape(os.path.normpath(ROOT / folder)) for folder in folders or ["."])
     tidy = ["clang-tidy", "--quiet", "-p", build, f"--config-file={ROOT / '.clang-tidy'}",
             f"--header-filter=^({own})", "--extra-arg=-Wno-unknown-warning-option"]
+    # A source that several programs share is read once, and the longest units start first.
+    distinct = {tuple(members): unit for unit, members in units.items()
+                if sources.intersection(members)}
     checks: list[Check] = [
-        (f"clang-tidy {members[0].parent.relative_to(ROOT)}", [*tidy, unit])
-        for unit, members in units.items() if sources.intersection(members)]
+        (f"clang-tidy {members[0].parent.relative_to(ROOT)}", [*tidy, distinct[members]])
+        for members in sorted(distinct, key=len, reverse=True)]
     if code:
         checks.append(("clang-format", ["clang-format", "--dry-run", "--Werror", *code]))
     return checks

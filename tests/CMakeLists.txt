@@ -3,21 +3,16 @@ find_package(Catch2 REQUIRED)
 # Optimising the tests' own code takes longer than running it.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
-add_library(test_main STATIC unit/main.cpp)
-target_link_libraries(test_main PUBLIC Catch2::Catch2 walkit_tools_common)
+# Catch's runner is large and does none of the work.
+add_library(catch_runner OBJECT unit/main.cpp)
+target_link_libraries(catch_runner PUBLIC Catch2::Catch2 walkit_settings)
+target_compile_options(catch_runner PRIVATE -O0)
 
-# One program for each folder of unit/.
-file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
-foreach(folder IN LISTS folders)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    if(sources)
-        cmake_path(GET folder FILENAME name)
-        add_executable(test_${name} ${sources})
-        target_link_libraries(test_${name} PRIVATE test_main)
-        add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    endif()
-endforeach()
-target_link_libraries(test_api PRIVATE walkit::wal)
+file(GLOB sources CONFIGURE_DEPENDS unit/*/*.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE catch_runner walkit_tools_common walkit::wal)
+include(Catch)
+catch_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
 

@@ -55,7 +55,7 @@ def note_records(test: str, release: Release, types: set[str]) -> None:
 
 
 def _known_types(build: Path) -> list[tuple[str, range]]:
-    listing = subprocess.check_output([build / "bin" / "test_rmgr", "[.list]"], text=True)
+    listing = subprocess.check_output([build / "bin" / "unit_tests", "[.list]"], text=True)
     return [(name, range(int(first), int(last) + 1))
             for name, first, last in re.findall(r"^type (\S+) (\d+) (\d+)$", listing, re.MULTILINE)]
 
