@@ -74,6 +74,8 @@ class TarHeaders {
 public:
     explicit TarHeaders(TarBytes& bytes) : bytes_(&bytes) {
         archive_read_support_format_tar(reader_.get());
+        // Members may follow blank blocks: in tar files that were joined, or after a hole.
+        archive_read_set_format_option(reader_.get(), "tar", "read_concatenated_archives", "1");
         check(archive_read_open2(reader_.get(), this, nullptr, read_block, skip_bytes, nullptr));
     }
 
@@ -87,6 +89,10 @@ public:
                 archive_entry_pathname(entry) != nullptr) {
                 return entry;
             }
+        }
+        if (!after_blank_block_) {
+            throw DataError("tar file \"{}\" is cut short: it stops at byte {} with no end mark",
+                            bytes_->path(), position_);
         }
         return nullptr;
     }
@@ -124,11 +130,28 @@ private:
         }
     }
 
+    std::size_t load_block() {
+        std::size_t count = 0;
+        try {
+            bytes_->seek(position_);
+            count = bytes_->fill(block_);
+        } catch (const DataError&) {
+            // Some writers pad the compressed stream, which is no concern after the end mark.
+            if (!after_blank_block_) {
+                throw;
+            }
+        }
+        if (count < block_.size() && after_blank_block_) {
+            return 0;
+        }
+        after_blank_block_ = count == block_.size() && all_zero(block_);
+        return count;
+    }
+
     static la_ssize_t read_block(archive* /*reader*/, void* context, const void** block) {
         return advance(context, [&](TarHeaders& self) {
-            self.bytes_->seek(self.position_);
             *block = self.block_.data();
-            return self.bytes_->fill(self.block_);
+            return self.load_block();
         });
     }
 
@@ -143,6 +166,7 @@ private:
     std::unique_ptr<archive, int (*)(archive*)> reader_{archive_read_new(), archive_read_free};
     std::array<Byte, tar_block_size> block_{};
     std::uint64_t position_ = 0;
+    bool after_blank_block_ = false;
     std::exception_ptr failure_;
 };
 

@@ -196,6 +196,22 @@ def test_tar_files_in_any_order(branched, tools, scratch, suffix):
     assert str(path) in tools.waldump("-p", path, "--verify", status=1).stderr
 
 
+def test_a_tar_file_ends_only_at_its_last_end_mark(branched, tools, scratch):
+    def tar_of(files):
+        run(["tar", "-cf", scratch / "part.tar", "-C", branched.wal, *(it.name for it in files)])
+        return (scratch / "part.tar").read_bytes()
+
+    files, path = branched.files(1), scratch / "wal.tar"
+    whole, third = tar_of(files), 2 * (512 + SEGMENT_SIZE)
+    for sound in (tar_of(files[:2]) + tar_of(files[2:]), compress("gz", whole) + bytes(5000)):
+        path.write_bytes(sound)
+        assert_same_text(tools.waldump("-p", path).stdout, branched.old_text)
+    for damaged in (whole[:third], whole[:third] + bytes(3072) + whole[third + 3072:]):
+        for content in (damaged, compress("zst", damaged)):
+            path.write_bytes(content)
+            assert str(path) in tools.waldump("-p", path, "--verify", status=1).stderr
+
+
 def test_a_compressed_tar_file_larger_than_what_is_kept_of_it(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data", segment_mb=16)
     with Server(release, data) as server:
