@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
@@ -35,8 +36,7 @@ std::vector<po::option> parse_optional_value(std::span<const Option> options,
     const std::string word = words.front();
     for (const Option& option : options) {
         const std::string name(option.name);
-        if (value_is_optional(option) &&
-            (word == "--" + name || word == std::string{'-', option.letter})) {
+        if (value_is_optional(option) && word == "--" + name) {
             words.erase(words.begin());
             return {po::option(name, {""})};
         }
@@ -47,9 +47,15 @@ std::vector<po::option> parse_optional_value(std::span<const Option> options,
 std::vector<CommandLine::Argument> parse_arguments(std::span<const Option> options, int argc,
                                                    const char* const* argv) {
     po::options_description description;
+    std::map<std::string, std::string> names_of_letters;
     for (const Option& option : options) {
         std::string names(option.name);
-        if (option.letter != 0) {
+        if (option.letter != 0 && value_is_optional(option)) {
+            // The letter takes no value, so that others can stand with it, as in -wz.
+            const std::string letter{',', option.letter};
+            description.add_options()(letter.c_str(), new po::untyped_value(true));
+            names_of_letters[{'-', option.letter}] = option.name;
+        } else if (option.letter != 0) {
             names += {',', option.letter};
         }
         description.add_options()(names.c_str(), new po::untyped_value(option.value_name.empty()));
@@ -66,7 +72,9 @@ std::vector<CommandLine::Argument> parse_arguments(std::span<const Option> optio
                                               })
                                               .run();
         for (const po::option& item : parsed.options) {
-            arguments.push_back({item.string_key, item.value.empty() ? "" : item.value.front()});
+            const auto named = names_of_letters.find(item.string_key);
+            arguments.push_back({named != names_of_letters.end() ? named->second : item.string_key,
+                                 item.value.empty() ? "" : item.value.front()});
         }
     } catch (const po::error& error) {
         throw UsageError("{}", error.what());
