@@ -65,7 +65,8 @@ and may carry the suffixes that an archive adds.
 *-R*, *--relation*=_relation_
 	Only records with a page of this relation: _tablespace_/_database_/_filenode_
 	or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
-	relation has had, and selects every file that it has had.
+	relation has had, and selects every file that it has had. A partitioned table
+	or a view has none, so only its DDL is found, by *--transactions*.
 
 *-B*, *--block*=_n_
 	With *-R*, only records with this block.
@@ -84,7 +85,8 @@ and may carry the suffixes that an archive adds.
 *-z*, *--stats*[=_by_]
 	Print sizes in place of records. By *rmgr* (the default) or *record*, this is
 	*pg_waldump*'s table. By *relation*, *xid* or *time*, it is a ranking, largest
-	first, with the share of page images and, on a terminal, bars.
+	first, with the share of page images and, on a terminal, bars. Only the long
+	form takes _by_.
 
 *--top*=_n_
 	Rank only the _n_ largest, and sum the rest in one row. The default is 1000.
@@ -93,7 +95,8 @@ and may carry the suffixes that an archive adds.
 	Print a line for each transaction as it ends: outcome, time, first and last
 	record, bytes, rows by table and, with *-D*, DDL. Subtransactions count for
 	their parent. A transaction is listed, in full, if the filters select any of
-	its records, or if it drops or renames the relation of *-R*.
+	its records, or if it creates, renames or drops the relation of *-R*, also by
+	way of its schema or database.
 
 *--verify*
 	Read every record and check every file of every timeline, going on after
@@ -141,7 +144,7 @@ The clean end of the WAL is status 0, not an error. The default timeline is the
 newest, not 1. On a terminal, control characters in users' text are escaped.
 
 Run through a link named *pg_waldump*, it reads one timeline, by default 1,
-and ends with that release's error line and status 1.
+prefers *$PGDATA* to an archive below the current directory, and ends with that release's error line and status 1.
 Patroni reads the end of the WAL from that line.
 
 # ENVIRONMENT

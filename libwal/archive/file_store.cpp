@@ -68,13 +68,18 @@ bool may_lead_to_wal(std::string_view parent, std::string_view name) {
            parent == "archive" || is_release_and_number;
 }
 
-void find_wal_folders(FileSystem& fs, const std::string& folder, int depth,
-                      std::vector<WalFolder>& found) {
+std::vector<ArchivedFile> own_files(FileSystem& fs, const std::string& folder) {
     std::vector<ArchivedFile> files;
     add_files(fs, folder, files);
     if (files.empty()) {
         add_files(fs, join_path(folder, "pg_wal"), files);
     }
+    return files;
+}
+
+void find_wal_folders(FileSystem& fs, const std::string& folder, int depth,
+                      std::vector<WalFolder>& found) {
+    std::vector<ArchivedFile> files = own_files(fs, folder);
     if (files.empty() && is_folder(fs, join_path(folder, "wals"))) {
         // A Barman server, whose newest segments wait beside the archive proper.
         for (const char* part : {"wals", "incoming", "streaming"}) {
@@ -111,6 +116,14 @@ std::optional<std::string> find_backup_tar(FileSystem& fs, const std::string& fo
 }
 
 }  // namespace
+
+bool holds_wal_itself(FileSystem& fs, const std::string& folder) {
+    try {
+        return !own_files(fs, folder).empty();
+    } catch (const IoError&) {
+        return false;
+    }
+}
 
 std::unique_ptr<FileStore> open_file_store(FileSystem& fs, const std::string& path) {
     const std::optional<FileStatus> status = fs.status(path, Links::follow);

@@ -26,6 +26,9 @@ public:
     virtual bool is_sequential() const { return false; }
 };
 
+/// Whether WAL can be listed in this very folder or in its pg_wal, with no search below.
+bool holds_wal_itself(FileSystem& fs, const std::string& folder);
+
 /// Finds the WAL at or below a path, in any known layout. Throws Error if there are several.
 std::unique_ptr<FileStore> open_file_store(FileSystem& fs, const std::string& path);
 

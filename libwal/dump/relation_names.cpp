@@ -14,12 +14,30 @@ NamedRelation find_named_relation(const NameHistory& names, std::string_view typ
     NamedRelation relation;
     std::set<QualifiedName> matches;
     std::set<std::pair<Oid, Oid>> identities;
-    for (const NamedFile* file : names.files_of(pattern)) {
-        if (pattern.matches(file->name)) {
-            matches.insert(file->name);
+    const auto take = [&](const NamedFile& file) {
+        if (pattern.matches(file.name)) {
+            matches.insert(file.name);
         }
-        identities.emplace(file->database, file->relation);
-        relation.names.insert(file->text);
+        identities.emplace(file.database, file.relation);
+        if (file.committed) {
+            relation.commits.insert({file.from, file.until});
+        }
+    };
+    for (const NamedFile* file : names.files_of(pattern)) {
+        take(*file);
+    }
+    // A view of the same name in another schema does not make a table's name ambiguous.
+    const bool has_files = !identities.empty();
+    for (const NamedFile& file : names.fileless()) {
+        if (has_files ? matches.contains(file.name) : pattern.matches(file.name)) {
+            relation.fileless = &file;
+            identities.emplace(file.database, file.relation);
+        }
+    }
+    for (const NamedFile& file : names.fileless()) {
+        if (identities.contains({file.database, file.relation})) {
+            take(file);
+        }
     }
     // A move to another schema gives one relation two matching names.
     if (identities.size() != 1) {

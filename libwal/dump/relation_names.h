@@ -16,8 +16,10 @@ RelationNamer namer_of(const NameHistory& names);
 struct NamedRelation {
     /// Selects every file that it has had.
     decltype(RecordFilter::relation) owns_file;
-    /// Every name that it has had.
-    std::set<std::string, std::less<>> names;
+    /// The commits that made, renamed or dropped it, or its schema or database, or gave it files.
+    std::set<Lsn> commits;
+    /// Set if the name has meant a relation that has no files, such as a partitioned table.
+    const NamedFile* fileless = nullptr;
 };
 
 /// Relations that held the same name one after another all count. Throws Error if no relation

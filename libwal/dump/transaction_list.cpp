@@ -50,19 +50,15 @@ private:
         if (transaction.selected.records > 0) {
             return true;
         }
-        if (!filter.relation || filter.xid || filter.block) {
+        if (!filter.relation || filter.block || (filter.xid && *filter.xid != transaction.xid)) {
             return false;
         }
         const auto is_its_file = [&](const Locator& locator) {
             return filter.relation(locator, transaction.last_record);
         };
-        const auto concerns_it = [&](const SchemaChange& change) {
-            return options_.relation_names.contains(change.name);
-        };
-        const std::span<const SchemaChange> changes = changes_of(transaction);
-        return std::any_of(transaction.removed_files.begin(), transaction.removed_files.end(),
-                           is_its_file) ||
-               std::any_of(changes.begin(), changes.end(), concerns_it);
+        return options_.relation_commits.contains(transaction.last_record) ||
+               std::any_of(transaction.removed_files.begin(), transaction.removed_files.end(),
+                           is_its_file);
     }
 
     void list(const TrackedTransaction& transaction) {

@@ -13,9 +13,9 @@ struct TransactionListOptions {
     OutputForm form = OutputForm::text;
     const NameHistory* names = nullptr;
     /// A transaction is listed, in full, if any of its records is selected, or if it removes a
-    /// file of the filter's relation, or if its DDL concerns one of `relation_names`.
+    /// file of the filter's relation, or if its commit is among `relation_commits`.
     RecordFilter filter;
-    std::set<std::string, std::less<>> relation_names;
+    std::set<Lsn> relation_commits;
     /// Leaves out those that end before this position.
     Lsn ending_from{};
     bool lists_unfinished = true;

@@ -107,9 +107,14 @@ void TransactionTracker::add(const Record& record, bool is_selected) {
     }
 }
 
-TrackedTransaction& TransactionTracker::charge(Xid xid, const Record& record, bool is_selected) {
+TrackedTransaction& TransactionTracker::entry(Xid xid) {
     TrackedTransaction& transaction = open_[xid];
     transaction.xid = xid;
+    return transaction;
+}
+
+TrackedTransaction& TransactionTracker::charge(Xid xid, const Record& record, bool is_selected) {
+    TrackedTransaction& transaction = entry(xid);
     if (record.top_level_xid != Xid::invalid && record.top_level_xid != xid) {
         transaction.parent = record.top_level_xid;
     }
@@ -131,6 +136,10 @@ void TransactionTracker::adopt(TrackedTransaction& parent, const Xids& children)
             continue;
         }
         absorb(parent, child->second);
+        // A subtransaction that wrote only through its children has not named the top level.
+        if (parent.parent == Xid::invalid && child->second.parent != parent.xid) {
+            parent.parent = child->second.parent;
+        }
         for (const auto& [locator, counts] : child->second.rows) {
             parent.rows[locator] += counts;
         }
@@ -149,9 +158,7 @@ void TransactionTracker::complete(const Record& record, bool is_selected) {
         transaction.removed_files.push_back(locator);
     }
     if (transaction.parent != Xid::invalid && transaction.outcome == Outcome::abort) {
-        TrackedTransaction& parent = open_[transaction.parent];
-        parent.xid = transaction.parent;
-        absorb(parent, transaction);
+        absorb(entry(transaction.parent), transaction);
     } else {
         on_end_(transaction);
     }
@@ -159,6 +166,17 @@ void TransactionTracker::complete(const Record& record, bool is_selected) {
 }
 
 void TransactionTracker::hand_over(bool at_restart) {
+    std::vector<std::pair<Xid, Xid>> children;
+    for (const auto& [xid, transaction] : open_) {
+        if (transaction.parent != Xid::invalid) {
+            children.emplace_back(xid, transaction.parent);
+        }
+    }
+    for (const auto& [child, parent] : children) {
+        if (open_.contains(child)) {
+            adopt(entry(parent), std::array{child});
+        }
+    }
     std::vector<Xid> xids;
     for (const auto& [xid, transaction] : open_) {
         if (!at_restart || transaction.outcome != Outcome::prepared) {
@@ -169,14 +187,6 @@ void TransactionTracker::hand_over(bool at_restart) {
         return std::pair(open_.at(left).first_record, left) <
                std::pair(open_.at(right).first_record, right);
     });
-    for (const Xid xid : xids) {
-        if (const auto child = open_.find(xid);
-            child != open_.end() && child->second.parent != Xid::invalid) {
-            if (const auto parent = open_.find(child->second.parent); parent != open_.end()) {
-                adopt(parent->second, std::array{xid});
-            }
-        }
-    }
     for (const Xid xid : xids) {
         if (auto node = open_.extract(xid)) {
             if (at_restart) {

@@ -57,6 +57,7 @@ public:
 
 private:
     void add(const Record& record, bool is_selected);
+    TrackedTransaction& entry(Xid xid);
     TrackedTransaction& charge(Xid xid, const Record& record, bool is_selected);
     void complete(const Record& record, bool is_selected);
     template <class Xids>

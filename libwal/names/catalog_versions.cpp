@@ -45,10 +45,9 @@ public:
         }
     }
 
-    void add_committed_files(std::vector<NamedFile>& files) const {
+    void add_committed_files(NameHistory::Contents& contents) const {
         for (const auto& [oid, versions] : database_->relations) {
             const std::vector<Lsn> times = change_times(oid, versions);
-            const std::size_t first = files.size();
             for (std::size_t index = 0; index + 1 < times.size(); ++index) {
                 std::optional<NamedFile> file = committed_file(versions, times[index] + 1);
                 if (!file) {
@@ -56,7 +55,9 @@ public:
                 }
                 file->from = times[index];
                 file->until = times[index + 1];
-                if (files.size() > first && continues(files.back(), *file)) {
+                std::vector<NamedFile>& files =
+                    file->locator.relation != Oid::invalid ? contents.files : contents.fileless;
+                if (!files.empty() && continues(files.back(), *file)) {
                     files.back().until = file->until;
                 } else {
                     files.push_back(std::move(*file));
@@ -88,7 +89,8 @@ public:
 
 private:
     static bool continues(const NamedFile& earlier, const NamedFile& later) {
-        return earlier.until == later.from && earlier.locator == later.locator &&
+        return earlier.database == later.database && earlier.relation == later.relation &&
+               earlier.until == later.from && earlier.locator == later.locator &&
                earlier.name == later.name && earlier.kind == later.kind &&
                earlier.persistence == later.persistence;
     }
@@ -127,8 +129,11 @@ private:
 
     std::optional<NamedFile> committed_file(const Versions<ClassRow>& versions, Lsn lsn) const {
         const ClassRow* row = versions.at(lsn, database_->stored_at);
-        if (row == nullptr || !row->has_storage()) {
+        if (row == nullptr) {
             return std::nullopt;
+        }
+        if (!row->has_storage()) {
+            return name_file(*row, lsn);
         }
         Oid number = row->file_number;
         const RelationMap* map = database_->map.at(lsn, database_->stored_at);
@@ -233,7 +238,7 @@ NameHistory::Contents compose_names(const CatalogVersions& versions) {
     std::vector<DatabaseComposer> composers;
     for (const auto& [oid, lives] : versions.databases) {
         for (const DatabaseVersions& database : lives) {
-            composers.emplace_back(versions, database).add_committed_files(contents.files);
+            composers.emplace_back(versions, database).add_committed_files(contents);
         }
     }
     std::set<Locator> named;

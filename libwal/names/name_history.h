@@ -42,6 +42,7 @@ class NameHistory {
 public:
     struct Contents {
         std::vector<NamedFile> files;
+        std::vector<NamedFile> fileless;  ///< Views, partitioned tables and the like.
         std::map<Lsn, std::vector<SchemaChange>> changes;
         Lsn known_until = Lsn::max;
         std::vector<std::string> problems;
@@ -60,6 +61,8 @@ public:
     /// Every stretch of every relation that ever had a matching name, in order of relation and
     /// time. A table that was dropped and made again is two relations.
     std::vector<const NamedFile*> files_of(const NamePattern& pattern) const;
+    /// The stretches of the relations that have no files, whose locators mean nothing.
+    std::span<const NamedFile> fileless() const { return contents_.fileless; }
 
     /// The DDL of the COMMIT or COMMIT_PREPARED record that starts at `commit`: databases, then
     /// schemas, then relations. What only follows from a table's change, its TOAST table and the

@@ -93,16 +93,18 @@ bool gives_new_files(Action action) {
     return action == Action::truncate || action == Action::rewrite;
 }
 
-/// Takes out the DDL that only says that indexes and sequences followed their table. Changing a
-/// column's type even drops its indexes, and makes others of the same names.
-void silence_rebuilt(std::vector<NetChange>& followers) {
+/// Takes out the DDL that only says that indexes and sequences followed their table. A rewrite for
+/// a column's new type even drops its indexes, and makes others of the same names.
+void silence_rebuilt(std::vector<NetChange>& followers, bool after_rewrite) {
     std::map<std::pair<Oid, std::string>, std::vector<NetChange*>> made_or_dropped;
     for (NetChange& change : followers) {
         std::erase_if(change.actions, gives_new_files);
         const std::optional<CatalogRow>& only = change.before ? change.before : change.after;
-        if (only && change.before.has_value() != change.after.has_value()) {
+        if (after_rewrite && only && change.before.has_value() != change.after.has_value()) {
             const auto& row = std::get<ClassRow>(*only);
-            made_or_dropped[{row.schema, row.name}].push_back(&change);
+            if (row.kind != RelationKind::sequence) {
+                made_or_dropped[{row.schema, row.name}].push_back(&change);
+            }
         }
     }
     for (const auto& [name, changes] : made_or_dropped) {
@@ -134,7 +136,7 @@ std::vector<NetChange> net_changes(std::span<const RowEvent> events, std::span<c
 
     std::vector<NetChange> changes;
     std::vector<NetChange> followers;
-    bool a_table_got_files = false;
+    std::set<Action> actions_on_tables;
     for (const auto& [key, object] : objects) {
         if (object.inserted.empty() && object.removed.empty()) {
             continue;
@@ -159,14 +161,12 @@ std::vector<NetChange> net_changes(std::span<const RowEvent> events, std::span<c
         if (follows_a_table(row)) {
             followers.push_back(std::move(change));
         } else {
-            a_table_got_files =
-                a_table_got_files ||
-                std::any_of(change.actions.begin(), change.actions.end(), gives_new_files);
+            actions_on_tables.insert(change.actions.begin(), change.actions.end());
             changes.push_back(std::move(change));
         }
     }
-    if (a_table_got_files) {
-        silence_rebuilt(followers);
+    if (std::any_of(actions_on_tables.begin(), actions_on_tables.end(), gives_new_files)) {
+        silence_rebuilt(followers, actions_on_tables.contains(Action::rewrite));
     }
     std::move(followers.begin(), followers.end(), std::back_inserter(changes));
     return changes;

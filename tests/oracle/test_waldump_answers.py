@@ -122,6 +122,58 @@ def test_a_dropped_table_is_found_by_its_last_name(release, story, tools):
     assert story.xids["truncate"] not in chosen
 
 
+@pytest.mark.one_release
+def test_a_name_finds_the_commits_that_concern_its_own_relation(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    with Server(release, data) as server:
+        server.sql("""CREATE TABLE t (id serial PRIMARY KEY); CREATE DATABASE gone;
+                      CREATE TABLE parted (id int) PARTITION BY RANGE (id);
+                      CREATE SCHEMA other; CREATE VIEW other.t_old AS SELECT 1""")
+        server.sql("CREATE TABLE orders (id int)", database="gone")
+    base = copy_tree(data, scratch / "base")
+    steps = {"rename": "ALTER TABLE t RENAME TO t_old",
+             "namesake": "CREATE TABLE t (id serial UNIQUE)",
+             "replace": "DROP TABLE t; CREATE TABLE t (id serial UNIQUE); TRUNCATE t_old",
+             "drop namesake": "DROP TABLE t", "drop": "DROP TABLE t_old",
+             "drop parted": "DROP TABLE parted", "drop view": "DROP VIEW other.t_old"}
+    with Server(release, data) as server:
+        start = server.sql("SELECT pg_current_wal_insert_lsn()")
+        xids = {name: int(server.sql(f"BEGIN; SELECT txid_current(); {script}; COMMIT"))
+                for name, script in steps.items()}
+        server.sql("DROP DATABASE gone")
+    arguments = ["-p", data, "-D", base, "-s", start, "--transactions", "--json"]
+
+    def listed(*options):
+        return json_lines(tools.waldump(*arguments, *options))
+
+    for options, names in [(["t_old"], ["rename", "replace", "drop"]),
+                           (["t_old", "-x", xids["drop"]], ["drop"]),
+                           (["parted"], ["drop parted"]), (["other.t_old"], ["drop view"])]:
+        assert [line["xid"] for line in listed("-R", *options)] == [xids[name] for name in names]
+    assert "parted has no files" in tools.waldump(*arguments, "-R", "parted").stderr
+    assert [line["ddl"] for line in listed("-R", "orders")] == [
+        [{"action": "DROP", "object": "database", "name": "gone"}]]
+    (replace,) = listed("-x", xids["replace"])
+    assert [ddl["object"] for ddl in replace["ddl"] if ddl["action"] == "DROP"] == [
+        "table", "sequence", "index"]
+
+
+@pytest.mark.one_release
+@pytest.mark.since(14)
+def test_subtransactions_count_for_a_parent_that_wrote_nothing(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data", settings={"wal_level": "logical"})
+    with Server(release, data) as server:
+        start = server.sql("CREATE TABLE t (a int); SELECT pg_current_wal_insert_lsn()")
+        committed, still_open, end = server.sql("""
+            BEGIN; SELECT txid_current(); SAVEPOINT a; SAVEPOINT b; INSERT INTO t VALUES (1), (2);
+            RELEASE b; ROLLBACK TO a; INSERT INTO t VALUES (3); COMMIT;
+            BEGIN; SELECT txid_current(); SAVEPOINT a; INSERT INTO t VALUES (4);
+            SELECT pg_current_wal_insert_lsn(); COMMIT""").split()
+    lines = json_lines(tools.waldump("-p", data, "-s", start, "-e", end, "--transactions", "--json"))
+    assert [(line["xid"], line["outcome"], line["tables"][0]["inserted"]) for line in lines] == [
+        (int(committed), "commit", 1), (int(still_open), "open", 1)]
+
+
 def test_a_name_selects_every_file_that_the_table_has_had(release, story, tools):
     files = re.compile("rel (" + "|".join(story.files) + ") ")
     theirs = [files.sub("rel T ", line) for line in pg_waldump(release, *story.wal).split("\n")

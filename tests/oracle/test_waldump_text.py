@@ -44,7 +44,8 @@ def test_filters(release, workloads, tools):
     heap = compare(release, tools, *wal, "--rmgr=heap")
     xid, relation, block = re.findall(r"tx: +([1-9]\d*),.* rel (\S+) blk (\d+)$", heap, re.M)[-1]
     cases = [["-x", xid], ["-n", 1], ["--limit=2500", "-j1"], ["-r", "Btree", "-n", 700, "-b"],
-             ["-z", "-n", 9000], ["--stats=record", f"--xid={xid}"], ["--stats=rmgr", "-r", "XLOG"]]
+             ["-z", "-n", 9000], ["--stats=record", f"--xid={xid}"], ["--stats=rmgr", "-r", "XLOG"],
+             ["-bz", "-n", 90], ["-zn90"], ["--stats=record", "-zr", "Heap"]]
     if release.major >= 15:
         cases += [["-R", relation], ["-R", relation, "-B", block, "-F", "main"], ["--fork=vm"],
                   ["-w"], ["-bw", "-r", "Heap2", "-r", "Btree"], ["-z", "--fullpage"]]
@@ -110,9 +111,9 @@ def test_under_its_name_it_ends_as_pg_waldump_does(release, workloads, tools, sc
     link = scratch / "pg_waldump"
     link.symlink_to(tools.waldump.path)
 
-    def compare_ending(*arguments, env=None):
-        ours = run([link, *arguments], status=None, env=env)
-        theirs = release.run("pg_waldump", *arguments, status=None, env=env)
+    def compare_ending(*arguments, **place):
+        ours = run([link, *arguments], status=None, **place)
+        theirs = run([release.bin / "pg_waldump", *arguments], status=None, **place)
         assert_same_text(ours.stdout, theirs.stdout)
         assert (ours.returncode, ours.stderr) == (theirs.returncode, theirs.stderr)
         return ours
@@ -121,6 +122,10 @@ def test_under_its_name_it_ends_as_pg_waldump_does(release, workloads, tools, sc
     patroni = ["-t", 1, "-s", workload.end_lsn, "-n", 2]
     ending = compare_ending(*patroni, env={"PGDATA": str(workload.primary)})
     assert ending.returncode == 1 and "error in WAL record at" in ending.stderr
+    oldest = segments_in(workload.wal)[0]
+    copy_tree(oldest, make_directory(scratch / "home" / "archive") / oldest.name)
+    assert compare_ending(*patroni, env={"PGDATA": str(workload.primary)},
+                          cwd=scratch / "home") == ending
     assert tools.waldump(*patroni, "-p", workload.primary).stderr == ""
     assert compare_ending(*whole(workload), "-n", 5).returncode == 0
     compare_ending("-p", workload.wal, "-s", format_lsn(parse_lsn(workload.end_lsn) + 200))

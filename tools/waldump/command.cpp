@@ -131,6 +131,12 @@ private:
         if (line_->has("relation") && !options_.filter.relation) {
             relation_ = find_named_relation(*names_, line_->required("relation"));
             options_.filter.relation = relation_.owns_file;
+            if (const NamedFile* fileless = relation_.fileless) {
+                tell(line_->program(),
+                     fmt::format("warning: {} {} has no files, so -R finds only its DDL, in "
+                                 "--transactions",
+                                 kind_name(fileless->kind), fileless->text));
+            }
         }
     }
 
@@ -147,7 +153,7 @@ private:
             // One that ends in the window may have begun before it.
             const Lsn ending_from = std::exchange(options_.range.start, log_.range().start);
             reports.push_back(make_transaction_list(
-                {read_output_form(*line_), names, options_.filter, relation_.names, ending_from,
+                {read_output_form(*line_), names, options_.filter, relation_.commits, ending_from,
                  !window_.since && !window_.until, std::exchange(options_.limit, UINT64_MAX)},
                 write_stdout));
             return reports;
@@ -192,8 +198,7 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
     }
     LogRequest request = read_log_request(line);
     if (line.program() == link_name) {
-        request.follow_history = false;
-        request.timeline = request.timeline.value_or(TimelineId::first);
+        look_as_pg_waldump(request, fs);
     }
     return DumpCommand(line, fs, request).run();
 }

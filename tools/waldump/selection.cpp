@@ -7,6 +7,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/qualified_name.h"
+#include "libwal/archive/file_store.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
@@ -60,6 +61,17 @@ LogRequest read_log_request(const CommandLine& line) {
         request.timeline = parse_timeline(*timeline);
     }
     return request;
+}
+
+void look_as_pg_waldump(LogRequest& request, FileSystem& fs) {
+    request.follow_history = false;
+    request.timeline = request.timeline.value_or(TimelineId::first);
+    const char* data_directory = secure_getenv("PGDATA");
+    const bool names_folder =
+        request.path || request.first_segment.value_or("").find('/') != std::string::npos;
+    if (!names_folder && data_directory != nullptr && !holds_wal_itself(fs, ".")) {
+        request.path = data_directory;
+    }
 }
 
 RecordFilter read_record_filter(const CommandLine& line) {

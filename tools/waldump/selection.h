@@ -8,6 +8,8 @@
 namespace walkit {
 
 LogRequest read_log_request(const CommandLine& line);
+/// pg_waldump reads one timeline, and searches no archive below the current directory.
+void look_as_pg_waldump(LogRequest& request, FileSystem& fs);
 
 /// A relation given by name is left for the caller to fill in.
 RecordFilter read_record_filter(const CommandLine& line);
