@@ -189,6 +189,8 @@ def test_since_and_until(release, story, tools):
     listed = story.transactions(tools, *window)
     assert [xid for xid, line in listed.items() if line["outcome"] == "commit"] == [
         story.xids[name] for name in ("copy", "savepoints", "upsert")]
+    to_the_end = story.transactions(tools, "--since", story.times["drop"])
+    assert to_the_end[story.xids["left prepared"]]["outcome"] == "prepared"
 
     lines = pg_waldump(release, *story.wal).splitlines(keepends=True)
     before, last = (next(n for n, line in enumerate(lines)

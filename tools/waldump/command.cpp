@@ -154,7 +154,7 @@ private:
             const Lsn ending_from = std::exchange(options_.range.start, log_.range().start);
             reports.push_back(make_transaction_list(
                 {read_output_form(*line_), names, options_.filter, relation_.commits, ending_from,
-                 !window_.since && !window_.until, std::exchange(options_.limit, UINT64_MAX)},
+                 !window_.until, std::exchange(options_.limit, UINT64_MAX)},
                 write_stdout));
             return reports;
         }
