@@ -136,7 +136,8 @@ and may carry the suffixes that an archive adds.
 	follows. What comes before the damage has been printed.
 
 *2*
-	Trouble: a wrong option, no WAL at the start position, an encrypted archive.
+	Trouble: a wrong option, no WAL from the start position on, an encrypted
+	archive.
 
 # DIFFERENCES FROM PG_WALDUMP
 

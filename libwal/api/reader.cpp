@@ -136,11 +136,11 @@ struct Reader::Body {
     bool read_batch() {
         const std::optional<walkit::LogStretch> stretch = chain->next_stretch();
         if (!stretch) {
-            const walkit::LogEnd end = chain->finish();
-            if (end.kind == walkit::LogEnd::Kind::damaged) {
-                throw Error(end.describe());
+            const std::optional<walkit::LogEnd> end = chain->finish();
+            if (end && end->kind == walkit::LogEnd::Kind::damaged) {
+                throw Error(end->describe());
             }
-            return false;
+            return !end;
         }
         batch.read(requested.log(), *stretch);
         chain->join(batch);

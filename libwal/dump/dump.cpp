@@ -29,8 +29,8 @@ public:
           position_(options.range.start) {}
 
     LogEnd run() {
-        // A server may be writing: what it adds between the reader's first look and its second
-        // resembles damage. So damage counts only when it stays put.
+        // The files may have been listed while a server or an archiver was adding to them. So
+        // damage counts only when it stays put after a new listing.
         std::optional<Lsn> damaged_at;
         while (true) {
             LogEnd end = scan();

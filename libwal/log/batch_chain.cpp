@@ -70,9 +70,27 @@ bool BatchChain::join(RecordBatch& batch) {
     return read_again;
 }
 
-LogEnd BatchChain::finish() {
-    if (blocked() && end_.kind == LogEnd::Kind::stopped) {
-        judge_end(*log_, end_);
+bool BatchChain::obstacle_has_gone() const {
+    if (expected_ == Lsn::invalid || expected_ < range_.start) {
+        return false;
+    }
+    RecordBatch batch;
+    batch.read(*log_, {expected_, log_->format().record_start(expected_) + 1, true},
+               end_.last_record);
+    return !batch.records().empty();
+}
+
+std::optional<LogEnd> BatchChain::finish() {
+    if (!blocked() || end_.kind != LogEnd::Kind::stopped) {
+        return end_;
+    }
+    judge_end(*log_, end_);
+    // What was added between the first look and the judgement resembles WAL beyond a gap.
+    if (end_.kind == LogEnd::Kind::damaged && obstacle_has_gone()) {
+        end_ = {.last_record = end_.last_record, .last_end = end_.last_end};
+        range_.start = unassigned_ = expected_;
+        range_.exact_start = true;
+        return std::nullopt;
     }
     return end_;
 }

@@ -31,10 +31,12 @@ public:
     /// Whether an obstacle has been met.
     bool blocked() const { return end_.obstacle != Obstacle::none; }
     /// Where the chain has got to. An obstacle is judged first, which may read on in the log.
-    LogEnd finish();
+    /// Nothing if a running server has since written there: the chain then has stretches again.
+    std::optional<LogEnd> finish();
 
 private:
     bool continues_chain(const RecordBatch& batch) const;
+    bool obstacle_has_gone() const;
 
     const Log* log_;
     ScanRange range_;

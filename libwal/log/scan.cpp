@@ -36,7 +36,7 @@ public:
         }
     }
 
-    LogEnd finish() { return stopped_ ? stop_ : chain_.finish(); }
+    std::optional<LogEnd> finish() { return stopped_ ? stop_ : chain_.finish(); }
 
 private:
     std::optional<LogStretch> take_stretch(std::uint32_t& ticket) {
@@ -96,8 +96,12 @@ private:
 
 LogEnd scan_log(const Log& log, ScanRange range, WorkerPool& pool, const ScanHandlers& handlers) {
     Scan scan(log, range, handlers);
-    pool.run(pool.size(), [&](std::size_t /*task*/, std::size_t worker) { scan.work(worker); });
-    return scan.finish();
+    while (true) {
+        pool.run(pool.size(), [&](std::size_t /*task*/, std::size_t worker) { scan.work(worker); });
+        if (const std::optional<LogEnd> end = scan.finish()) {
+            return *end;
+        }
+    }
 }
 
 LogEnd for_each_record(const Log& log, ScanRange range, WorkerPool& pool,

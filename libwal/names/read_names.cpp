@@ -27,19 +27,6 @@ Lsn find_parting(const Log& log, const DataDirectory& directory, TimelineId time
     return parting;
 }
 
-/// What a running server adds while the end is being judged resembles WAL beyond a gap, so damage
-/// counts only when it stays put.
-LogEnd scan_settled(const Log& log, ScanRange range, WorkerPool& pool,
-                    const ScanHandlers& handlers) {
-    LogEnd end = scan_log(log, range, pool, handlers);
-    for (Lsn before = Lsn::invalid; end.kind == LogEnd::Kind::damaged && end.position != before;) {
-        before = end.position;
-        range.start = log.format().record_start(end.last_end);
-        end = scan_log(log, range, pool, handlers);
-    }
-    return end;
-}
-
 }  // namespace
 
 NameHistory read_names(const DataDirectory& directory, const Log& log, Lsn first, Lsn end,
@@ -70,7 +57,7 @@ NameHistory read_names(const DataDirectory& directory, const Log& log, Lsn first
         from = scan_log(log, {from, std::min(start, stop)}, pool, handlers).resumes_at;
     }
     if (start < stop) {
-        const LogEnd reached = scan_settled(log, {start, stop}, pool, handlers);
+        const LogEnd reached = scan_log(log, {start, stop}, pool, handlers);
         if (reached.kind == LogEnd::Kind::damaged ||
             (reached.kind == LogEnd::Kind::clean && reached.last_end < first)) {
             tracker.lose_track(reached.last_end, reached.describe());

@@ -79,18 +79,26 @@ public:
             end_.log.last_record = last_->lsn;
             end_.log.last_end = last_->end_lsn;
             going_on = observer_.after_window(*last_, record_count);
-        } while (going_on && !next_.stretches.empty());
-        if (going_on && !end_.refusal) {
-            try {
-                end_.log = chain_.finish();
-            } catch (const Error&) {
-                end_.refusal = std::current_exception();
-            }
-        }
+        } while (going_on && (!next_.stretches.empty() || !finish()));
         return end_;
     }
 
 private:
+    /// False if the log turns out to go on.
+    bool finish() {
+        if (end_.refusal) {
+            return true;
+        }
+        try {
+            const std::optional<LogEnd> end = chain_.finish();
+            end_.log = end.value_or(end_.log);
+            return end.has_value();
+        } catch (const Error&) {
+            end_.refusal = std::current_exception();
+            return true;
+        }
+    }
+
     /// Joins the window's batches to the chain, and cuts it short at a record that is refused.
     std::size_t admit_window() {
         std::size_t record_count = 0;

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import subprocess
 
 import pytest
 
@@ -125,25 +124,6 @@ def test_no_name_is_given_beyond_a_gap(history, tools, scratch):
                            "-s", format_lsn(history.outcomes["rename"].start))
     assert {name for _, _, name in references(result)} == {None}
     assert segments_in(history.workload.wal)[1].name in result.stderr
-
-
-@pytest.mark.one_release
-def test_what_a_running_server_adds_is_no_gap(release, clusters, tools, scratch):
-    data = clusters.create(scratch / "data", segment_mb=16)
-    base = copy_tree(data, scratch / "base")
-    with Server(release, data) as server:
-        start = server.sql("CREATE TABLE t (a int); SELECT pg_current_wal_flush_lsn()")
-        loop = """DO $$ BEGIN LOOP INSERT INTO t VALUES (1); COMMIT; PERFORM pg_sleep(0.001);
-                  END LOOP; END $$"""
-        with subprocess.Popen([release.bin / "psql", "-Xc", loop], env=server.client_env,
-                              stderr=subprocess.DEVNULL):
-            try:
-                server.wait_for("SELECT count(*) > 0 FROM t")
-                warnings = {tools.waldump("-p", data, "-D", base, "-s", start, "-n", 1).stderr
-                            for _ in range(25)}
-            finally:
-                server.stop()
-    assert warnings == {""}
 
 
 @pytest.mark.one_release

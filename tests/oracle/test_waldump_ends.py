@@ -137,3 +137,24 @@ def test_follow_waits_for_a_file_that_is_being_archived(release, twins, tools, s
         finally:
             follower.send_signal(signal.SIGINT)
     assert follower.returncode == 0
+
+
+def test_what_a_running_server_adds_is_no_gap(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data", segment_mb=16)
+    base, copy = (copy_tree(data, scratch / name) for name in ("base", "copy"))
+    with Server(release, data) as server:
+        start = server.sql("CREATE TABLE t (a int); SELECT pg_current_wal_flush_lsn()")
+        loop = """DO $$ BEGIN LOOP INSERT INTO t VALUES (1); COMMIT; PERFORM pg_sleep(0.001);
+                  END LOOP; END $$"""
+        with subprocess.Popen([release.bin / "psql", "-Xc", loop], env=server.client_env,
+                              stderr=subprocess.DEVNULL):
+            try:
+                server.wait_for("SELECT count(*) > 0 FROM t")
+                for _ in range(20):
+                    assert tools.waldump("-p", data, "-D", base, "-s", start, "-n1").stderr == ""
+                    tools.waldump("-p", data, "--verify")
+                    tools.walreplay("-D", copy, "-p", data / "pg_wal", "-N")
+            finally:
+                server.stop()
+    tools.walreplay("-D", copy, "-p", data / "pg_wal", "-N")
+    tools.pagediff(data, copy)
