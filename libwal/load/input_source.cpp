@@ -24,6 +24,9 @@ public:
         if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
             throw Error("this system cannot convert {} to {}", from.name, to.name);
         }
+        if (from.width == CharacterWidth::one_byte) {
+            tabulate_bytes();
+        }
     }
     ~RecodedStream() override { iconv_close(converter_); }
 
@@ -39,6 +42,47 @@ public:
     }
 
 private:
+    /// What one byte becomes. A size of 0 says that it cannot be converted.
+    struct Replacement {
+        std::array<char, 4> bytes;
+        std::uint8_t size;
+    };
+
+    /// The server converts each byte by itself. Given a run of WIN1255 or WIN1258, iconv would
+    /// join a letter and the accent after it into another character.
+    void tabulate_bytes() {
+        for (unsigned value = 0; value <= UINT8_MAX; ++value) {
+            Replacement& replacement = replacements_.emplace_back();
+            char byte = static_cast<char>(value);
+            char* in = &byte;
+            std::size_t left = 1;
+            char* out = replacement.bytes.data();
+            std::size_t room = replacement.bytes.size();
+            iconv(converter_, &in, &left, &out, &room);
+            iconv(converter_, nullptr, nullptr, &out, &room);
+            replacement.size = static_cast<std::uint8_t>(out - replacement.bytes.data());
+        }
+    }
+
+    /// Both of these move `in` and `out` on, and are false if they stop at a bad character.
+    bool convert_by_table(char*& in, char*& out) {
+        for (; unconverted_ != 0; --unconverted_, ++in) {
+            const Replacement& replacement = replacements_[static_cast<Byte>(*in)];
+            if (replacement.size == 0) {
+                return false;
+            }
+            std::memcpy(out, replacement.bytes.data(), replacement.bytes.size());
+            out += replacement.size;
+        }
+        return true;
+    }
+
+    bool convert_by_iconv(char*& in, char*& out, bool has_more) {
+        std::size_t room = output_.size();
+        return iconv(converter_, &in, &unconverted_, &out, &room) != SIZE_MAX ||
+               (errno == EINVAL && has_more);
+    }
+
     bool convert_more() {
         const std::size_t count = input_->fill(MutableBytes(original_).subspan(unconverted_));
         unconverted_ += count;
@@ -50,14 +94,11 @@ private:
         unconverted_ -= skipped;
         auto* in = reinterpret_cast<char*>(original_.data() + skipped);
         auto* out = reinterpret_cast<char*>(output_.data());
-        std::size_t room = output_.size();
-        // At the end, a null input makes iconv give up a letter that it kept for a possible accent.
-        const bool failed = iconv(converter_, unconverted_ == 0 ? nullptr : &in, &unconverted_,
-                                  &out, &room) == SIZE_MAX &&
-                            (errno != EINVAL || count == 0);
-        converted_ = Bytes(output_).first(output_.size() - room);
+        const bool is_valid = replacements_.empty() ? convert_by_iconv(in, out, count != 0)
+                                                    : convert_by_table(in, out);
+        converted_ = Bytes(output_.data(), reinterpret_cast<Byte*>(out));
         line_ += std::count(converted_.begin(), converted_.end(), '\n');
-        if (failed) {
+        if (!is_valid) {
             throw DataError(
                 "{}, line {}: the character that starts with byte 0x{:02X} is not valid in {}, or "
                 "has no equivalent in the database's {}; see --encoding",
@@ -71,6 +112,7 @@ private:
     TextEncoding from_;
     TextEncoding to_;
     iconv_t converter_;
+    std::vector<Replacement> replacements_;  ///< By byte; empty if a character may have several.
     ByteVector original_ = ByteVector(64 << 10);
     std::size_t unconverted_ = 0;
     ByteVector output_ = ByteVector(original_.size() * 8);  ///< No character grows more.

@@ -77,8 +77,10 @@ void require_may_be_null(const ColumnRow& column) {
         throw Error("column \"{}\" is left out but is NOT NULL; put its values in the input",
                     column.name);
     }
-    // Any type that initdb did not make may be a domain, with a default or a constraint.
-    if (column.type >= first_user_oid) {
+    // Any type that is not built in may be a domain, with a default or a constraint. Those of
+    // information_schema are.
+    constexpr Oid first_type_made_by_sql{10000};
+    if (column.type >= first_type_made_by_sql) {
         throw Error("column \"{}\" has an unsupported type; add the column after the load",
                     column.name);
     }

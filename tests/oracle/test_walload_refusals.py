@@ -30,6 +30,8 @@ TABLES = {
     "typed": ("CREATE TABLE typed (a jsonb)", [], "unsupported type jsonb"),
     "domained": ("CREATE DOMAIN d AS int DEFAULT 1; CREATE TABLE domained (a int, b d)",
                  ["--columns", "a"], "unsupported type"),
+    "stamped": ("CREATE TABLE stamped (a int, b information_schema.time_stamp)",
+                ["--columns", "a"], "unsupported type"),
     "published": ("CREATE TABLE published (a int); CREATE PUBLICATION pub FOR TABLE published", [],
                   'publication "pub"'),
     "viewed": ("CREATE MATERIALIZED VIEW viewed AS SELECT 1 a", [], "materialized view"),

@@ -177,3 +177,21 @@ def test_text_is_converted_to_the_databases_encoding(release, clusters, tools, s
     with Server(release, data) as server:
         assert server.sql("TABLE t") == "é€  \n😀   "
         assert server.sql("TABLE t", database="latin") == "éü  \nßßßß"
+
+
+@pytest.mark.one_release
+def test_a_letter_and_its_accent_stay_two_characters(release, clusters, tools, scratch):
+    files = {"WIN1255": "\u05d1\u05bc\u05e9\u05c1\n\u05d0".encode("cp1255"),
+             "WIN1258": "Vi\u00ea\u0323t ca\u0301\na".encode("cp1258")}
+    data = clusters.create(scratch / "data")
+    with Server(release, data) as server:
+        server.sql("CREATE TABLE ours (v text); CREATE TABLE theirs (v text)")
+        for encoding, content in files.items():
+            file = write_input(scratch / encoding, content)
+            server.sql(f"COPY theirs FROM '{file}' (encoding '{encoding}')")
+    for encoding in files:
+        load(tools, data, "ours", "--encoding", encoding, scratch / encoding)
+    assert "line 2: the character that starts with byte 0x81" in load(
+        tools, data, "ours", "--encoding", "WIN1255", "-", input=b"a\nb\x81\n", status=2).stderr
+    with Server(release, data) as server:
+        assert server.sql("TABLE ours") == server.sql("TABLE theirs") != ""
