@@ -150,8 +150,8 @@ all.
 
 *Hint bits*
 	XMIN_COMMITTED, XMIN_INVALID, XMAX_COMMITTED and XMAX_INVALID are set by
-	whoever reads the row, and are not logged. In a cluster, they must still
-	agree with _pg_xact_.
+	whoever reads the row, and are not logged. They must not give one transaction
+	opposite outcomes, and in a cluster they must agree with _pg_xact_.
 
 *Command ids*
 	A tuple's cid and COMBOCID are not logged; redo writes 0.
@@ -179,6 +179,11 @@ all.
 *SP-GiST page cache*
 	The metapage's list of pages last used is not logged.
 
+*Metapages kept by pg_upgrade*
+	On the metapage of a B-tree made before 13, or of an SP-GiST index made before
+	11, only one side brings pd_lower up to date: it may have the old value or the
+	new. Only redo resets btm_heap_tuples, which nothing reads.
+
 *BRIN evacuation*
 	EVACUATE_PAGE is not logged.
 
@@ -192,6 +197,11 @@ all.
 	never logged, equals a missing one, and a missing map an empty one. A primary
 	keeps an empty file for a dropped relation until its next checkpoint.
 
+*Failed index builds*
+	GIN, GiST and SP-GiST log their pages at the end of a build. Pages that were
+	never logged may be missing on one side if no relation has the file, as after
+	a crash, or if CREATE INDEX CONCURRENTLY failed before the index was ready.
+
 *The next multixact's offset*
 	Only newer minor releases store it ahead of time.
 
@@ -204,8 +214,9 @@ all.
 	their database, if that side's page has PD_ALL_VISIBLE.
 
 *Unlogged and temporary relations*
-	Their content never reaches a standby. *--exact* compares only the init forks
-	of unlogged relations.
+	Their content never reaches a standby. An init fork must still be on both
+	sides or on neither. What it holds is compared with *--exact*, or if _A_ and
+	_B_ are the two files.
 
 # EXIT STATUS
 

@@ -106,6 +106,23 @@ void describe_sequence_row(Bytes row, FieldList& list) {
     }
 }
 
+bool hints_contradict(Bytes left, Bytes right) {
+    if (left.size() < tuple_header_size || right.size() < tuple_header_size) {
+        return false;
+    }
+    const auto denies = [](TupleView yes, TupleView no) {
+        const bool about_xmin = yes.xmin() == no.xmin() && yes.has(infomask::xmin_committed) &&
+                                !yes.is_frozen() && no.has(infomask::xmin_invalid) &&
+                                !no.is_frozen();
+        // XMAX_INVALID outranks XMAX_COMMITTED, and is right for a locker however that ended.
+        const bool about_xmax = yes.xmax() == no.xmax() && yes.has(infomask::xmax_committed) &&
+                                !yes.has(infomask::xmax_invalid) && !yes.xmax_only_locks() &&
+                                no.has(infomask::xmax_invalid);
+        return about_xmin || about_xmax;
+    };
+    return denies(TupleView(left), TupleView(right)) || denies(TupleView(right), TupleView(left));
+}
+
 void describe_visibility_map(BlockNumber map_block, FieldList& list) {
     const std::uint32_t first = raw(map_block) * heap_blocks_per_visibility_page;
     for (std::uint32_t slot = 0; slot < heap_blocks_per_visibility_page; ++slot) {

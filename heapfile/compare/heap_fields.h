@@ -12,6 +12,10 @@ void describe_columns(TupleView row, std::span<const ColumnRow> columns, FieldLi
 void describe_row(Bytes row, std::span<const ColumnRow> columns, FieldList& list);
 void describe_sequence_row(Bytes row, FieldList& list);
 
+/// Whether the hint bits of two copies of a row say that one transaction both committed and did
+/// not. Then only one of them is visible.
+bool hints_contradict(Bytes left, Bytes right);
+
 void describe_visibility_map(BlockNumber map_block, FieldList& list);
 void describe_free_space_map(FieldList& list);
 

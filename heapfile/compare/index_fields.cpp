@@ -46,7 +46,7 @@ void describe_btree_page(PageView page, FieldList& list) {
             list.add(name, 4);
         }
         list.skip(sizeof(BtreeMeta::padding));
-        list.add("btm_heap_tuples", 8, Format::real);
+        list.add("btm_heap_tuples", 8, Format::real, Mask::old_metapage);
         list.add("btm_allequalimage", 1);
     } else if (has_flag<BtreeSpecial>(page, btree_flag::has_full_xid)) {
         list.start(page_header_size, page.special());
@@ -326,6 +326,15 @@ void describe_index_item(PageView page, PageKind kind, Bytes item,
     } else {
         describe_index_tuple(page, kind, item, columns, list);
     }
+}
+
+bool has_metapage_length_of_some_release(PageView page, PageKind kind) {
+    const auto holds = [&](std::size_t size) { return page.lower() == page_header_size + size; };
+    if (kind == PageKind::btree && has_flag<BtreeSpecial>(page, btree_flag::meta)) {
+        return holds(sizeof(BtreeMeta)) || holds(offsetof(BtreeMeta, all_equal_image));
+    }
+    return kind == PageKind::spgist && has_flag<SpgistSpecial>(page, spgist_flag::meta) &&
+           (holds(sizeof(SpgistMeta)) || holds(0));
 }
 
 bool scans_kill_items(PageView page, PageKind kind) {

@@ -11,6 +11,9 @@ void describe_index_page(PageView page, PageKind kind, FieldList& list);
 void describe_index_item(PageView page, PageKind kind, Bytes item,
                          std::span<const ColumnRow> columns, FieldList& list);
 
+/// Whether this is a metapage whose pd_lower is today's, or one that pg_upgrade may have kept and
+/// that only one of primary and standby brings up to date.
+bool has_metapage_length_of_some_release(PageView page, PageKind kind);
 /// Whether scans mark this page's items dead, which they do not log.
 bool scans_kill_items(PageView page, PageKind kind);
 /// Whether the page is on its way to reuse, and redo wipes what the primary leaves on it.

@@ -19,6 +19,7 @@ enum class Mask : std::uint8_t {
     vacuum_cycle,
     freed_page,
     page_cache,
+    old_metapage,
     evacuation,
     split_in_progress,
     sequence_reserve,

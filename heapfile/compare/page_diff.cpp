@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "heapfile/compare/heap_fields.h"
+#include "heapfile/compare/index_fields.h"
 
 namespace walkit {
 namespace {
@@ -78,10 +79,22 @@ public:
     }
 
 private:
-    bool is_hidden(const PageField& field) const {
-        return hides(profile_, field.mask) &&
-               (field.mask != Mask::sequence_reserve ||
-                differ_by_reserve(a_.page(), b_.page(), context_->sequence_step));
+    /// Some masks excuse only certain pairs of values.
+    bool is_hidden(const PageField& field, OffsetNumber item) const {
+        if (!hides(profile_, field.mask)) {
+            return false;
+        }
+        switch (field.mask) {
+            case Mask::sequence_reserve:
+                return differ_by_reserve(a_.page(), b_.page(), context_->sequence_step);
+            case Mask::hint_bits:
+                return !hints_contradict(a_.storage(item), b_.storage(item));
+            case Mask::old_metapage:
+                return has_metapage_length_of_some_release(a_.page(), a_.kind()) &&
+                       has_metapage_length_of_some_release(b_.page(), b_.kind());
+            default:
+                return true;
+        }
     }
 
     void compare_part(OffsetNumber item) {
@@ -89,7 +102,7 @@ private:
         // What decides the layout is never masked, so if B agrees in all the rest, it has A's.
         const bool agrees =
             std::all_of(a_fields_.begin(), a_fields_.end(), [&](const PageField& field) {
-                return is_hidden(field) || same_value(field, a_.page(), field, b_.page());
+                return is_hidden(field, item) || same_value(field, a_.page(), field, b_.page());
             });
         if (!agrees) {
             b_.describe(item, b_fields_);
@@ -110,15 +123,15 @@ private:
                        field.is_column() == a_field.is_column();
             });
             if (b_field == b_fields_.cend()) {
-                if (lone == nullptr && !is_hidden(a_field) &&
+                if (lone == nullptr && !is_hidden(a_field, item) &&
                     !same_value(a_field, a_.page(), a_field, b_.page())) {
                     lone = &a_field;
                 }
                 continue;
             }
             next = b_field + 1;
-            if (!same_value(a_field, a_.page(), *b_field, b_.page()) && !is_hidden(a_field) &&
-                !is_hidden(*b_field)) {
+            if (!same_value(a_field, a_.page(), *b_field, b_.page()) && !is_hidden(a_field, item) &&
+                !is_hidden(*b_field, item)) {
                 note_difference(item, a_field, *b_field);
             }
         }

@@ -93,7 +93,9 @@ void PageFields::describe_header(std::vector<PageField>& fields) const {
         page_hint_names;
     list.add_bits("pd_flags undefined", 2, 0xFFFFU & ~(hints | all_visible), Format::flags);
     list.skip(2);
-    list.add("pd_lower", 2, Format::number, bounds);
+    list.add("pd_lower", 2, Format::number,
+             !is_map() && has_metapage_length_of_some_release(page_, kind_) ? Mask::old_metapage
+                                                                            : bounds);
     list.add("pd_upper", 2, Format::number, bounds);
     list.add("pd_special", 2);
     list.add("pd_pagesize_version", 2, Format::hexadecimal);

@@ -147,7 +147,7 @@ private:
         Subject subject{pair.any().path, pair.any().path, pair.locator};
         for (std::size_t index = 0; index < fork_count; ++index) {
             const auto fork = static_cast<Fork>(index);
-            if (pair.is_unlogged() && (fork != Fork::init || hides(profile_, Mask::unlogged))) {
+            if (pair.is_unlogged() && (fork != Fork::init || !compares_init_fork(pair))) {
                 continue;
             }
             if (fork == Fork::main) {
@@ -165,6 +165,15 @@ private:
                                            mapped_blocks(pair.fork(1, Fork::visibility)));
         }
         report_.subjects.push_back(std::move(subject));
+    }
+
+    bool compares_init_fork(const RelationPair& pair) {
+        const bool are_files = pair.any().path.empty();
+        // Recovery empties a relation that has an init fork, and cannot reset one that has lost it.
+        const bool is_on_one_side =
+            are_clusters_ && pair.fork(0, Fork::init).exists() != pair.fork(1, Fork::init).exists();
+        return are_files || !hides(profile_, Mask::unlogged) ||
+               (is_on_one_side && names_.name_of(pair.locator));
     }
 
     /// Up to the last heap block that has a bit set.
@@ -215,7 +224,7 @@ private:
     /// A missing map is an empty one. And a primary keeps an empty file for each relation that it
     /// has dropped since its last checkpoint, while redo removes them at once.
     bool must_exist(const RelationPair& pair, Fork fork) {
-        if (!hides(profile_, Mask::unused_page)) {
+        if (!hides(profile_, Mask::unused_page) || fork == Fork::init) {
             return true;
         }
         return fork == Fork::main &&
@@ -232,7 +241,8 @@ private:
         }
         for (std::uint32_t index = 0; index < stretch.count; ++index) {
             const std::array pages{sides[0].reader.page(index), sides[1].reader.page(index)};
-            if (std::memcmp(pages[0].data(), pages[1].data(), page_size) == 0) {
+            if (std::memcmp(pages[0].data(), pages[1].data(), page_size) == 0 ||
+                is_left_by_failed_build(pair, pages)) {
                 continue;
             }
             const BlockNumber block = stretch.block(index);
@@ -242,6 +252,18 @@ private:
                                     {&findings, stretch.fork, block, side_labels.at(side)});
             }
         }
+    }
+
+    /// GIN, GiST and SP-GiST log their pages only at the end of a build. One that failed in
+    /// CREATE INDEX CONCURRENTLY, or that a crash cut off, leaves them on the primary alone.
+    bool is_left_by_failed_build(const RelationPair& pair, const std::array<PageView, 2>& pages) {
+        constexpr Lsn gist_build_lsn{1};
+        const std::size_t holder = pages[0].is_new() ? 1 : 0;
+        const PageKind kind = page_kind(pages.at(holder));
+        return are_clusters_ && hides(profile_, Mask::unused_page) &&
+               (kind == PageKind::gin || kind == PageKind::gist || kind == PageKind::spgist) &&
+               pages.at(holder).lsn() <= gist_build_lsn && all_zero(pages.at(1 - holder).bytes()) &&
+               names_.is_abandoned(pair.locator);
     }
 
     void note_differences(const RelationPair& pair, const std::array<PageView, 2>& pages,

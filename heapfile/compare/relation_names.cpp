@@ -5,6 +5,19 @@
 #include "heapfile/base/error.h"
 
 namespace walkit {
+namespace {
+
+bool is_unfinished_index(const Catalog& catalog, const Relation& relation) {
+    bool is_unfinished = false;
+    catalog.scan(relation.database, "pg_index", [&](const RowValues& row) {
+        if (row.get<Oid>("indexrelid") == relation.row.oid) {
+            is_unfinished = !row.get_bool("indisready");
+        }
+    });
+    return is_unfinished;
+}
+
+}  // namespace
 
 RelationNames::RelationNames(std::initializer_list<const DataDirectory*> clusters)
     : clusters_(clusters) {}
@@ -52,6 +65,19 @@ bool RelationNames::complete(const Locator& locator, PageContext& context) {
         }
     }
     return false;
+}
+
+bool RelationNames::is_abandoned(const Locator& locator) {
+    const std::lock_guard lock(abandoned_mutex_);
+    const auto [entry, is_new] = abandoned_.try_emplace(locator, false);
+    if (is_new && !catalogs().empty()) {
+        entry->second = std::ranges::all_of(catalogs(), [&](const auto& catalog) {
+            const Relation* relation = catalog->find(locator);
+            return (relation == nullptr || is_unfinished_index(*catalog, *relation)) &&
+                   catalog->problems().empty();
+        });
+    }
+    return entry->second;
 }
 
 std::optional<std::int64_t> RelationNames::sequence_step(const Catalog& catalog,

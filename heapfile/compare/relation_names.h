@@ -22,6 +22,9 @@ public:
     std::set<Locator> find_all(const NamePattern& pattern);
     /// Adds what the catalogs know of the relation's pages; false if that is nothing.
     bool complete(const Locator& locator, PageContext& context);
+    /// Whether sound catalogs show that nothing uses the file: no relation has it, or only an
+    /// index whose build did not finish.
+    bool is_abandoned(const Locator& locator);
 
     /// Names the subjects that will be shown, and notes trouble with the catalogs.
     void name_subjects(FindingReport& report);
@@ -36,6 +39,8 @@ private:
     std::mutex steps_mutex_;
     /// By database, then by sequence.
     std::map<Oid, std::map<Oid, std::int64_t>> steps_;
+    std::mutex abandoned_mutex_;
+    std::map<Locator, bool> abandoned_;
 };
 
 /// The relations that the user asked for: by name, by path, by locator or by file number.

@@ -97,8 +97,14 @@ std::optional<std::string> TupleVerdicts::find_wrong_hint(TupleView tuple) {
             wrong = check("XMIN_INVALID", tuple.xmin(), false);
         }
     }
-    if (wrong || tuple.xmax() == Xid::invalid) {
+    if (wrong) {
         return wrong;
+    }
+    if (tuple.xmax() == Xid::invalid) {
+        if (tuple.has(infomask::xmax_committed) && !tuple.has(infomask::xmax_invalid)) {
+            return "XMAX_COMMITTED is set, but there is no xmax";
+        }
+        return std::nullopt;
     }
     if (tuple.has(infomask::xmax_invalid)) {
         return check("XMAX_INVALID", remover_of(tuple), false);

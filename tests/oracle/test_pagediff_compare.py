@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Server, copy_tree, make_directory
+from harness import Server, copy_tree, make_directory, recover
 from pagediff_support import (ALL_FROZEN, PAGE, flip, flip_map_bits, item_position, map_page,
                               overwrite, read_page, report, snapshot)
 
@@ -51,6 +52,69 @@ def test_a_streaming_standby_that_serves_queries_has_no_findings(release, cluste
             second.wait_for(f"SELECT pg_last_wal_replay_lsn() > '{last}'")
     assert report(tools, primary, standby, status=0).summary["notes"] == []
     report(tools, "--check", standby, status=0)
+
+
+def recover_to_end_of(primary, release, standby):
+    end = release.controldata(primary)["Latest checkpoint location"]
+    recover(release, standby, primary / "pg_wal", {"recovery_target_lsn": end})
+
+
+@one_release
+def test_failed_index_builds_are_excused_but_not_a_usable_index(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary")
+    standby = copy_tree(primary, scratch / "standby")
+    with Server(release, primary) as server:
+        good = server.sql("""CREATE TABLE t AS SELECT generate_series(1, 900) n;
+                             CREATE INDEX good ON t USING gin ((ARRAY[n]));
+                             SELECT pg_relation_filepath('good')""")
+        for method in ("gin ((ARRAY[1 / (n - 800)]))", "gist (box(point(n, 1 / (n - 800))))",
+                       "spgist (point(n, 1 / (n - 800)))"):
+            failed = server.client("psql", "-Xc", f"CREATE INDEX CONCURRENTLY ON t USING {method}",
+                                   status=1)
+            assert "division by zero" in failed.stderr
+        # A crash in the middle of a build leaves a file that no relation has.
+        server.sql("""CREATE FUNCTION crash(int) RETURNS int[] IMMUTABLE LANGUAGE sql
+                      AS 'SELECT ARRAY[$1] FROM pg_sleep(600)'""")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(server.client, "psql", "-Xc", "CREATE INDEX ON t USING gin (crash(n))",
+                        status=None)
+            server.wait_for("SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+            server.sql("CHECKPOINT")
+            server.crash()
+    with Server(release, primary):
+        pass
+    recover_to_end_of(primary, release, standby)
+    report(tools, primary, standby, status=0)
+    exact = report(tools, "--exact", primary, standby)
+    assert len([message for message in exact.messages
+                if re.match(r"block 0, page kind: \S*G\S+ / past the end", message)]) == 4
+
+    overwrite(primary / good, 0, bytes(8))
+    overwrite(standby / good, 0, bytes(PAGE))
+    assert report(tools, primary, standby).messages == ["block 0, page kind: GIN / uninitialised"]
+
+
+@one_release
+def test_metapages_of_older_releases_may_be_updated_on_one_side(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary")
+    with Server(release, primary) as server:
+        btree, spgist = server.sql("""
+            CREATE TABLE t (n numeric); INSERT INTO t VALUES (0);
+            CREATE INDEX b ON t (n); CREATE INDEX s ON t USING spgist ((n::text));
+            SELECT pg_relation_filepath('b'), pg_relation_filepath('s')""").split("|")
+    # As pg_upgrade leaves a vacuumed B-tree of release 12, and an SP-GiST index of release 10.
+    overwrite(primary / btree, 12, struct.pack("<H", 64))
+    overwrite(primary / btree, 56, struct.pack("<d", 50))
+    overwrite(primary / spgist, 12, struct.pack("<H", 24))
+    standby = copy_tree(primary, scratch / "standby")
+    with Server(release, primary) as server:
+        server.sql("INSERT INTO t SELECT generate_series(1, 1000)")
+    recover_to_end_of(primary, release, standby)
+    report(tools, primary, standby, status=0)
+    assert {"block 0, pd_lower: 64 / 72", "block 0, pd_lower: 92 / 24"} <= set(
+        report(tools, "--exact", "-R", "b", "-R", "s", primary, standby).messages)
+    overwrite(standby / btree, 12, struct.pack("<H", 24))
+    assert "block 0, pd_lower: 64 / 24" in report(tools, primary, standby).messages
 
 
 HOSTILE = 'we<b>ird "\x1b[31m'
@@ -151,6 +215,40 @@ def test_transaction_status_and_hints_that_contradict_it(twins, tools):
     flip(b / "global/pg_filenode.map", 12, 1)
     assert [line["relation"] for line in report(tools, a, b).relations] == [
         "pg_xact", "pg_multixact/members", "global/pg_filenode.map"]
+
+
+@one_release
+@pytest.mark.parametrize("hints", [0x0A, 0x05], ids=["never inserted", "deleted by nobody"])
+def test_hints_that_hide_a_row_differ_from_those_that_show_it(twins, release, tools, scratch, hints):
+    _, a, files = twins
+    position = item_position(files["young"], 0, 1) + 21
+    overwrite(files["young"], position, b"\x09")  # XMIN_COMMITTED and XMAX_INVALID.
+    shown = shutil.copy(files["young"], scratch / "shown")
+    overwrite(files["young"], position, bytes([hints]))
+    hidden = shutil.copy(files["young"], scratch / "hidden")
+    assert [finding["field"] for finding in report(tools, shown, hidden).findings] == ["hint bits"]
+    assert report(tools, "--check", a).blocks("wrong_hint") == {0}
+    with Server(release, a) as server:
+        assert server.sql("SELECT count(*) FROM young") == "0"
+
+
+@one_release
+def test_an_init_fork_must_be_on_both_sides_or_on_neither(twins, tools):
+    a, b, files = twins
+    files["t"].with_name("99999_init").touch()
+    report(tools, a, b, status=0)
+    os.rename(f"{files['unlogged']}_init", f"{files['t']}_init")
+    found = report(tools, a, b)
+    assert [line["relation"] for line in found.relations] == [
+        "postgres.public.t", "postgres.public.unlogged"]
+    assert found.messages == ["init, file: absent / 0 blocks", "init, file: 0 blocks / absent"]
+
+
+@one_release
+def test_init_forks_that_are_named_as_files_are_compared(twins, tools, scratch):
+    old, new = (shutil.copy(twins[2]["t_pkey"], scratch / name) for name in ("1_init", "2_init"))
+    flip(new, 28, 1)
+    assert report(tools, old, new).messages == ["init block 0, btm_version: 4 / 5"]
 
 
 @one_release

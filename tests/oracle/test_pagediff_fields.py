@@ -52,12 +52,15 @@ def kind_of(page):
             else "gin posting" if last & 1 else "gin")
 
 
-def row_spots(kind, start, length, item):
+def row_spots(kind, start, length, item, infomask):
+    # XMAX_INVALID on a row that is known to be deleted is no hint: it brings the row back.
+    deleted = infomask & 0x0C80 == 0x0400
     spots = [Spot(name, start + at, size, bits, item, masked) for name, at, size, bits, masked in [
         ("xmin", 0, 4, ALL, False), ("xmax", 4, 4, ALL, False), ("cid", 8, 4, ALL, True),
         ("ctid", 12, 6, ALL, False), ("natts", 18, 2, 0x07FF, False),
         ("infomask2", 18, 2, 0xF800, False), ("infomask", 20, 2, 0xF0DF, False),
-        ("hint bits", 20, 2, 0x0C00, True), ("COMBOCID", 20, 2, 0x0020, True),
+        ("hint bits", 20, 2, 0x0400, True), ("hint bits", 20, 2, 0x0800, not deleted),
+        ("COMBOCID", 20, 2, 0x0020, True),
         ("hoff", 22, 1, ALL, False), (None, 23, length - 23, ALL, False)]]
     if kind == "sequence":
         spots += [Spot("last_value", start + 24, 8, item=item),
@@ -73,7 +76,7 @@ def item_spots(page, kind, item):
              Spot("lp_flags", at, 4, 0x8000, item),
              Spot("LP_DEAD" if killable else "lp_flags", at, 4, 0x10000, item, bool(killable))]
     if length and kind in ("heap", "sequence"):
-        spots += row_spots(kind, start, length, item)
+        spots += row_spots(kind, start, length, item, word(page, start + 20))
         if word(page, start + 20) & 0x0100:
             spots.append(Spot("frozen", start + 20, 2, 0x0200, item))
     elif length:
@@ -103,7 +106,8 @@ SPECIAL_AREAS = {
 }
 
 CONTENTS = {
-    "btree meta": [Spot("btm_", 24, 28), Spot("btm_", 56, 9)],
+    "btree meta": [Spot("btm_", 24, 28), Spot("btm_heap_tuples", 56, 8, masked=True),
+                   Spot("btm_", 64, 1)],
     "btree deleted": [Spot("safexid", 24, 8)],
     "gist deleted": [Spot("delete xid", 24, 8)],
     "hash meta": [Spot("hashm_", 24, 52), Spot("hashm_", 76, 4488)],
@@ -128,7 +132,11 @@ def spots_of(page, kind, rng):
         return spots + [Spot(None, 24, special - 24, masked=True), Spot("btpo_", special, 12),
                         Spot("LEAF", special + 12, 1, 1, masked=True),
                         Spot("flags", special + 12, 2, 0xFF9E)]
-    spots += [Spot("pd_lower", 12, 2), Spot("pd_upper", 14, 2)]
+    if kind == "btree meta":  # 64 in place of 72 is the length before 13.
+        spots += [Spot("pd_lower", 12, 2, 0xFFF7), Spot("pd_lower", 12, 2, 8, masked=True)]
+    else:
+        spots.append(Spot("pd_lower", 12, 2))
+    spots.append(Spot("pd_upper", 14, 2))
     spots += [Spot(spot.name, special + spot.start, spot.length, spot.bits, masked=spot.masked)
               for spot in SPECIAL_AREAS[kind.split()[0]]]
     if kind != "brin map":
