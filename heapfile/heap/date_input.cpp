@@ -85,10 +85,10 @@ std::int64_t parse_timestamp(std::string_view text, ColumnType type, const Input
     const std::int64_t day = calendar_day(moment);
     // A day's leeway, as an offset may bring the moment back into range.
     require_range(day >= first_stored_day - 1 && day <= day_after_timestamps);
-    std::int64_t stored = day * per_day + moment.microseconds;
+    // A fraction that rounds up to a change of the clocks still has the offset from before it.
+    const std::int64_t local_seconds = day * seconds_per_day + moment.seconds;
+    std::int64_t stored = local_seconds * microseconds_per_second + moment.microseconds;
     if (type.kind == TypeKind::timestamptz) {
-        const std::int64_t local_seconds =
-            day * seconds_per_day + moment.microseconds / microseconds_per_second;
         stored -= offset_of(moment, local_seconds, rules) * microseconds_per_second;
     }
     require_range(stored >= first_stored_day * per_day && stored < day_after_timestamps * per_day);

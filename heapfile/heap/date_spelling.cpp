@@ -207,14 +207,14 @@ private:
             throw DataError("there is no such time of day");
         }
         hour_ = hour;
-        moment_.microseconds = (minute * 60 + second) * microseconds_per_second;
+        moment_.seconds = minute * 60 + second;
         const char* point = rest_.data();
         if (take('.')) {
             require_spelling(!take_while(is_digit).empty());
             // Through a double, so that halves of a microsecond fall where the server's do.
             double fraction = 0;
             std::from_chars(point, rest_.data(), fraction);
-            moment_.microseconds += std::llrint(fraction * microseconds_per_second);
+            moment_.microseconds = std::llrint(fraction * microseconds_per_second);
         }
     }
 
@@ -248,6 +248,8 @@ private:
         const std::string_view start = rest_;
         const std::string_view word = take_while(is_letter);
         const auto is = [&](std::string_view name) { return equal_ignoring_case(word, name); };
+        // The server takes "pm-05" for the name of a zone five hours east, and drops the p.m.
+        require_spelling(peek() != '-' || month_of(word) != 0);
         if (is("t")) {
             require_spelling(has_date() && is_digit(peek()));
         } else if (is("j") && is_digit(peek())) {
@@ -366,9 +368,10 @@ private:
             hour = hour % 12 + (*afternoon_ ? 12 : 0);
         }
         if (!impossible) {
-            moment_.microseconds += hour * 3600 * microseconds_per_second;
+            moment_.seconds += hour * 3600;
         }
-        if (impossible || moment_.microseconds > seconds_per_day * microseconds_per_second) {
+        if (impossible ||
+            moment_.microseconds > (seconds_per_day - moment_.seconds) * microseconds_per_second) {
             throw DataError("there is no such time of day");
         }
     }

@@ -13,7 +13,8 @@ struct SpelledMoment {
     std::int64_t month = 0;
     std::int64_t day = 0;
     std::int64_t days_later = 0;         ///< For the forms that count days from a start.
-    std::int64_t microseconds = 0;       ///< Since midnight; up to a whole day.
+    std::int64_t seconds = 0;            ///< Since midnight; up to a whole day.
+    std::int64_t microseconds = 0;       ///< The fraction, which may round to a whole second.
     std::optional<std::int64_t> offset;  ///< Seconds east of Greenwich.
     std::optional<TimeZone> zone;
 };

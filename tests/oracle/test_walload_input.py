@@ -101,6 +101,9 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
         assert cause in error and not stored
     assert "with --timezone" in scratch_load("2024-01-01 12:00\n",
                                              columns="t timestamptz", status=2)[1]
+    # The server would read this as half past one in the morning, five hours east.
+    assert "write it like" in scratch_load("2024-01-01 1:30 PM-05\n",
+                                           columns="t timestamptz", status=2)[1]
 
 
 def test_what_copy_would_load_without_a_word_gets_a_warning(scratch_load):

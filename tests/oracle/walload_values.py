@@ -52,7 +52,7 @@ MOMENTS = [
     "2024-10-27 02:30", "1880-01-01 12:00", "1945-07-01 12:00", "2500-07-01 12:00",
     "0001-12-31 23:00:00+00 BC", "pm 2024-Mar-01 12:30", "2024-Mar-01est", "ad 24-Mar-01",
     "Mar.1.24T12:30", "Mar-1-2024+02", "Fri Fri Mar-1-2024", "1 Mar Europe/Paris 1230",
-    "Wed Dec 17 07:37:16 PST 1997",
+    "Wed Dec 17 07:37:16 PST 1997", "2024-10-27 01:59:59.9999999", "2024-03-31 02:59:59.9999999",
     *(f"2024-03-01 12:30 {zone}" for zone in """zulu UT GMT WET BST CET CEST MEZ MESZ EET EEST JST
       KST AEST AEDT NZST NZDT EST EDT CST CDT MST MDT PDT AKST HST""".split())]
 
