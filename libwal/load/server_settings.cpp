@@ -5,6 +5,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
+#include "heapfile/catalog/catalog.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {
@@ -81,10 +82,14 @@ ConfiguredSettings read_configured_settings(const DataDirectory& directory) {
     SettingValues values = read_command_line(directory);
     SettingValues from_files;
     const auto elsewhere = values.find("config_file");
-    read_configuration(
-        directory.fs(),
-        elsewhere != values.end() ? elsewhere->second : directory.path("postgresql.conf"), 0,
-        from_files);
+    const std::string main_file =
+        elsewhere != values.end() ? elsewhere->second : directory.path("postgresql.conf");
+    // Without the file, assume archiving: a server that does not archive ignores the marks, but
+    // one that does would leave a gap in its archive.
+    if (!directory.fs().exists(main_file) && has_catalogs(directory)) {
+        from_files["archive_mode"] = "on";
+    }
+    read_configuration(directory.fs(), main_file, 0, from_files);
     read_configuration(directory.fs(), directory.path("postgresql.auto.conf"), 0, from_files);
     values.merge(from_files);  // The command line wins.
 

@@ -156,6 +156,25 @@ def test_finished_segments_are_archived_and_tablespaces_followed(release, cluste
     assert set(finished) <= set(os.listdir(archive))
 
 
+@pytest.mark.one_release
+def test_segments_are_archived_when_the_configuration_is_elsewhere(release, clusters, tools,
+                                                                   scratch):
+    archive, etc = make_directory(scratch / "archive"), make_directory(scratch / "etc")
+    data = clusters.create(scratch / "data", settings={
+        "data_directory": scratch / "data", "archive_mode": "on",
+        "archive_command": f"cp %p {archive}/%f"})
+    for name in ("postgresql.conf", "pg_hba.conf", "pg_ident.conf"):
+        (data / name).rename(etc / name)
+    (etc / "postmaster.pid").symlink_to(data / "postmaster.pid")  # For Server to wait on.
+    prepare(release, etc, f"CREATE TABLE t ({COLUMNS})")
+    load(tools, data, "t", "-", input=copy_text((n, "x" * 1000) for n in range(3000)))
+    with Server(release, etc) as server:
+        last = server.sql("INSERT INTO t VALUES (1); SELECT pg_walfile_name(pg_switch_wal())")
+        server.wait_for(f"SELECT last_archived_wal >= '{last}' FROM pg_stat_archiver")
+    written = {path.name for path in (data / "pg_wal").glob("0*") if path.name <= last}
+    assert len(written) > 3 and written <= set(os.listdir(archive))
+
+
 def test_a_load_may_open_a_page_of_pg_xact_and_pg_commit_ts(release, clusters, tools, scratch):
     xid = 819 * 32768  # A multiple of both numbers of transactions per page.
     data = clusters.create(scratch / "data", settings={"track_commit_timestamp": "on"})
