@@ -78,7 +78,7 @@ def test_failed_index_builds_are_excused_but_not_a_usable_index(release, cluster
         with ThreadPoolExecutor() as pool:
             pool.submit(server.client, "psql", "-Xc", "CREATE INDEX ON t USING gin (crash(n))",
                         status=None)
-            server.wait_for("SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+            server.wait_for("SELECT bool_or(wait_event = 'PgSleep') FROM pg_stat_activity")
             server.sql("CHECKPOINT")
             server.crash()
     with Server(release, primary):
@@ -219,7 +219,7 @@ def test_transaction_status_and_hints_that_contradict_it(twins, tools):
 
 @one_release
 @pytest.mark.parametrize("hints", [0x0A, 0x05], ids=["never inserted", "deleted by nobody"])
-def test_hints_that_hide_a_row_differ_from_those_that_show_it(twins, release, tools, scratch, hints):
+def test_hints_that_hide_a_row_on_one_side_are_found(twins, release, tools, scratch, hints):
     _, a, files = twins
     position = item_position(files["young"], 0, 1) + 21
     overwrite(files["young"], position, b"\x09")  # XMIN_COMMITTED and XMAX_INVALID.
