@@ -1,5 +1,6 @@
 #include "libwal/load/input_source.h"
 
+#include <fmt/ranges.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "heapfile/io/decompress.h"
+#include "libwal/load/disputed_characters.h"
 
 namespace walkit {
 namespace {
@@ -19,6 +21,7 @@ public:
         : input_(std::move(input)),
           from_(from),
           to_(to),
+          disputed_(from, to),
           converter_(iconv_open(std::string(to.iconv_name).c_str(),
                                 std::string(from.iconv_name).c_str())) {
         if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
@@ -83,6 +86,16 @@ private:
                (errno == EINVAL && has_more);
     }
 
+    void refuse_disputed(Bytes text) const {
+        if (const Bytes found = disputed_.find(text); !found.empty()) {
+            throw DataError(
+                "{}, line {}: this system would convert the {} character 0x{:02X} to {} otherwise "
+                "than the server does; convert the file first, or load it with COPY",
+                path(), line_ + std::count(text.data(), found.data(), '\n'), from_.name,
+                fmt::join(found, ""), to_.name);
+        }
+    }
+
     bool convert_more() {
         const std::size_t count = input_->fill(MutableBytes(original_).subspan(unconverted_));
         unconverted_ += count;
@@ -96,6 +109,7 @@ private:
         auto* out = reinterpret_cast<char*>(output_.data());
         const bool is_valid = replacements_.empty() ? convert_by_iconv(in, out, count != 0)
                                                     : convert_by_table(in, out);
+        refuse_disputed({original_.data() + skipped, reinterpret_cast<Byte*>(in)});
         converted_ = Bytes(output_.data(), reinterpret_cast<Byte*>(out));
         line_ += std::count(converted_.begin(), converted_.end(), '\n');
         if (!is_valid) {
@@ -111,6 +125,7 @@ private:
     std::unique_ptr<InputStream> input_;
     TextEncoding from_;
     TextEncoding to_;
+    DisputedCharacters disputed_;
     iconv_t converter_;
     std::vector<Replacement> replacements_;  ///< By byte; empty if a character may have several.
     ByteVector original_ = ByteVector(64 << 10);

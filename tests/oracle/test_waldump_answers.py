@@ -169,7 +169,8 @@ def test_subtransactions_count_for_a_parent_that_wrote_nothing(release, clusters
             RELEASE b; ROLLBACK TO a; INSERT INTO t VALUES (3); COMMIT;
             BEGIN; SELECT txid_current(); SAVEPOINT a; INSERT INTO t VALUES (4);
             SELECT pg_current_wal_insert_lsn(); COMMIT""").split()
-    lines = json_lines(tools.waldump("-p", data, "-s", start, "-e", end, "--transactions", "--json"))
+    lines = json_lines(
+        tools.waldump("-p", data, "-s", start, "-e", end, "--transactions", "--json"))
     assert [(line["xid"], line["outcome"], line["tables"][0]["inserted"]) for line in lines] == [
         (int(committed), "commit", 1), (int(still_open), "open", 1)]
 
