@@ -70,7 +70,8 @@ Other findings, and pages that are damaged, are left alone.
 
 The cluster must have been stopped cleanly, as a primary or as a standby. A
 repair may be killed at any moment and run again. It writes no WAL: repair each
-standby too, and make the next backup a full one.
+standby too, and make the next backup a full one. It follows the links to
+tablespaces, so in a copy of a cluster, point them at copies first.
 
 ## Showing
 

@@ -34,7 +34,7 @@ server is up: autovacuum does not know of the new rows.
 
 *-D*, *--pgdata*=_datadir_
 	The cluster. Links to tablespaces and to *pg_wal* are followed, as the server
-	follows them.
+	follows them. In a copy of a cluster, point them at copies first.
 
 *-d*, *--dbname*=_db_
 	The table's database. It may be left out if only one has such a table.
