@@ -30,7 +30,8 @@ void require_on_history(const TimelineHistory& history, Lsn lsn, TimelineId time
         "timeline {} does not go on from this data directory, whose {} is at {} on timeline {}{}; "
         "choose another with --target-timeline",
         history.newest(), what, lsn, timeline,
-        span != nullptr ? fmt::format(": it branched off at {}", span->end) : "");
+        span != nullptr && span->end <= lsn ? fmt::format(": it branched off at {}", span->end)
+                                            : "");
 }
 
 Checkpoint read_checkpoint(const Log& log, Lsn lsn, WorkerPool& pool) {
@@ -148,7 +149,10 @@ StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& sup
     } else {
         require_on_history(history, control.checkpoint_lsn, control.checkpoint.timeline,
                            "checkpoint");
-        if (read_checkpoint(start.log, control.checkpoint_lsn, pool) != control.checkpoint) {
+        const Checkpoint logged = read_checkpoint(start.log, control.checkpoint_lsn, pool);
+        // A server in recovery keeps this one field at that of the last checkpoint it replayed.
+        control.checkpoint.next_xid = std::min(control.checkpoint.next_xid, logged.next_xid);
+        if (logged != control.checkpoint) {
             throw Error(
                 R"(the checkpoint at {} in "{}" is not the one that pg_control holds: this WAL was written by another copy of the cluster)",
                 control.checkpoint_lsn, supply.name());

@@ -58,6 +58,34 @@ def test_a_standby_and_a_backup_of_one_go_on(incident, release, tools, scratch):
             check_indexes(server)
 
 
+@pytest.mark.one_release
+def test_a_standby_that_crashed_between_restartpoints_goes_on(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary")
+    standby = copy_tree(primary, scratch / "standby")
+    with Server(release, primary) as server:
+        # The DROP makes the standby write pg_control.
+        server.sql("""CREATE TABLE t AS SELECT 1 n; CREATE TABLE gone (); CHECKPOINT;
+                      DROP TABLE gone; SELECT pg_create_restore_point('crash');
+                      INSERT INTO t VALUES (2); CHECKPOINT;
+                      SELECT pg_create_restore_point('end')""")
+    start = release.controldata(standby)
+    (standby / "standby.signal").touch()
+    with Server(release, give_to_server(standby), {
+            "restore_command": f"cp {primary}/pg_wal/%f %p",
+            "recovery_target_name": "crash", "max_connections": 100}) as server:
+        server.wait_for("SELECT pg_is_wal_replay_paused()")
+        server.crash()
+    crashed = release.controldata(standby)
+    assert crashed["Latest checkpoint location"] == start["Latest checkpoint location"]
+    assert crashed["Latest checkpoint's NextXID"] != start["Latest checkpoint's NextXID"]
+
+    theirs = copy_tree(standby, scratch / "theirs")
+    (theirs / "standby.signal").unlink()
+    recover(release, theirs, primary / "pg_wal", {"recovery_target_name": "end"})
+    tools.walreplay("-D", standby, "-p", primary / "pg_wal", "--target-name", "end", "-N")
+    assert_same_logged_files(theirs, standby, checksums=False)
+
+
 def test_a_backup_whose_files_are_all_newer_than_its_start(release, clusters, tools, scratch):
     primary = clusters.create(scratch / "primary", checksums=True)
     backup = scratch / "backup"
