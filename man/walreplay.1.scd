@@ -15,16 +15,22 @@ walreplay - apply PostgreSQL's WAL to a data directory, with no server
 *walreplay* brings a data directory of PostgreSQL 13 to 18 forward, from its checkpoint to a
 target or to the end of the WAL, and leaves the bytes that the server's own recovery leaves.
 
-The directory may be a cleanly stopped copy, a crashed cluster, a stopped standby, or a base
-backup with its _backup_label_ and _tablespace_map_. It is changed in place. While walreplay
-runs, neither a server nor another walreplay can start there. Run as root, it gives new files the
-directory's owner and mode. A copy made of hard links is refused, because the other copy would
-change too.
+The directory may be a cleanly stopped copy, a crashed cluster, a stopped or crashed standby,
+what *pg_rewind* has left, or a base backup with its _backup_label_ and _tablespace_map_. It is
+changed in place. While walreplay runs, neither a server nor another walreplay can start there.
+Run as root, it gives new files the directory's owner and mode. A copy made of hard links is
+refused, because the other copy would change too.
 
 Without *--promote* the directory is left as a stopped standby: walreplay, or a server in
 recovery, goes on from there. If the WAL came from outside the directory, _recovery.signal_ is
 left in it, because a server started without a signal file would end recovery where _pg_wal_
 ends and open an inconsistent cluster.
+
+WAL from outside is not copied into _pg_wal_, which can leave a gap there. A warning names each
+replication slot that needs WAL from the gap, and what to copy. From release 17 on, the segments
+before the gap are renamed to _.partial_, because the server's WAL summarizer would stop at it
+and keep all later WAL from being removed. Those that a slot needs or that await the archiver
+stay, with a warning.
 
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
 the same bytes, torn pages of the free space and visibility maps aside. A target that has been
@@ -58,7 +64,7 @@ are safe.
 	must be allowed in the same way.
 
 *--promote*
-	End recovery: begin a new timeline, with its history file and a shutdown checkpoint, and
+	End recovery: begin a new timeline, with its history file and shutdown checkpoints, and
 	reset unlogged relations. Open prepared transactions are kept. The server then starts with no
 	redo.
 

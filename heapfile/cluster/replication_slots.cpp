@@ -8,35 +8,6 @@
 namespace walkit {
 namespace {
 
-struct LogicalSlot {
-    std::string name;
-    Oid database;
-    Lsn restart;  ///< Invalid if the slot needs no WAL, or has lost it.
-};
-
-std::vector<LogicalSlot> read_logical_slots(const DataDirectory& directory) {
-    constexpr std::size_t database_at = 80;
-    constexpr std::size_t restart_at = 96;
-    constexpr std::size_t invalidated_at = 104;
-    std::vector<LogicalSlot> slots;
-    for (const DirectoryEntry& entry : directory.fs().list(directory.path("pg_replslot"))) {
-        if (entry.kind != FileKind::directory || entry.name.ends_with(".tmp")) {
-            continue;
-        }
-        const std::string path = directory.path("pg_replslot/" + entry.name + "/state");
-        const ByteVector state = read_file(directory.fs(), path, 8192);
-        if (state.size() < invalidated_at + sizeof(Lsn)) {
-            throw DataError(R"("{}" is cut short: it has {} bytes)", path, state.size());
-        }
-        const bool is_lost = load<std::uint32_t>(&state[invalidated_at]) != 0;
-        if (const auto database = load<Oid>(&state[database_at]); database != Oid::invalid) {
-            slots.push_back(
-                {entry.name, database, is_lost ? Lsn::invalid : load<Lsn>(&state[restart_at])});
-        }
-    }
-    return slots;
-}
-
 /// From "map-5-4eb-0_1A2B3C-2e5-2e4" or "0-1A2B3C.snap".
 std::optional<Lsn> lsn_in_decoding_file_name(std::string_view name) {
     if (name.starts_with("map-")) {
@@ -56,10 +27,31 @@ std::optional<Lsn> lsn_in_decoding_file_name(std::string_view name) {
 
 }  // namespace
 
+std::vector<ReplicationSlot> read_replication_slots(const DataDirectory& directory) {
+    constexpr std::size_t database_at = 80;
+    constexpr std::size_t restart_at = 96;
+    constexpr std::size_t invalidated_at = 104;
+    std::vector<ReplicationSlot> slots;
+    for (const DirectoryEntry& entry : directory.fs().list(directory.path("pg_replslot"))) {
+        if (entry.kind != FileKind::directory || entry.name.ends_with(".tmp")) {
+            continue;
+        }
+        const std::string path = directory.path("pg_replslot/" + entry.name + "/state");
+        const ByteVector state = read_file(directory.fs(), path, 8192);
+        if (state.size() < invalidated_at + sizeof(Lsn)) {
+            throw DataError(R"("{}" is cut short: it has {} bytes)", path, state.size());
+        }
+        const bool is_lost = load<std::uint32_t>(&state[invalidated_at]) != 0;
+        slots.push_back({entry.name, load<Oid>(&state[database_at]),
+                         is_lost ? Lsn::invalid : load<Lsn>(&state[restart_at])});
+    }
+    return slots;
+}
+
 std::vector<std::string> logical_slots(const DataDirectory& directory, Oid database) {
     std::vector<std::string> names;
-    for (const LogicalSlot& slot : read_logical_slots(directory)) {
-        if (slot.database == database) {
+    for (const ReplicationSlot& slot : read_replication_slots(directory)) {
+        if (slot.database != Oid::invalid && slot.database == database) {
             names.push_back(slot.name);
         }
     }
@@ -79,8 +71,8 @@ void remove_replication_slot(const DataDirectory& directory, const std::string& 
 
 void remove_unneeded_decoding_files(const DataDirectory& directory, Lsn redo) {
     Lsn needed_from = Lsn::max;
-    for (const LogicalSlot& slot : read_logical_slots(directory)) {
-        if (slot.restart != Lsn::invalid) {
+    for (const ReplicationSlot& slot : read_replication_slots(directory)) {
+        if (slot.database != Oid::invalid && slot.restart != Lsn::invalid) {
             needed_from = std::min({needed_from, slot.restart, redo});
         }
     }

@@ -5,6 +5,14 @@
 
 namespace walkit {
 
+struct ReplicationSlot {
+    std::string name;
+    Oid database;  ///< Invalid for a physical slot.
+    Lsn restart;   ///< Invalid if the slot needs no WAL, or has lost it.
+};
+
+std::vector<ReplicationSlot> read_replication_slots(const DataDirectory& directory);
+
 /// The names of the logical slots that decode a database.
 std::vector<std::string> logical_slots(const DataDirectory& directory, Oid database);
 

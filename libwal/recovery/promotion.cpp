@@ -78,9 +78,10 @@ void prepare_for_new_work(ClusterState& state) {
     const DataDirectory& directory = state.directory();
     FileSystem& fs = directory.fs();
     reset_unlogged_relations(directory);
-    // Statistics saved at an earlier shutdown would be taken for current.
+    // Statistics saved at an earlier shutdown would be taken for current. Extensions' files stay.
     for (const DirectoryEntry& entry : fs.list(directory.path("pg_stat"))) {
-        if (entry.name.ends_with(".stat")) {
+        if (entry.name == "pgstat.stat" || entry.name == "global.stat" ||
+            entry.name.starts_with("db_")) {
             fs.remove(directory.path("pg_stat/" + entry.name));
             state.sync_later(directory.path("pg_stat"));
         }
@@ -126,8 +127,8 @@ void keep_ancestors_histories(const DataDirectory& directory, const Log& log, Ti
     }
 }
 
-Checkpoint write_first_checkpoint(ClusterState& state, const Log& log, const PromotionPoint& point,
-                                  TimelineId timeline) {
+Checkpoint write_first_checkpoints(ClusterState& state, const Log& log, const PromotionPoint& point,
+                                   TimelineId timeline) {
     const DataDirectory& directory = state.directory();
     const LogFormat& format = log.format();
     std::shared_ptr<const Segment> ancestor;
@@ -143,9 +144,9 @@ Checkpoint write_first_checkpoint(ClusterState& state, const Log& log, const Pro
                                       .timeline = timeline,
                                       .last_record = point.last_record,
                                       .end = point.end,
+                                      .mark_ready = true,
                                       .ancestor = ancestor.get()});
     Checkpoint checkpoint = state.counters();
-    checkpoint.redo = writer.next_record();
     checkpoint.previous_timeline = state.timeline();
     checkpoint.timeline = timeline;
     checkpoint.unix_time = to_unix_seconds(current_time());
@@ -153,9 +154,14 @@ Checkpoint write_first_checkpoint(ClusterState& state, const Log& log, const Pro
     if (checkpoint.wal_level) {
         checkpoint.wal_level = directory.control().settings.wal_level;
     }
-    writer.append({.rmgr = RmgrId::xlog,
-                   .info = xlog_opcode::checkpoint_shutdown,
-                   .main_data = checkpoint.encode(format.version)});
+    // Two, as a server leaves that ends recovery and is then stopped. pg_rewind makes the last
+    // one's start its target's minRecoveryPoint, which must lie past the timeline's beginning.
+    for (int count = 0; count < 2; ++count) {
+        checkpoint.redo = writer.next_record();
+        writer.append({.rmgr = RmgrId::xlog,
+                       .info = xlog_opcode::checkpoint_shutdown,
+                       .main_data = checkpoint.encode(format.version)});
+    }
     writer.sync();
     return checkpoint;
 }
@@ -185,8 +191,12 @@ void take_back_timeline(const DataDirectory& directory, TimelineId timeline,
     if (history && history != read_file(fs, draft, max_history_size)) {
         return;  // A server has since made or fetched a real timeline of that number.
     }
-    if (fs.remove(archive_status_file(directory, history_name, ".ready"))) {
-        fs.sync_directory(wal_file(directory, "archive_status"));
+    const std::string statuses = wal_file(directory, "archive_status");
+    for (const DirectoryEntry& entry : fs.list(statuses)) {
+        if (timeline_in_name(entry.name) == timeline) {
+            fs.remove(join_path(statuses, entry.name));
+            fs.sync_directory(statuses);
+        }
     }
     for (const DirectoryEntry& entry : fs.list(directory.path("pg_wal"))) {
         if (timeline_in_name(entry.name) == timeline &&
@@ -225,7 +235,7 @@ TimelineId promote(ClusterState& state, const Log& log, const PromotionPoint& po
 
     write_file(fs, history_path + std::string(history_draft_suffix), as_bytes(history));
     fs.sync_directory(wal);
-    const Checkpoint checkpoint = write_first_checkpoint(state, log, point, timeline);
+    const Checkpoint checkpoint = write_first_checkpoints(state, log, point, timeline);
     replace_file(fs, history_path, as_bytes(history));
     // Without the history file in the archive, no later recovery could follow this timeline.
     fs.open(archive_status_file(directory, history_name, ".ready"), OpenMode::create);
@@ -264,17 +274,19 @@ void settle_promotion(const DataDirectory& directory) {
     }
 }
 
-std::optional<std::string> promotion_reason(const DataDirectory& directory) {
+std::optional<PromotionPoint> last_promotion(const DataDirectory& directory) {
     if (!is_newly_promoted(directory.control())) {
         return std::nullopt;
     }
-    const std::string name = history_file_name(directory.control().checkpoint.timeline);
+    const TimelineId timeline = directory.control().checkpoint.timeline;
+    const std::string name = history_file_name(timeline);
     const auto history = try_read_file(directory.fs(), wal_file(directory, name), max_history_size);
     if (!history || !as_text(*history).ends_with('\n')) {
         return std::nullopt;
     }
     const std::string_view text = as_text(*history).substr(0, history->size() - 1);
-    return std::string(text.substr(text.rfind('\t') + 1));
+    return PromotionPoint{.end = TimelineHistory::parse(timeline, text).spans().back().begin,
+                          .reason = std::string(text.substr(text.rfind('\t') + 1))};
 }
 
 }  // namespace walkit

@@ -25,7 +25,7 @@ TimelineId promote(ClusterState& state, const Log& log, const PromotionPoint& po
 /// under the lock, before looking at the timelines in pg_wal.
 void settle_promotion(const DataDirectory& directory);
 
-/// If promote was the last thing to happen to the cluster, the reason that it was given.
-std::optional<std::string> promotion_reason(const DataDirectory& directory);
+/// If promote was the last thing to happen to the cluster, the end and reason that it was given.
+std::optional<PromotionPoint> last_promotion(const DataDirectory& directory);
 
 }  // namespace walkit

@@ -8,6 +8,7 @@
 #include "libwal/log/scan.h"
 #include "libwal/recovery/promotion.h"
 #include "libwal/recovery/replay_run.h"
+#include "libwal/recovery/wal_gap.h"
 #include "libwal/rmgr/tablespace/tablespace_records.h"
 
 namespace walkit {
@@ -173,22 +174,21 @@ private:
 };
 
 /// Whether replay along the timeline that the user numbered passes the place of the promotion.
-bool leads_to_promotion(const DataDirectory& directory, const RecoveryOptions& options) {
+bool leads_to_promotion(const DataDirectory& directory, const RecoveryOptions& options, Lsn place) {
     const ControlFile& control = directory.control();
     WalSupply supply(directory, options.wal, 1);
     const TimelineHistory history = TimelineHistory::read(supply, options.timeline.number);
     const TimelineHistory::Span* const parent = history.find(control.checkpoint.previous_timeline);
-    return parent != nullptr &&
-           (parent->end >= control.checkpoint_lsn ||
-            supply.format().record_start(parent->end) == control.checkpoint_lsn);
+    return parent != nullptr && parent->end >= place;
 }
 
 /// The summary for a directory that an earlier run promoted at this very target.
 std::optional<RecoverySummary> find_earlier_promotion(const DataDirectory& directory,
                                                       const RecoveryOptions& options) {
-    if (promotion_reason(directory) != options.target.describe() ||
+    const std::optional<PromotionPoint> promotion = last_promotion(directory);
+    if (!promotion || promotion->reason != options.target.describe() ||
         (options.timeline.kind == TimelineChoice::Kind::numbered &&
-         !leads_to_promotion(directory, options))) {
+         !leads_to_promotion(directory, options, promotion->end))) {
         return std::nullopt;
     }
     const ControlFile& control = directory.control();
@@ -221,10 +221,13 @@ RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
                    describe_directory_user(fs, directory.root())) {
         throw Error("{}", *user);
     }
-    if (const std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options)) {
-        return *earlier;
+    const std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options);
+    const RecoverySummary summary = earlier ? *earlier : Recovery(directory, options).run();
+    // Also when there was nothing to replay: the run that did it may have been killed here.
+    if (!options.dry_run && (options.wal.path || options.wal.restore_command)) {
+        settle_wal_gap(directory, options.jobs, options.warn);
     }
-    return Recovery(directory, options).run();
+    return summary;
 }
 
 }  // namespace walkit
