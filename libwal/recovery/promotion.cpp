@@ -11,6 +11,7 @@
 #include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/log_writer.h"
+#include "libwal/recovery/wal_gap.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
@@ -232,6 +233,7 @@ TimelineId promote(ClusterState& state, const Log& log, const PromotionPoint& po
     const std::string history = new_history_text(log, state.timeline(), point);
     prepare_for_new_work(state);
     keep_ancestors_histories(directory, log, state.timeline());
+    keep_ancestors_last_segments(directory, log, point.end);
 
     write_file(fs, history_path + std::string(history_draft_suffix), as_bytes(history));
     fs.sync_directory(wal);

@@ -11,4 +11,8 @@ namespace walkit {
 /// the server removes no WAL. The cluster must be locked. May be repeated.
 void settle_wal_gap(const DataDirectory& directory, std::size_t jobs, const WarningSink& warn);
 
+/// The summarizer reads each timeline from its own files. So from 17 on, before a promotion at
+/// `end`, pg_wal gets the old timelines' files of that segment, as it does from a server.
+void keep_ancestors_last_segments(const DataDirectory& directory, const Log& log, Lsn end);
+
 }  // namespace walkit

@@ -66,8 +66,9 @@ def test_pg_rewind_takes_it_as_a_source_before_any_start(origin, release, tools,
 
 def test_a_segment_that_promotion_fills_is_archived(origin, release, tools, scratch):
     data, archive = scratch / "data", copy_tree(origin.archive, scratch / "archive")
-    origin.restore(tools, origin.backup, data,
-                   "--target-lsn", format_lsn(origin.amid_rows - 100), "--exclusive")
+    summary = origin.restore(tools, origin.backup, data,
+                             "--target-lsn", format_lsn(origin.amid_rows - 100), "--exclusive")
+    assert summary["warnings"] == []
     begun = sorted(path.name for path in (data / "pg_wal").glob("00000002" + "?" * 16))
     assert len(begun) == 2
     with Server(release, data, archive_settings(archive)) as server:
@@ -77,13 +78,16 @@ def test_a_segment_that_promotion_fills_is_archived(origin, release, tools, scra
 
 
 @pytest.mark.since(17)
-def test_incremental_backups_can_be_taken_of_it(origin, release, tools, scratch):
+@pytest.mark.parametrize("has_gap", [True, False])
+def test_incremental_backups_can_be_taken_of_it(origin, release, tools, scratch, has_gap):
     data, full, increment, combined = (scratch / name for name in ("data", "full", "more", "both"))
-    assert origin.restore(tools, origin.backup, data)["warnings"] == []
+    target = [] if has_gap else ["--target-lsn", format_lsn(origin.amid_rows - 9000)]
+    assert origin.restore(tools, origin.backup, data, *target)["warnings"] == []
     for segment in (origin.backup / "pg_wal").glob("0*"):
-        assert (data / "pg_wal" / f"{segment.name}.partial").read_bytes() == segment.read_bytes()
+        kept = data / "pg_wal" / (f"{segment.name}.partial" if has_gap else segment.name)
+        assert kept.read_bytes() == segment.read_bytes()
     before = snapshot(data)
-    assert origin.restore(tools, origin.backup, data)["outcome"] == "already_there"
+    assert origin.restore(tools, origin.backup, data, *target)["outcome"] == "already_there"
     assert snapshot(data) == before
 
     options = ["--checkpoint=fast", "--no-sync"]
@@ -94,7 +98,7 @@ def test_incremental_backups_can_be_taken_of_it(origin, release, tools, scratch)
     release.run("pg_combinebackup", "--no-sync", full, increment, "-o", combined)
     tools.walreplay("-D", combined, "--promote", "-N")
     with Server(release, combined) as server:
-        assert server.sql(COUNT) == str(ROWS + 1)
+        assert server.sql(COUNT) == str(ROWS + 1 if has_gap else 1)
 
 
 def test_a_slot_that_lacks_its_wal_is_named_and_the_advice_works(origin, release, tools, scratch):
