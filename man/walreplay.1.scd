@@ -30,7 +30,7 @@ WAL from outside is not copied into _pg_wal_, which can leave a gap there. A war
 replication slot that needs WAL from the gap, and what to copy. From release 17 on, the segments
 before the gap are renamed to _.partial_, because the server's WAL summarizer would stop at it
 and keep all later WAL from being removed. Those that a slot needs or that await the archiver
-stay, with a warning.
+stay, with a warning. For the summarizer too, *--promote* copies in the old timeline's last segment.
 
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
 the same bytes, torn pages of the free space and visibility maps aside. A target that has been
