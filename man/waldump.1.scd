@@ -145,7 +145,8 @@ The clean end of the WAL is status 0, not an error. The default timeline is the
 newest, not 1. On a terminal, control characters in users' text are escaped.
 
 Run through a link named *pg_waldump*, it reads one timeline, by default 1,
-prefers *$PGDATA* to an archive below the current directory, and ends with that release's error line and status 1.
+prefers *$PGDATA* to an archive below the current directory, and ends with that
+release's error line and status 1.
 Patroni reads the end of the WAL from that line.
 
 # ENVIRONMENT
