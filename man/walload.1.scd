@@ -151,7 +151,8 @@ These are refused before anything is written, with the way round:
 
 - A cluster that is running, was not stopped cleanly, is a standby, or has
   prepared transactions.
-- Anything but a plain table; a partitioned table or a partition.
+- Anything but a plain table; a system catalog, a partitioned table or a
+  partition.
 - A table with an index, a CHECK constraint, a foreign key, a trigger or row
   security.
 - A generated column; a column that is left out and has a default or is NOT

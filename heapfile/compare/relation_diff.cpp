@@ -307,7 +307,6 @@ private:
                            BlockNumber heap_block) const {
         const DataDirectory* cluster = clusters_[0] != nullptr ? clusters_[0] : clusters_[1];
         if (cluster == nullptr || cluster->version() < PgVersion::v15 ||
-            pair.locator.database < first_user_oid ||
             pair.locator.relation > pair.locator.database) {
             return false;
         }

@@ -28,7 +28,9 @@ void require_plain_table(const Catalog& catalog, const Relation& table) {
         throw Error("its kind is \"{}\"; walload fills only plain tables",
                     kind_name(table.row.kind));
     }
-    if (table.row.oid < first_user_oid) {
+    // The server's own test. Single-user mode gives users' tables oids between this and 16384.
+    constexpr Oid first_oid_past_catalogs{12000};
+    if (table.row.oid < first_oid_past_catalogs) {
         throw Error("it is a system catalog");
     }
     if (table.row.access_method != access_method::heap) {
