@@ -202,7 +202,8 @@ public:
 
     std::vector<DirectoryEntry> list(const std::string& directory) override {
         const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(directory.c_str()), ::closedir);
-        if (!stream && errno == ENOENT) {
+        // "" must not pass for a new directory: names joined to it lie in the current one.
+        if (!stream && errno == ENOENT && !directory.empty()) {
             return {};
         }
         check_call(stream ? 0 : -1, "list", directory);

@@ -1,9 +1,9 @@
 #include "tools/common/command_line.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/base/worker_pool.h"
@@ -20,12 +20,7 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
 }
 
 std::optional<std::size_t> unit_shift(std::string_view typed) {
-    std::string unit;
-    for (const unsigned char letter : typed) {
-        if (letter != ' ') {
-            unit += static_cast<char>(std::tolower(letter));
-        }
-    }
+    const std::string unit = to_lower(trim(typed));
     if (unit.empty() || unit == "b") {
         return 0;
     }

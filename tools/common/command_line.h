@@ -20,6 +20,8 @@ struct Option {
     char letter;                  ///< 0 if there is no short form.
     std::string_view value_name;  ///< Empty for a switch; in brackets if it may be left out.
     std::string_view help;
+    /// Otherwise an empty value is refused: it usually comes from a shell variable that is not set.
+    bool may_be_empty = false;
 };
 
 /// Any option may be repeated; where one value is asked for, the last counts.

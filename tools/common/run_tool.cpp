@@ -30,13 +30,14 @@ std::vector<Option> all_options(const Tool& tool) {
 }
 
 /// An optional value must be attached, as in --stats=record: left to itself, Boost would take a
-/// following operand for it.
-std::vector<po::option> parse_optional_value(std::span<const Option> options,
-                                             std::vector<std::string>& words) {
+/// following operand for it. It would also refuse --null= for having nothing after the sign.
+std::vector<po::option> parse_empty_value(std::span<const Option> options,
+                                          std::vector<std::string>& words) {
     const std::string word = words.front();
     for (const Option& option : options) {
         const std::string name(option.name);
-        if (value_is_optional(option) && word == "--" + name) {
+        if ((value_is_optional(option) && word == "--" + name) ||
+            (option.may_be_empty && word == "--" + name + "=")) {
             words.erase(words.begin());
             return {po::option(name, {""})};
         }
@@ -64,13 +65,12 @@ std::vector<CommandLine::Argument> parse_arguments(std::span<const Option> optio
     const int style = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
     std::vector<CommandLine::Argument> arguments;
     try {
-        const po::parsed_options parsed = po::command_line_parser(argc, argv)
-                                              .options(description)
-                                              .style(style)
-                                              .extra_style_parser([&](auto& words) {
-                                                  return parse_optional_value(options, words);
-                                              })
-                                              .run();
+        const po::parsed_options parsed =
+            po::command_line_parser(argc, argv)
+                .options(description)
+                .style(style)
+                .extra_style_parser([&](auto& words) { return parse_empty_value(options, words); })
+                .run();
         for (const po::option& item : parsed.options) {
             const auto named = names_of_letters.find(item.string_key);
             arguments.push_back({named != names_of_letters.end() ? named->second : item.string_key,
@@ -80,6 +80,15 @@ std::vector<CommandLine::Argument> parse_arguments(std::span<const Option> optio
         throw UsageError("{}", error.what());
     }
     return arguments;
+}
+
+void refuse_empty_values(std::span<const Option> options, const CommandLine& line) {
+    for (const Option& option : options) {
+        if (!option.value_name.empty() && !value_is_optional(option) && !option.may_be_empty &&
+            std::ranges::count(line.values(option.name), "") != 0) {
+            throw UsageError("the value of --{} is empty", option.name);
+        }
+    }
 }
 
 std::string option_synopsis(const Option& option) {
@@ -129,6 +138,7 @@ int run_tool(const Tool& tool, int argc, const char* const* argv, FileSystem& fs
             write_stdout(fmt::format("{} (walkit) {}\n", tool.name, WALKIT_VERSION));
             return 0;
         }
+        refuse_empty_values(options, line);
         if (line.has(no_sync_option.name)) {
             fs.disable_sync();
         }

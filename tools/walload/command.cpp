@@ -23,7 +23,7 @@ constexpr auto walload_options = std::to_array<Option>({
     {"format", 0, "FORMAT", "text (default) or csv, as in COPY"},
     {"header", 0, "", "each file's first line names its columns"},
     {"delimiter", 0, "CHAR", "what separates fields (default: tab in text, comma in CSV)"},
-    {"null", 0, "TEXT", "what stands for NULL (default: \\N in text, nothing in CSV)"},
+    {"null", 0, "TEXT", "what stands for NULL (default: \\N in text, nothing in CSV)", true},
     {"quote", 0, "CHAR", "CSV's quote (default: \")"},
     {"escape", 0, "CHAR", "what escapes a quote in CSV (default: the quote)"},
     {"encoding", 0, "NAME", "the input's encoding (default: the database's)"},
