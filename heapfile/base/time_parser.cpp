@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <ctime>
+#include <span>
 #include <vector>
 
+#include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
 
@@ -19,6 +22,8 @@ constexpr std::array date_patterns{
 constexpr std::array clock_patterns{"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M", "%H%M%S"};
 
 constexpr int earliest_year = 1970;
+/// The server's bound on a zone's offset.
+constexpr long offset_limit = 16L * 3600;
 
 class TimeParser {
 public:
@@ -28,7 +33,9 @@ public:
         skip(" \t'\"");
         read_date();
         skip(" ,Tt_");
-        if (read_any(clock_patterns)) {
+        // After the minutes, ".5" could be half a minute or half a second.
+        if (const auto clock = read_any(clock_patterns, std::string_view("143000").size());
+            clock && std::ranges::count(*clock, ':') != 1) {
             read_fraction();
         }
         skip(" ");
@@ -54,23 +61,28 @@ private:
         }
     }
 
-    template <class Patterns>
-    bool read_any(const Patterns& patterns) {
-        return std::any_of(patterns.begin(), patterns.end(), [&](const char* pattern) {
+    /// Returns the text read. Digits with no separator must be `bare_length` many: 2024111 could
+    /// be in January or in November.
+    std::optional<std::string_view> read_any(std::span<const char* const> patterns,
+                                             std::size_t bare_length) {
+        for (const char* pattern : patterns) {
             std::tm attempt = parts_;
             const char* const end = strptime(rest_, pattern, &attempt);
-            if (end == nullptr || attempt.tm_year + 1900 < earliest_year ||
-                std::isdigit(static_cast<unsigned char>(*end)) != 0) {
-                return false;
+            if (end == nullptr || attempt.tm_year + 1900 < earliest_year || is_digit(*end)) {
+                continue;
             }
-            parts_ = attempt;
-            rest_ = end;
-            return true;
-        });
+            const std::string_view taken(rest_, end);
+            if (taken.size() == bare_length || !std::ranges::all_of(taken, is_digit)) {
+                parts_ = attempt;
+                rest_ = end;
+                return taken;
+            }
+        }
+        return std::nullopt;
     }
 
     void read_date() {
-        if (!read_any(date_patterns)) {
+        if (!read_any(date_patterns, std::string_view("20240301").size())) {
             fail(
                 "start with a date whose order is certain, as in 2024-03-01 14:30:00 or "
                 "1 Mar 2024 14:30");
@@ -82,8 +94,7 @@ private:
             return;
         }
         ++rest_;
-        for (std::int64_t unit = 100'000; std::isdigit(static_cast<unsigned char>(*rest_)) != 0;
-             unit /= 10, ++rest_) {
+        for (std::int64_t unit = 100'000; is_digit(*rest_); unit /= 10, ++rest_) {
             microseconds_ += (*rest_ - '0') * unit;
         }
     }
@@ -97,8 +108,12 @@ private:
         }
         std::tm numeric{};
         const char* const end = strptime(zone.c_str(), "%z", &numeric);
-        if (end != nullptr && *end == '\0') {
+        if (end != nullptr && *end == '\0' && std::abs(numeric.tm_gmtoff) < offset_limit) {
             return numeric.tm_gmtoff;
+        }
+        if (!zone.empty() && !is_letter(zone.front())) {
+            fail(fmt::format(R"("{}" is not understood; write the time as in 14:30:00.5+01:00)",
+                             zone));
         }
         return local_offset(zone, as_if_utc);
     }

@@ -91,6 +91,10 @@ TEST_CASE("A time that could mean two moments, or none, is refused with the caus
     CHECK_THROWS_WITH(time_in_utc("2024-03-31 02:30"), EndsWith("add an offset such as +01:00"));
     CHECK_THROWS_WITH(time_in_utc("2024-03-01 14:30 IST"), EndsWith("or set TZ"));
     CHECK_THROWS_AS(time_in_utc("2024-03-01 25:00"), UsageError);
+    CHECK_THROWS_WITH(time_in_utc("2024111"), EndsWith("1 Mar 2024 14:30"));
+    for (const char* typed : {"20240301T11105", "2024-03-01 14:30.5", "2024-03-01 14:30 +99"}) {
+        CHECK_THROWS_WITH(time_in_utc(typed), EndsWith("as in 14:30:00.5+01:00"));
+    }
 }
 
 TEST_CASE("Hostile text stays text on a terminal and in JSON") {
