@@ -115,6 +115,10 @@ std::string valid_utf8(std::string_view text) {
     return escape_bytes(text, false);
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string format_size(std::uint64_t bytes) {
     constexpr std::array units{"kB", "MB", "GB", "TB", "PB", "EB"};
     if (bytes < 1024) {

@@ -101,6 +101,8 @@ std::string printable(std::string_view text);
 /// The same, but control characters stay.
 std::string valid_utf8(std::string_view text);
 
+/// "1 page", "2 pages".
+std::string counted(std::uint64_t count, std::string_view noun);
 /// "482.1 MB", in powers of 1024.
 std::string format_size(std::uint64_t bytes);
 

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "heapfile/base/text_buffer.h"
 #include "heapfile/base/timestamp.h"
 
 namespace walkit {
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string_view problem_name(Problem problem) {
     static constexpr std::array<std::string_view, 11> names{

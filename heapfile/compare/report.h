@@ -119,9 +119,6 @@ struct FindingReport {
     std::string verdict() const;
 };
 
-/// "1 page", "2 pages".
-std::string counted(std::uint64_t count, std::string_view noun);
-
 /// How much of what is found is kept.
 struct ReportOptions {
     std::size_t limit = SIZE_MAX;  ///< On the findings listed, over all subjects.

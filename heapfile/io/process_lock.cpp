@@ -70,12 +70,8 @@ int own_process_id() {
     return ::getpid();
 }
 
-bool process_exists(int process) {
-    return ::kill(process, 0) == 0 || errno != ESRCH;
-}
-
 bool process_may_work_in(int process, const std::string& directory) {
-    if (!process_exists(process)) {
+    if (::kill(process, 0) != 0 && errno == ESRCH) {
         return false;
     }
     const std::string entry = fmt::format("/proc/{}", process);

@@ -29,7 +29,6 @@ private:
 };
 
 int own_process_id();
-bool process_exists(int process);
 /// False only if the process is gone, or is known to have another working directory.
 bool process_may_work_in(int process, const std::string& directory);
 /// Whether a server of that directory made this System V segment, and some process still has it.

@@ -4,6 +4,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
+#include "heapfile/base/text_buffer.h"
 
 namespace walkit {
 namespace {
@@ -149,8 +150,7 @@ InputLayout read_input_layout(ChunkReader& reader, const TargetTable& table,
 
 std::string explain_field_count(std::span<const Field> fields, std::size_t expected,
                                 const CopyFormat& format) {
-    const std::string counts =
-        fmt::format("{} field{}, not {}", fields.size(), fields.size() == 1 ? "" : "s", expected);
+    const std::string counts = fmt::format("{}, not {}", counted(fields.size(), "field"), expected);
     if (fields.size() > expected) {
         const bool ends_empty = fields.back().empty();
         return counts + (ends_empty   ? "; does the line end with a delimiter?"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/text_buffer.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "libwal/load/cluster_checks.h"
 #include "libwal/load/copy_command.h"
@@ -92,9 +93,9 @@ void require_empty_table(const DataDirectory& directory, const TargetTable& tabl
         ForkFile(directory, table.locator, Fork::main, Access::read_only).block_count();
     if (blocks != 0) {
         throw Error(
-            "cannot load {}: freezing needs an empty table, and it has {} page{}; TRUNCATE it, or "
+            "cannot load {}: freezing needs an empty table, and it has {}; TRUNCATE it, or "
             "load without --freeze",
-            table.name, blocks, blocks == 1 ? "" : "s");
+            table.name, counted(blocks, "page"));
     }
 }
 

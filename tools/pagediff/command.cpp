@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/text_buffer.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/compare/relation_diff.h"
 #include "heapfile/compare/repair.h"

@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace
 
 void LoadReport::show_progress(const LoadSummary& so_far) {
