@@ -9,7 +9,8 @@ deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
     brotli bzip2 xz-utils pgbackrest chromium zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
-fuzz_packages=(clang libclang-rt-dev zstd lz4 brotli)
+# llvm has the symbolizer, without which a report shows only addresses.
+fuzz_packages=(clang libclang-rt-dev llvm zstd lz4 brotli)
 bench_packages=(time)
 
 # Debian's interpreter, which sees Debian's packages whatever else is on the PATH.
@@ -43,7 +44,10 @@ need_releases() {
     prefixes=$($python -m harness "$1") || exit 2
     [ -n "$prefixes" ] || return 0
     command -v micromamba >/dev/null ||
-        fail "releases other than Debian's come from conda-forge: put micromamba on the PATH"
+        fail "releases other than Debian's are installed with micromamba, which Debian lacks." \
+            "It is one program: take bin/micromamba from conda-forge's package of that name," \
+            "or see \"Micromamba Installation\" in Mamba's manual, and put it on the PATH." \
+            "Without --release, the tests use Debian's PostgreSQL."
     while read -r prefix; do
         echo "dev: installing PostgreSQL ${prefix##*/} in $prefix" >&2
         # Readable by everyone, because under root the servers run as postgres.
