@@ -39,7 +39,7 @@ its WAL stops holding a type that is listed for it.
 
 def record_types_in(release: Release, *waldump_arguments: object) -> set[str]:
     """Names such as "Btree/SPLIT_L", for the records that pg_waldump finds."""
-    statistics = release.run("pg_waldump", "--stats=record", *waldump_arguments).stdout
+    statistics = release.waldump("--stats=record", *waldump_arguments).stdout
     return set(re.findall(r"^(\w+/[\w+]+) +[1-9]", statistics, re.MULTILINE))
 
 

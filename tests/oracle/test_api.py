@@ -10,7 +10,7 @@ from harness import Server, copy_tree, give_to_server
 def test_count_records_agrees_with_pg_waldump(release, workloads, tools):
     workload = workloads("random")
     first = min(workload.wal.iterdir())
-    lines = release.run("pg_waldump", first, max(workload.wal.iterdir()), status=1).stdout
+    lines = release.waldump(first, max(workload.wal.iterdir()), status=1).stdout
     expected = {}
     for manager, kind in re.findall(r"^rmgr: (\w+) .*? desc: (\S+)", lines, re.M):
         expected[f"{manager}/{kind}"] = expected.get(f"{manager}/{kind}", 0) + 1
@@ -35,7 +35,7 @@ def test_the_server_replays_a_frozen_multi_insert(release, clusters, tools, scra
     records = [line for line in printed if line.startswith("rmgr")]
     assert [line.strip() for line in printed[1:4]] == ["row 10", "row 20", "row 30"]
     start = re.search(r"lsn: (\S+),", records[0])[1]
-    dumped = release.run("pg_waldump", "-p", wal, "-s", start, status=1).stdout
+    dumped = release.waldump("-p", wal, "-s", start, status=1).stdout
     assert dumped.splitlines() == records
 
     (data / "recovery.signal").touch()

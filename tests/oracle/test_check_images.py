@@ -13,8 +13,8 @@ CHECKED = {"wal_consistency_checking": "all"}
 
 
 def images_for_checking(workload):
-    text = workload.release.run("pg_waldump", "-p", workload.wal, "-s", workload.start_lsn,
-                                "-e", workload.end_lsn).stdout
+    text = workload.release.waldump("-p", workload.wal, "-s", workload.start_lsn,
+                                    "-e", workload.end_lsn).stdout
     return text.count("FPW for WAL verification")
 
 
@@ -45,8 +45,8 @@ def three_inserts(release, clusters, release_scratch):
     workload = record_workload(
         release, cluster, release_scratch / "three-inserts", lambda server, _: server.sql(
             "SELECT pg_switch_wal(); INSERT INTO t VALUES ('first'), ('second'), ('third')"))
-    text = release.run("pg_waldump", "-p", workload.wal, "-s", workload.start_lsn,
-                       "-e", workload.end_lsn).stdout
+    text = release.waldump("-p", workload.wal, "-s", workload.start_lsn,
+                           "-e", workload.end_lsn).stdout
     return workload, file, re.findall(r"lsn: (\S+), .*desc: INSERT", text)
 
 

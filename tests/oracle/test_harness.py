@@ -19,8 +19,8 @@ MANAGERS = {
 @pytest.mark.parametrize("name", MANAGERS)
 def test_a_workload_reaches_its_resource_managers(release, workloads, name):
     workload = workloads(name)
-    statistics = release.run("pg_waldump", "-z", "-p", workload.wal, "-s", workload.start_lsn,
-                             "-e", workload.end_lsn).stdout
+    statistics = release.waldump("-z", "-p", workload.wal, "-s", workload.start_lsn,
+                                 "-e", workload.end_lsn).stdout
     assert set(re.findall(r"^(\w+) +[1-9]", statistics, re.M)) >= set(MANAGERS[name].split())
 
 

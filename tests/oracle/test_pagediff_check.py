@@ -78,7 +78,7 @@ def test_a_stale_map_is_found_as_by_the_server_and_the_delete_is_blamed(stale, r
     assert checked.blocks("visible_without_flag") == set(map(int, without_flag.split()))
 
     segments = sorted((stale.data / "pg_wal").glob("0*"))
-    dump = release.run("pg_waldump", "-x", stale.xid, segments[0], segments[-1], status=None).stdout
+    dump = release.waldump("-x", stale.xid, segments[0], segments[-1], status=None).stdout
     deletes = {int(block): parse_lsn(lsn) for lsn, block in re.findall(
         r"lsn: (\S+), prev \S+ desc: DELETE .*? blk (\d+)", dump)}
     assert len(deletes) == 9

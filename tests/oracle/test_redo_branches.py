@@ -15,7 +15,7 @@ MEGABYTE = 1 << 20
 def last_record(server, start, end, description):
     """Opens for editing the last record that matches and lies on one page."""
     wal = server.data / "pg_wal"
-    text = server.release.run("pg_waldump", "-p", wal, "-s", start, "-e", end).stdout
+    text = server.release.waldump("-p", wal, "-s", start, "-e", end).stdout
     found = re.findall(rf"/ *(\d+), tx: .*, lsn: (\S+), .*desc: {description}$", text, re.MULTILINE)
     whole = [parse_lsn(lsn) for length, lsn in found
              if parse_lsn(lsn) % PAGE_SIZE + int(length) <= PAGE_SIZE]

@@ -50,7 +50,7 @@ def span(workload):
 
 def described(workload, tools, *options):
     """What pg_waldump prints for the workload, which waldump must print too."""
-    text = workload.release.run("pg_waldump", *span(workload), *options).stdout
+    text = workload.release.waldump(*span(workload), *options).stdout
     assert tools.waldump(*span(workload), *options).stdout.splitlines() == text.splitlines()
     return text
 
@@ -134,7 +134,7 @@ def test_records_that_sql_cannot_make(release, clusters, replay, tools, scratch)
                                  SELECT pg_switch_wal()""").split()
         server.sql("INSERT INTO t VALUES (8)")
         wal = server.data / "pg_wal"
-        text = release.run("pg_waldump", "-p", wal, "-s", start, "-e", end).stdout
+        text = release.waldump("-p", wal, "-s", start, "-e", end).stdout
         first, second, update = (
             edit_record(wal, parse_lsn(lsn), MEGABYTE)
             for lsn in re.findall(r"lsn: (\S+), .*desc: (?:MESSAGE|UPDATE\+INIT)", text))
@@ -269,7 +269,7 @@ def test_a_crash_at_wal_level_minimal(release, clusters, tools, scratch):
     arguments = ["-p", ours / "pg_wal", "-s", start, "-e", end]
     types = record_types_in(release, *arguments)
     assert "Gist/ASSIGN_LSN" in types
-    assert tools.waldump(*arguments).stdout == release.run("pg_waldump", *arguments).stdout
+    assert tools.waldump(*arguments).stdout == release.waldump(*arguments).stdout
     theirs = copy_tree(ours, scratch / "theirs")
 
     with Server(release, theirs):

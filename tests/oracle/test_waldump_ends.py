@@ -50,7 +50,7 @@ def archive_of(scratch, *files):
 
 def test_a_segment_that_continues_other_wal_is_damage(release, twins, tools, scratch):
     wal = archive_of(scratch, twins[0][0], twins[1][1])
-    theirs = release.run("pg_waldump", *segments_in(wal), status=1)
+    theirs = release.waldump(*segments_in(wal), status=1)
     assert "incorrect prev-link" in theirs.stderr
     ours = tools.waldump("-p", wal, status=1)
     assert_same_text(ours.stdout, theirs.stdout)

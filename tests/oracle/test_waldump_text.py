@@ -10,6 +10,7 @@ import pytest
 
 from harness import Server, copy_tree, format_lsn, make_directory, parse_lsn, run
 from harness.crafting import edit_record
+from harness.release import link_written_segments
 from waldump_support import assert_same_text, json_lines, on_terminal, pg_waldump, segments_in
 
 RECORD = re.compile(r"^rmgr: (\S+) +len \(rec/tot\): +(\d+)/ *(\d+), tx: +(\d+), "
@@ -53,8 +54,7 @@ def test_filters(release, workloads, tools):
         theirs = pg_waldump(release, *wal, *(word for word in case if word != "-j1"))
         assert_same_text(tools.waldump(*wal, *case).stdout, theirs)
     for silent in (["-q"], ["-q", "-z"], ["-z", "-x", 4000000000]):
-        assert (tools.waldump(*wal, *silent).stdout
-                == release.run("pg_waldump", *wal, *silent).stdout)
+        assert tools.waldump(*wal, *silent).stdout == release.waldump(*wal, *silent).stdout
     assert tools.waldump("-r", "list").stdout == pg_waldump(release, "-r", "list")
 
 
@@ -99,7 +99,7 @@ def test_compressed_images(release, clusters, tools, scratch):
     if release.major >= 16:
         theirs = make_directory(scratch / "theirs")
         compare(release, tools, *wal)
-        release.run("pg_waldump", *wal, "-q", f"--save-fullpage={theirs}")
+        release.waldump(*wal, "-q", f"--save-fullpage={theirs}")
         tools.waldump(*wal, "-q", "--save-fullpage", scratch / "ours" / "pages")
         assert any(theirs.iterdir())
         run(["diff", "-r", theirs, scratch / "ours" / "pages"])
@@ -114,18 +114,24 @@ def test_under_its_name_it_ends_as_pg_waldump_does(release, workloads, tools, sc
     def compare_ending(*arguments, **place):
         ours = run([link, *arguments], status=None, **place)
         theirs = run([release.bin / "pg_waldump", *arguments], status=None, **place)
-        assert_same_text(ours.stdout, theirs.stdout)
         assert (ours.returncode, ours.stderr) == (theirs.returncode, theirs.stderr)
+        assert_same_text(ours.stdout, theirs.stdout)
         return ours
 
     # This is how Patroni asks.
     patroni = ["-t", 1, "-s", workload.end_lsn, "-n", 2]
-    ending = compare_ending(*patroni, env={"PGDATA": str(workload.primary)})
+    data = scratch / "data"
+    link_written_segments(workload.primary, make_directory(data / "pg_wal"))
+    ending = compare_ending(*patroni, env={"PGDATA": str(data)})
     assert ending.returncode == 1 and "error in WAL record at" in ending.stderr
     oldest = segments_in(workload.wal)[0]
     copy_tree(oldest, make_directory(scratch / "home" / "archive") / oldest.name)
-    assert compare_ending(*patroni, env={"PGDATA": str(workload.primary)},
-                          cwd=scratch / "home") == ending
+    assert compare_ending(*patroni, env={"PGDATA": str(data)}, cwd=scratch / "home") == ending
+    # A segment made ahead of need changes nothing, though it may stop pg_waldump.
+    last = segments_in(data / "pg_wal")[-1]
+    last.with_name(f"{int(last.name, 16) + 1:024X}").write_bytes(bytes(workload.segment_size))
+    for directory in (data, workload.primary):
+        assert run([link, *patroni], status=1, env={"PGDATA": str(directory)}) == ending
     assert tools.waldump(*patroni, "-p", workload.primary).stderr == ""
     assert compare_ending(*whole(workload), "-n", 5).returncode == 0
     compare_ending("-p", workload.wal, "-s", format_lsn(parse_lsn(workload.end_lsn) + 200))

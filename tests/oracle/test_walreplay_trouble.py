@@ -39,7 +39,7 @@ def replay(tools, sample, data, wal, *options, status=0):
 def middle_record(release, sample):
     """The starts of a short record in the middle of the WAL, and of the one before it."""
     middle = (parse_lsn(sample.start_lsn) + parse_lsn(sample.end_lsn)) // 2
-    text = release.run("pg_waldump", "-p", sample.wal, "-s", format_lsn(middle), "-n", 500).stdout
+    text = release.waldump("-p", sample.wal, "-s", format_lsn(middle), "-n", 500).stdout
     for length, lsn, previous in re.findall(r"/ *(\d+), tx: .*?lsn: (\S+), prev (\S+),", text):
         if parse_lsn(lsn) % PAGE_SIZE + int(length) < PAGE_SIZE:
             return parse_lsn(lsn), parse_lsn(previous)
@@ -123,8 +123,8 @@ def test_redo_builds_on_no_bad_or_missing_page(release, clusters, tools, scratch
 
     cluster = clusters.create(scratch / "new", checksums=True, settings={"full_page_writes": "off"})
     workload = record_workload(release, cluster, scratch / "workload", script)
-    text = release.run("pg_waldump", "-p", workload.wal, "-s", workload.start_lsn,
-                       "-e", workload.end_lsn, "-r", "Heap").stdout
+    text = release.waldump("-p", workload.wal, "-s", workload.start_lsn,
+                           "-e", workload.end_lsn, "-r", "Heap").stdout
     relation, block = re.search(r"UPDATE.*?rel 1663/(\d+/\d+) blk (\d+)", text).groups()
 
     data = workload.copy_base(scratch / "damaged")
@@ -149,7 +149,7 @@ def test_a_dry_run_writes_nothing_and_tells_what_a_real_one_does(release, sample
     assert (planned.pop("outcome"), done.pop("outcome")) == ("would_replay", "replayed")
     assert planned | {"seconds": 0} == done | {"seconds": 0}
 
-    lines = release.run("pg_waldump", "-p", wal, "-s", sample.start_lsn, status=1).stdout
+    lines = release.waldump("-p", wal, "-s", sample.start_lsn, status=1).stdout
     assert done["records"] == lines.count("\n")
     assert done["last_record_lsn"] == sample.end_lsn
     assert done["end_lsn"] == release.controldata(sample.recovered)[

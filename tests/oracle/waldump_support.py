@@ -24,7 +24,7 @@ def assert_same_text(ours: str, theirs: str) -> None:
 
 def pg_waldump(release: Release, *arguments: object, env: Mapping[str, str] | None = None) -> str:
     """The server's output, which must not be empty. It calls the end of WAL an error."""
-    result = release.run("pg_waldump", *arguments, status=None, env=env)
+    result = release.waldump(*arguments, status=None, env=env)
     assert result.stdout, result.stderr
     return result.stdout
 

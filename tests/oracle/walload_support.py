@@ -58,7 +58,7 @@ def tuples(path: Path) -> list[list[bytes]]:
 def records(release: Release, data: Path, start: str, path: Path) -> list[tuple[str, str, str]]:
     """pg_waldump's lines for a relation, as (manager, lengths, text without file or blocks)."""
     end = release.controldata(data)["Latest checkpoint location"]
-    text = release.run("pg_waldump", "-p", data / "pg_wal", "-s", start, "-e", end).stdout
+    text = release.waldump("-p", data / "pg_wal", "-s", start, "-e", end).stdout
     relation = re.compile(rf"rel \d+/\d+/{path.name} ")
     return [(manager, f"{length}/{total}", re.sub(r"blk \d+", "blk", relation.sub("", description)))
             for manager, length, total, description in re.findall(

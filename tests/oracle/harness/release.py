@@ -2,11 +2,12 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .process import Result, as_server_user, run
+from .process import Result, as_server_user, run, temporary_directory
 
 RELEASES = ("13.23", "14.23", "15.18", "16.14", "17.10", "18.4", "18.6")
 DEBIAN = "debian"
@@ -25,6 +26,18 @@ class Release:
         return run(as_server_user([self.bin / program, *arguments]), status=status, input=input,
                    env=env, cwd=Path("/"))
 
+    def waldump(self, *arguments: object, status: int | None = 0,
+                env: Mapping[str, str] | None = None) -> Result:
+        """Runs pg_waldump, which is shown only the written segments of the folder after -p."""
+        words = list(arguments)
+        with temporary_directory() as written:
+            if "-p" in words:
+                at = words.index("-p") + 1
+                words[at] = link_written_segments(Path(str(words[at])), written)
+            result = self.run("pg_waldump", *words, status=status, env=env)
+        sys.stderr.write(result.stderr)  # pytest shows it if the test fails.
+        return result
+
     def has_lz4_toast(self) -> bool:
         """conda-forge builds some releases without lz4."""
         return self.major >= 14 and "--with-lz4" in self.run("pg_config", "--configure").stdout
@@ -33,6 +46,20 @@ class Release:
         """What pg_controldata prints, by label."""
         text = self.run("pg_controldata", data).stdout
         return dict(re.findall(r"^([^:\n]+): *(.*)$", text, re.MULTILINE))
+
+
+def link_written_segments(source: Path, destination: Path) -> Path:
+    """Links to the segments of a folder or data directory, without the blank ones.
+
+    pg_waldump takes the segment size from whichever file is listed first, and gives up if that is
+    one that the server has made ahead of need.
+    """
+    folder = source / "pg_wal" if (source / "pg_wal").is_dir() else source
+    for segment in folder.glob("[0-9A-F]" * 24):
+        with segment.open("rb") as file:
+            if any(file.read(2)):
+                (destination / segment.name).symlink_to(segment)
+    return destination
 
 
 def release_cache() -> Path:
