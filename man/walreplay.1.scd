@@ -33,12 +33,11 @@ and keep all later WAL from being removed. Those that a slot needs or that await
 stay, with a warning. For the summarizer too, *--promote* copies in the old timeline's last segment.
 
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
-the same bytes, torn pages of the free space and visibility maps aside. A target that has been
-reached already is a success that changes nothing.
+the same bytes. A target that has been reached already is a success that changes nothing.
 
-The exceptions are those of a server that starts recovery again: the free space map may hold other
-estimates, and where *full_page_writes* was off, the visibility map may have fewer bits set. Both
-are safe.
+The exceptions are those of a server that starts recovery again: a few estimates in the free space
+map may differ, and where *full_page_writes* was off, the visibility map may have fewer bits set.
+Both are safe.
 
 # OPTIONS
 

@@ -10,6 +10,8 @@ namespace walkit {
 namespace {
 
 constexpr std::uint64_t full_part_size = std::uint64_t{blocks_per_segment} * page_size;
+/// That of a temporary relation, which the server clears away, of a backend that cannot exist.
+constexpr std::string_view draft_prefix = "t999999_";
 
 /// Calls visit(segment, offset, bytes) for each file that a run of pages lies in.
 template <class Visit>
@@ -26,6 +28,21 @@ void split_by_part(BlockNumber first, MutableBytes pages, Visit visit) {
 
 }  // namespace
 
+void remove_fork_drafts(const DataDirectory& directory) {
+    FileSystem& fs = directory.fs();
+    for (const DatabaseDirectory& database : directory.database_directories()) {
+        bool has_changed = false;
+        for (const DirectoryEntry& entry : fs.list(database.path)) {
+            if (entry.name.starts_with(draft_prefix)) {
+                has_changed |= fs.remove(join_path(database.path, entry.name));
+            }
+        }
+        if (has_changed) {
+            fs.sync_directory(database.path);
+        }
+    }
+}
+
 ForkFile::ForkFile(FileSystem& fs, std::string path, bool has_checksums, Access access)
     : fs_(&fs), path_(std::move(path)), has_checksums_(has_checksums), access_(access) {}
 
@@ -33,8 +50,25 @@ ForkFile::ForkFile(const DataDirectory& directory, const Locator& locator, Fork 
     : ForkFile(directory.fs(), directory.relation_path(locator, fork),
                directory.control().has_checksums, access) {}
 
+ForkFile::~ForkFile() {
+    try {
+        for (std::uint32_t segment = 0; segment < parts_.size(); ++segment) {
+            if (parts_[segment].has_draft) {
+                fs_->remove(draft_path(segment));
+            }
+        }
+    } catch (const Error&) {
+        // Nothing reads a draft, and the next run removes it.
+    }
+}
+
 std::string ForkFile::part_path(std::uint32_t segment) const {
     return segment == 0 ? path_ : fmt::format("{}.{}", path_, segment);
+}
+
+std::string ForkFile::draft_path(std::uint32_t segment) const {
+    const std::string path = part_path(segment);
+    return join_path(parent_path(path), fmt::format("{}{}", draft_prefix, base_name(path)));
 }
 
 /// The caller holds the mutex.
@@ -44,7 +78,7 @@ std::shared_ptr<File> ForkFile::open_part(std::uint32_t segment, OpenMode mode) 
     }
     Part& part = parts_[segment];
     if (!part.file) {
-        const std::string name = part_path(segment);
+        const std::string name = part.has_draft ? draft_path(segment) : part_path(segment);
         part.file = mode == OpenMode::create ? fs_->open(name, mode) : fs_->try_open(name, mode);
         if (!part.file) {
             return nullptr;
@@ -57,8 +91,31 @@ std::shared_ptr<File> ForkFile::open_part(std::uint32_t segment, OpenMode mode) 
         }
     }
     // Even what a writer only reads may be the unsynced work of a run that was killed.
-    part.needs_sync = access_ == Access::read_write;
+    part.needs_sync = access_ != Access::read_only;
     return part.file;
+}
+
+/// The caller holds the mutex.
+void ForkFile::start_draft(std::uint32_t segment) {
+    const std::shared_ptr<File> original = open_part(segment, OpenMode::update);
+    Part& part = parts_[segment];
+    if (part.has_draft) {
+        return;
+    }
+    const std::shared_ptr<File> draft = fs_->open(draft_path(segment), OpenMode::overwrite);
+    if (original) {
+        copy_contents(*original, *draft);
+        part.file = draft;
+    }
+    part.has_draft = true;
+}
+
+/// The caller holds the mutex.
+std::shared_ptr<File> ForkFile::open_part_to_change(std::uint32_t segment) {
+    if (access_ == Access::through_drafts) {
+        start_draft(segment);
+    }
+    return open_part(segment, OpenMode::create);
 }
 
 std::shared_ptr<File> ForkFile::find_part(std::uint32_t segment) {
@@ -73,12 +130,11 @@ std::shared_ptr<File> ForkFile::part_to_write(std::uint32_t segment) {
     const std::scoped_lock lock(mutex_);
     // The server takes the first short file for the last.
     for (; full_parts_ < segment; ++full_parts_) {
-        const std::shared_ptr<File> file = open_part(full_parts_, OpenMode::create);
-        if (file->size() < full_part_size) {
-            file->resize(full_part_size);
+        if (open_part(full_parts_, OpenMode::create)->size() < full_part_size) {
+            open_part_to_change(full_parts_)->resize(full_part_size);
         }
     }
-    return open_part(segment, OpenMode::create);
+    return open_part_to_change(segment);
 }
 
 void ForkFile::write_in_part(std::uint32_t segment, std::uint64_t offset,
@@ -185,7 +241,9 @@ void ForkFile::truncate(std::uint32_t blocks) {
 }
 
 void ForkFile::create() {
-    part_to_write(0);
+    if (!exists()) {
+        part_to_write(0);
+    }
 }
 
 void ForkFile::remove() {
@@ -199,6 +257,19 @@ void ForkFile::remove() {
     while (count > 0) {
         fs_->remove(part_path(--count));
         directory_needs_sync_ = true;
+    }
+}
+
+void ForkFile::publish() {
+    close();
+    const std::scoped_lock lock(mutex_);
+    for (std::uint32_t segment = 0; segment < parts_.size(); ++segment) {
+        Part& part = parts_[segment];
+        if (part.has_draft) {
+            fs_->open(draft_path(segment), OpenMode::update)->sync();
+            fs_->rename(draft_path(segment), part_path(segment));
+            part.has_draft = part.needs_sync = false;
+        }
     }
 }
 

@@ -8,7 +8,16 @@
 
 namespace walkit {
 
-enum class Access { read_only, read_write };
+enum class Access {
+    read_only,
+    read_write,
+    /// For one thread. A file is changed in a copy, its draft, until `publish`, so that no crash
+    /// can tear its pages.
+    through_drafts,
+};
+
+/// Removes the drafts that a crash left in a cluster.
+void remove_fork_drafts(const DataDirectory& directory);
 
 /// Several threads may read and write different blocks at once. Reads do not verify checksums.
 class ForkFile final : public ForkPages {
@@ -16,6 +25,8 @@ public:
     /// `path` is that of the first file, which need not exist yet.
     ForkFile(FileSystem& fs, std::string path, bool has_checksums, Access access);
     ForkFile(const DataDirectory& directory, const Locator& locator, Fork fork, Access access);
+    /// Drafts that were not published are removed.
+    ~ForkFile() override;
 
     const std::string& path() const { return path_; }
 
@@ -40,6 +51,9 @@ public:
     void write_scattered(BlockNumber first, std::span<const Page> pages);
     /// A hint that the block will be read soon.
     void will_read(BlockNumber block);
+    /// Closes its files, and puts each draft in the place of its file, whole or not at all. The
+    /// caller syncs the directory.
+    void publish();
     /// Makes the changes so far durable, new and removed files included.
     void sync();
     /// The same, but the caller syncs the directory.
@@ -54,9 +68,13 @@ private:
     struct Part {
         std::shared_ptr<File> file;
         bool needs_sync = false;
+        bool has_draft = false;
     };
 
     std::string part_path(std::uint32_t segment) const;
+    std::string draft_path(std::uint32_t segment) const;
+    void start_draft(std::uint32_t segment);
+    std::shared_ptr<File> open_part_to_change(std::uint32_t segment);
     std::shared_ptr<File> open_part(std::uint32_t segment, OpenMode mode);
     std::shared_ptr<File> find_part(std::uint32_t segment);
     std::shared_ptr<File> part_to_write(std::uint32_t segment);

@@ -78,15 +78,19 @@ void replace_file(FileSystem& fs, const std::string& path, Bytes content) {
     fs.sync_directory(parent_path(path));
 }
 
+void copy_contents(File& from, File& to) {
+    ByteVector buffer(std::min<std::uint64_t>(from.size(), 1 << 20));
+    std::uint64_t offset = 0;
+    while (const std::size_t count = from.read(offset, buffer)) {
+        to.write(offset, Bytes(buffer).first(count));
+        offset += count;
+    }
+}
+
 void copy_file(FileSystem& fs, const std::string& from, const std::string& to) {
     const std::unique_ptr<File> source = fs.open(from, OpenMode::read);
     const std::unique_ptr<File> target = fs.open(to, OpenMode::overwrite);
-    ByteVector buffer(std::min<std::uint64_t>(source->size(), 1 << 20));
-    std::uint64_t offset = 0;
-    while (const std::size_t count = source->read(offset, buffer)) {
-        target->write(offset, Bytes(buffer).first(count));
-        offset += count;
-    }
+    copy_contents(*source, *target);
     target->sync();
 }
 

@@ -20,6 +20,8 @@ ByteVector read_file(FileSystem& fs, const std::string& path, std::size_t limit)
 void write_file(FileSystem& fs, const std::string& path, Bytes content);
 /// Replaces a file durably: after a crash it has the old content or the new.
 void replace_file(FileSystem& fs, const std::string& path, Bytes content);
+/// `to` is empty. The caller syncs it.
+void copy_contents(File& from, File& to);
 /// Copies and syncs a file. The caller syncs its directory.
 void copy_file(FileSystem& fs, const std::string& from, const std::string& to);
 

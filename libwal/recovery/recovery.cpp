@@ -2,6 +2,7 @@
 
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/directory_sync.h"
+#include "heapfile/cluster/fork_file.h"
 #include "heapfile/cluster/shared_files.h"
 #include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
@@ -145,6 +146,7 @@ private:
         // A crash, or a killed run, leaves writes that replay will find done and so not sync.
         const ClusterStatus status = directory_.control().status;
         if (status != ClusterStatus::shut_down && status != ClusterStatus::shut_down_in_recovery) {
+            remove_fork_drafts(directory_);
             sync_data_directory(directory_, pool_);
         }
         directory_.control() = start_.control;

@@ -140,7 +140,7 @@ Lane::Frame& Lane::read(const PageId& id, bool blank_if_unreadable) {
             cache_.discard(frame);
             throw DataError("{}", text);
         }
-        // The maps are written without protection from tearing, and may always lose their content.
+        // The server writes the maps without protection from tearing, and they may lose content.
         context_->warn(text + "; the map page starts again blank");
         page.zero();
         frame.dirty = true;

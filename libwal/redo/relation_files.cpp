@@ -1,6 +1,7 @@
 #include "libwal/redo/relation_files.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "heapfile/io/files.h"
 
@@ -9,6 +10,11 @@ namespace {
 
 /// With ForkFile::max_open_parts, a quarter of the usual limit of 1024 descriptors.
 constexpr std::size_t max_open_forks = 64;
+
+/// Their pages can change without an image in the WAL, so redo could not mend a torn one.
+constexpr bool is_map(Fork fork) {
+    return fork == Fork::free_space || fork == Fork::visibility;
+}
 
 }  // namespace
 
@@ -67,7 +73,8 @@ RelationFiles::Lease RelationFiles::inspect(const Locator& locator, Fork fork) {
 
 ForkFile& RelationFiles::file_of(const Locator& locator, Fork fork, ForkEntry& entry) const {
     if (!entry.file) {
-        entry.file = std::make_unique<ForkFile>(*directory_, locator, fork, Access::read_write);
+        entry.file = std::make_unique<ForkFile>(
+            *directory_, locator, fork, is_map(fork) ? Access::through_drafts : Access::read_write);
     }
     return *entry.file;
 }
@@ -120,19 +127,23 @@ void RelationFiles::remove_dropped(WorkerPool& pool) {
 
 void RelationFiles::settle(WorkerPool& pool) {
     remove_dropped(pool);
-    std::vector<ForkFile*> due;
+    std::vector<ForkEntry*> due;
     for (auto& [locator, relation] : relations_) {
-        for (std::size_t fork = 0; fork < fork_count; ++fork) {
-            ForkEntry& entry = relation.forks[fork];
-            if (entry.must_exist && !entry.known_to_exist) {
-                due.push_back(&file_of(locator, static_cast<Fork>(fork), entry));
-                entry.known_to_exist = true;
+        for (std::size_t number = 0; number < fork_count; ++number) {
+            const auto fork = static_cast<Fork>(number);
+            ForkEntry& entry = relation.forks[number];
+            if ((entry.must_exist && !entry.known_to_exist) || (entry.file && is_map(fork))) {
+                file_of(locator, fork, entry);
+                due.push_back(&entry);
             }
         }
     }
     pool.run_waiting(due.size(), [&](std::size_t index) {
-        due[index]->create();
-        due[index]->close();
+        ForkEntry& entry = *due[index];
+        if (entry.must_exist && !std::exchange(entry.known_to_exist, true)) {
+            entry.file->create();
+        }
+        entry.file->publish();
     });
 }
 

@@ -44,7 +44,7 @@ public:
 
     void drop(const Locator& locator);
     void remove_dropped(WorkerPool& pool);
-    /// Makes and removes all files that are due.
+    /// Makes, replaces and removes all files that are due.
     void settle(WorkerPool& pool);
     /// Settles, then makes every file and directory that was used durable.
     void sync(WorkerPool& pool);

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -34,7 +35,7 @@ def stop_with_fault(tools, arguments, fault, step):
 
 
 def names_in(data):
-    return sorted(run(["find", "-L", ".", "-not", "-name", "*_fsm"], cwd=data).stdout.split())
+    return sorted(run(["find", "-L", "."], cwd=data).stdout.split())
 
 
 def has_early_two_phase_file(release, data):
@@ -53,6 +54,10 @@ class Restore:
         assert clean.succeeded, clean.result
         self.steps = clean.steps
 
+    def assert_same(self, data):
+        # Free space maps too: only the server's are left to chance by checksums.
+        assert_same_logged_files(self.reference, data, checksums=False)
+
     def arguments(self, data):
         return [*self.incident.arguments(data), *self.options]
 
@@ -64,14 +69,32 @@ class Restore:
 
 def test_the_same_command_ends_in_the_same_bytes(incident, release, tools, scratch):
     restore = Restore(incident, tools, scratch)
-    faults = restore.faults(4 * ROUNDS, SEED + release.major) + [("power", AFTER_THE_END)]
+    # The most is repeated when all maps are stored but pg_control does not say so yet.
+    last_rename = max(at for at, step in enumerate(restore.steps, 1)
+                      if re.fullmatch(r"rename .*_(fsm|vm)", step))
+    faults = [*restore.faults(4 * ROUNDS, SEED + release.major),
+              ("kill", last_rename + 1), ("power", AFTER_THE_END)]
     for fault, step in faults:
         data = incident.copy_backup(scratch / "data")
         stop_with_fault(tools, restore.arguments(data), fault, step)
         if step != AFTER_THE_END:
             tools.walreplay(*restore.arguments(data), "-N")
-        assert_same_logged_files(restore.reference, data, checksums=True)
+        restore.assert_same(data)
         assert (data / CONTROL).read_bytes() == (restore.reference / CONTROL).read_bytes()
+        discard(data)
+
+
+@pytest.mark.one_release
+def test_a_power_cut_tears_no_map_page(incident, tools, scratch):
+    restore = Restore(incident, tools, scratch)
+    map_writes = [at for at, step in enumerate(restore.steps, 1)
+                  if re.fullmatch(r"write .*_(fsm|vm)", step)]
+    for step in random.Random(SEED).sample(map_writes, 4):
+        data = incident.copy_backup(scratch / "data")
+        stop_with_fault(tools, restore.arguments(data), "power", step + 1)
+        rerun = tools.walreplay(*restore.arguments(data), "-N")
+        assert "starts again blank" not in rerun.stderr
+        restore.assert_same(data)
         discard(data)
 
 
@@ -97,6 +120,7 @@ def test_a_server_can_finish_instead(incident, release, tools, scratch):
         with incident.recovering_server(data, {} if promoted else target) as server:
             assert server.sql(CONTENT) == incident.content_before
             check_indexes(server)
+        assert not list(data.glob("base/*/t999999_*"))
         discard(data)
 
 
@@ -110,7 +134,7 @@ def test_promotion_survives_a_fault_at_each_step(incident, release, tools, scrat
             data = incident.copy_backup(scratch / "data")
             stop_with_fault(tools, restore.arguments(data), fault, step)
             tools.walreplay(*restore.arguments(data), "-N")
-            assert_same_logged_files(restore.reference, data, checksums=True)
+            restore.assert_same(data)
             assert names_in(data) == names_in(restore.reference)
             if step % 8 == 0:
                 with Server(release, data) as server:
@@ -212,7 +236,7 @@ def test_faults_in_a_long_replay_with_little_memory(workloads, tools, scratch, n
             run_faulty(tools, "walreplay", *arguments, fault=fault, seed=chooser.randrange(2**32),
                        step=chooser.randrange(1, len(steps) // 2))
         tools.walreplay(*arguments, "-N")
-        # As with checksums, the free space map is no reference: no record mends its torn pages.
+        # The free space map is no reference here: see "A second run" in docs/limits.md.
         assert_same_logged_files(workload.recovered, data, checksums=True)
 
 

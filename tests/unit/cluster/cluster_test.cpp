@@ -253,6 +253,31 @@ TEST_CASE("Any main data is described and planned, or refused as damage") {
     CHECK(refused > 500);
 }
 
+TEST_CASE_METHOD(EmptyCluster,
+                 "A fork changed through drafts keeps its old pages until published") {
+    const std::string old_pages(2 * page_size, 'o');
+    const std::string path = join_path(root, "global/7_fsm");
+    const auto stored = [&] { return std::string(as_text(read_file(*fs, path, 1 << 20))); };
+    put("global/7_fsm", old_pages);
+    PageBuffer page;
+    std::ranges::fill(page.bytes, Byte{'n'});
+    ForkFile(*fs, path, false, Access::through_drafts).write(BlockNumber{0}, page.page());
+    CHECK(names_in("global") == "7_fsm pg_control ");
+
+    ForkFile fork(*fs, path, false, Access::through_drafts);
+    fork.write(BlockNumber{2}, page.page());
+    fork.close();
+    CHECK(fork.block_count() == 3);
+    CHECK(stored() == old_pages);
+    fork.publish();
+    CHECK(stored() == old_pages + std::string(page_size, 'n'));
+
+    fork.truncate(1);
+    CHECK(stored().size() == 3 * page_size);
+    remove_fork_drafts(open());
+    CHECK(names_in("global") == "7_fsm pg_control ");
+}
+
 TEST_CASE("A fork that loses its place among the open ones while in use is closed afterwards") {
     EmptyCluster cluster;
     const DataDirectory directory = cluster.open();
