@@ -172,14 +172,15 @@ def test_logical_slots_keep_their_files_and_go_with_a_database(release, clusters
 def test_the_lock_keeps_others_out_and_dies_with_its_run(incident, release, tools, scratch):
     data = incident.copy_backup(scratch / "data")
     # Its fetches wait for a line that comes only when this test closes the pipe.
-    gate = scratch / "gate"
+    gate, waiting = scratch / "gate", scratch / "waiting"
     os.mkfifo(gate)
     with open(gate, "r+b", buffering=0), subprocess.Popen(
             [tools.walreplay.path, "-D", data, "-T", f"{incident.attic}={tablespace_of(data)}",
-             "--restore-command", f"read line < {gate}; cp %f %p"], env={"TMPDIR": str(scratch)},
-            stderr=subprocess.DEVNULL) as holder:
+             "--restore-command", f"touch {waiting}; read line < {gate}; cp %f %p"],
+            env={"TMPDIR": str(scratch)}, stderr=subprocess.DEVNULL) as holder:
         try:
-            while not (data / "postmaster.pid").exists():
+            # Until it waits, it may yet read the tablespace_map that is edited below.
+            while not waiting.exists():
                 assert holder.poll() is None
                 time.sleep(0.01)
             for extra in ([], ["--dry-run"]):
