@@ -323,7 +323,8 @@ def remove(file, _):
 
 
 def flip(file, _):
-    flip_byte(file, 8192 * 3 + 4000)
+    """In a row's digits: in a header it would be another fault, and in padding none."""
+    flip_byte(file, re.compile(rb"\d{100}").search(file.read_bytes(), 8192 * 3 + 4000).end() - 1)
 
 
 def cut(file, _):
