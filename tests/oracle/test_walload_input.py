@@ -4,6 +4,7 @@ import gzip
 import os
 import pty
 import random
+import select
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 
 from harness import Server, copy_tree, run
 from harness.compare import snapshot
+from waldump_support import read_screen
 from walload_support import load, tuples, write_input
 
 COLUMNS = "id int not null, full_name text, born date"
@@ -181,20 +183,17 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_leaves_no_trace(tools, scratch)
     tools.walload("--init", data, "--pg-version", 18, "-N")
     before = snapshot(data)
     screen, terminal = pty.openpty()
-    os.set_blocking(screen, False)
     shown = b""
     with subprocess.Popen([tools.walload.path, "-D", data, "--columns", "a int", "-N", "-"],
                           stdin=subprocess.PIPE, stderr=terminal) as process:
         while b" rows, " not in shown:
             process.stdin.write(b"1\n" * 100000)
-            try:
+            if select.select([screen], [], [], 0)[0]:
                 shown += os.read(screen, 4096)
-            except BlockingIOError:
-                pass
         process.send_signal(signal.SIGINT)
         process.stdin.close()
         assert process.wait() == 2
-    assert b"interrupted; nothing was loaded" in os.read(screen, 4096)
+    assert b"interrupted; nothing was loaded" in read_screen(screen, terminal)
     assert snapshot(data) == before
     os.close(screen)
     os.close(terminal)

@@ -43,16 +43,21 @@ def flip_byte(path: Path, offset: int) -> None:
     path.write_bytes(content)
 
 
+def read_screen(screen: int, terminal: int) -> bytes:
+    """All that has been written to a terminal, which a single read may return only part of."""
+    os.write(terminal, b"\0")
+    text = b""
+    while not text.endswith(b"\0"):
+        text += os.read(screen, 4096)
+    return text[:-1]
+
+
 def on_terminal(program: Program, *arguments: object) -> str:
     """What a program writes to a terminal. It must fit in the terminal's buffer."""
     screen, terminal = pty.openpty()
     try:
         subprocess.run([program.path, *map(str, arguments)], stdout=terminal, check=True)
-        os.write(terminal, b"\0")
-        text = b""
-        while not text.endswith(b"\0"):
-            text += os.read(screen, 4096)
-        return text[:-1].decode()
+        return read_screen(screen, terminal).decode()
     finally:
         os.close(screen)
         os.close(terminal)
