@@ -248,10 +248,12 @@ def test_a_real_kill_loses_nothing(workloads, release, tools, scratch, finisher)
     command = [str(word) for word in
                (tools.walreplay.path, *workload.replay_arguments(data), "--memory", "16MB")]
     control = data / CONTROL
+    # Should a kill come too late, the server still needs to meet its target.
+    short_of_the_end = ["--target-lsn", workload.end_lsn, "--exclusive"]
     # Each kill comes just after that run has begun to change the cluster.
     for delay in (0, 0.005, 0.02):
         before = control.stat().st_mtime_ns
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command + short_of_the_end, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None and control.stat().st_mtime_ns == before:
                 time.sleep(0.0005)
             time.sleep(delay)
