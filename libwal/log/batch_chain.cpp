@@ -74,10 +74,7 @@ bool BatchChain::obstacle_has_gone() const {
     if (expected_ == Lsn::invalid || expected_ < range_.start) {
         return false;
     }
-    RecordBatch batch;
-    batch.read(*log_, {expected_, log_->format().record_start(expected_) + 1, true},
-               end_.last_record);
-    return !batch.records().empty();
+    return RecordBatch().read_one(*log_, expected_, end_.last_record) != nullptr;
 }
 
 std::optional<LogEnd> BatchChain::finish() {

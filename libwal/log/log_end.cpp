@@ -79,7 +79,7 @@ private:
             const auto header = load<RecordHeader>(bytes.data() + at);
             const Lsn start = page + at;
             if (header.previous >= end_.last_end && header.previous < start &&
-                first_record({start, start + 1, true}) == start) {
+                batch_.read_one(log_, start) != nullptr) {
                 return start;
             }
         }
@@ -154,11 +154,8 @@ Lsn skip_unused_pages(const Log& log, Lsn lsn) {
         return lsn;
     }
     // The next record's backward link shows whether the blank pages should have held any.
-    const Lsn first = log.format().record_start(next_segment);
-    batch.read(log, {next_segment, first + 1, true});
-    return !batch.records().empty() && batch.records().front().previous < page_start(lsn)
-               ? next_segment
-               : lsn;
+    const Record* next = batch.read_one(log, next_segment);
+    return next != nullptr && next->previous < page_start(lsn) ? next_segment : lsn;
 }
 
 }  // namespace walkit

@@ -64,6 +64,11 @@ void RecordBatch::read(const Log& log, LogStretch stretch, Lsn previous) {
     }
 }
 
+const Record* RecordBatch::read_one(const Log& log, Lsn start, Lsn previous) {
+    read(log, {start, log.format().record_start(start) + 1, true}, previous);
+    return records_.empty() ? nullptr : &records_.front();
+}
+
 bool RecordBatch::stop(Obstacle obstacle, Lsn position, std::string cause) {
     stoppage_ = {obstacle, position, std::move(cause)};
     return false;
@@ -118,8 +123,8 @@ bool RecordBatch::is_record_past_stoppage() const {
         return false;
     }
     RecordBatch probe;
-    probe.read(*log_, {start, start + 1, true});
-    return !probe.records_.empty() && probe.records_.front().previous >= stoppage_->position;
+    const Record* record = probe.read_one(*log_, start);
+    return record != nullptr && record->previous >= stoppage_->position;
 }
 
 /// Goes on for as long as records are faultless, of the common shape and within one page. What it

@@ -28,6 +28,8 @@ public:
     /// Never throws: a stretch read ahead of need may turn out not to matter. `previous` is the
     /// start of the record before the stretch, if that is known.
     void read(const Log& log, LogStretch stretch, Lsn previous = Lsn::invalid);
+    /// Reads only the record at `start`, or after the page header there. Null if none is valid.
+    const Record* read_one(const Log& log, Lsn start, Lsn previous = Lsn::invalid);
     void clear();
 
     const LogStretch& stretch() const { return stretch_; }
