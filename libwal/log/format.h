@@ -16,6 +16,8 @@ inline constexpr std::size_t long_page_header_size = 40;
 inline constexpr std::size_t record_header_size = 24;
 /// The server cannot allocate, and so neither write nor read, a longer record.
 inline constexpr std::size_t max_record_size = 0x3FFFFFFF;
+/// The server removes files named like this from pg_wal after a crash.
+inline constexpr std::string_view temporary_segment_prefix = "xlogtemp.";
 
 namespace wal_page_flag {
 inline constexpr std::uint16_t continues_record = 0x0001;

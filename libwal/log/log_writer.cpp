@@ -10,9 +10,6 @@
 namespace walkit {
 namespace {
 
-/// The server removes files named like this after a crash.
-constexpr std::string_view temporary_segment_prefix = "xlogtemp.";
-
 /// With real zeros, so that the server finds the disk space taken already.
 void fill_with_zeros(File& file, std::uint64_t from, std::uint64_t to) {
     const ByteVector zeros(64 << 10);

@@ -107,8 +107,8 @@ bool begins_like(FileSystem& fs, const std::string& path, const Segment& segment
 
 void copy_segment(FileSystem& fs, const Segment& segment, std::size_t size,
                   const std::string& path) {
-    // The server removes a file of this name after a crash.
-    const std::string staged = join_path(parent_path(path), "xlogtemp.ancestor");
+    const std::string staged =
+        join_path(parent_path(path), fmt::format("{}ancestor", temporary_segment_prefix));
     const std::unique_ptr<File> copy = fs.open(staged, OpenMode::overwrite);
     for (std::size_t at = 0; at < size; at += copy_piece_size) {
         ByteVector bytes(copy_piece_size);
