@@ -112,7 +112,7 @@ TEST_CASE("Defragmenting keeps each tuple, leaves no gap, and orders them as the
         fill_with_tuples(page, random);
         const OffsetNumber count = page.item_count();
         for (OffsetNumber offset = 1; offset <= count; ++offset) {
-            if (random() % 4 == 0) {
+            if (random() % (round % 2 == 0 ? 4 : 40) == 0) {
                 mark_item_unused(page, offset);
             }
         }
@@ -133,6 +133,23 @@ TEST_CASE("Defragmenting keeps each tuple, leaves no gap, and orders them as the
         REQUIRE(page.item_count() == (version < PgVersion::v15 ? count : tuples.rbegin()->first));
         REQUIRE(page.has(PageFlag::has_free_lines) == (tuples.size() < page.item_count()));
     }
+}
+
+TEST_CASE("Defragmenting names the first item that lies in the hole") {
+    const auto version = GENERATE(PgVersion::v13, PgVersion::v18);
+    const int item = GENERATE(range(1, 11));
+    PageBuffer buffer;
+    const Page page = buffer.page();
+    page.init();
+    for (int count = 0; count < 10; ++count) {
+        append_item(page, ByteVector(32));
+    }
+    const int start = static_cast<int>(page_size) - 32 * item;
+    page.set_upper(start + 8);
+    CHECK_THROWS_WITH(
+        defragment_heap_page(page, version),
+        fmt::format("item {} (32 bytes at {}) overlaps another or is outside {} to 8192", item,
+                    start, start + 8));
 }
 
 TEST_CASE("Truncating line pointers keeps the first") {
