@@ -48,6 +48,7 @@ public:
         }
         prefetch_long_data(index + 2);
         prefetch_footprint(index + lead);
+        prefetch_items(index + lead / 2);
         return pages_[index] != nullptr ? frames_[index] : before;
     }
 
@@ -92,7 +93,7 @@ private:
         }
     }
 
-    // Both forced inline: GCC takes a function that only prefetches for one without effect.
+    // All forced inline: GCC takes a function that only prefetches for one without effect.
     [[gnu::always_inline]] void prefetch_long_data(std::size_t index) const {
         const Bytes data = index < group_.size() ? group_[index].ref->data : Bytes();
         for (std::size_t at = cache_line; at < data.size(); at += cache_line) {
@@ -107,18 +108,33 @@ private:
         }
         const std::size_t lower = PageView(bytes).lower() % page_size;
         const std::size_t upper = (PageView(bytes).upper() - 8) % page_size;
-        const Footprint footprint = group_[index].gate.footprint;
         __builtin_prefetch(bytes + lower);
         __builtin_prefetch(bytes + upper);
-        if (footprint != Footprint::hole_edges) {
+        if (group_[index].gate.footprint != Footprint::hole_edges) {
             for (std::size_t at = cache_line; at < lower; at += cache_line) {
                 __builtin_prefetch(bytes + at);
             }
         }
-        if (footprint == Footprint::whole_page) {
-            for (std::size_t at = upper; at < page_size; at += cache_line) {
-                __builtin_prefetch(bytes + at, 0, 2);  // Not into the smallest cache.
-            }
+    }
+
+    /// Comes after prefetch_footprint, because it reads line pointers.
+    [[gnu::always_inline]] void prefetch_items(std::size_t index) const {
+        const Byte* const bytes = pages_[index];
+        if (bytes == nullptr || group_[index].gate.footprint != Footprint::later_items) {
+            return;
+        }
+        const auto pointer_at = [&](std::uint8_t item) {
+            return LinePointer::unpack(
+                load<std::uint32_t>(bytes + PageView::line_pointer_position(item)));
+        };
+        LinePointer first = pointer_at(group_[index].gate.first_item);
+        if (first.state == ItemState::redirect) {
+            first = pointer_at(static_cast<std::uint8_t>(first.offset));
+        }
+        const std::size_t end = first.has_storage() ? first.offset + first.length : page_size;
+        for (std::size_t at = PageView(bytes).upper(); at < std::min(end, page_size);
+             at += cache_line) {
+            __builtin_prefetch(bytes + at, 0, 2);  // Not into the smallest cache.
         }
     }
 

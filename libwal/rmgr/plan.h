@@ -34,7 +34,7 @@ enum class FreeSpaceNote : std::uint8_t {
 enum class Footprint : std::uint8_t {
     hole_edges,
     line_pointers,  ///< And the hole's edges.
-    whole_page,
+    later_items,    ///< Those two, and the items from the hole up to Gate::first_item.
 };
 
 /// The gate before each redo function restores an image, or zeroes a page that the record will
@@ -43,6 +43,7 @@ struct Gate {
     Stamp stamp = Stamp::always;
     FreeSpaceNote free_space = FreeSpaceNote::none;
     Footprint footprint = Footprint::hole_edges;
+    std::uint8_t first_item = 1;
     bool redo_after_image = false;
     /// A missing, new or unreadable page is initialised instead of being skipped.
     bool init_if_missing = false;

@@ -71,13 +71,12 @@ struct HeapPrune {
     PackedArray<OffsetNumber> unused;
     FreezePlans frozen;
 
-    /// Only up to has_lists, for planning.
-    static HeapPrune decode_header(const Record& record);
     static HeapPrune decode(const Record& record);
     void describe(const Record& record, TextBuffer& out) const;
     void write_fields(JsonWriter& json) const;
 
 private:
+    static HeapPrune decode_header(const Record& record);
     void decode_lists(Cursor in, PgVersion version);
 
     std::uint8_t combined_flags_ = 0;

@@ -1,4 +1,6 @@
 // Redo of pruning, freezing and marking pages all-visible.
+#include <algorithm>
+
 #include "heapfile/base/error.h"
 #include "heapfile/heap/heap_page.h"
 #include "heapfile/heap/visibility_map.h"
@@ -43,6 +45,15 @@ void redo_prune(const Record& record, const BlockRef& /*ref*/, Page page) {
     }
 }
 
+/// An estimate. Tuples before the first that goes stay in place, unless they are frozen.
+std::uint8_t first_item_touched(const HeapPrune& prune) {
+    OffsetNumber first = prune.plan_count > 0 ? 1 : UINT8_MAX;
+    first = prune.redirected.empty() ? first : std::min(first, prune.redirected[0].from);
+    first = prune.dead.empty() ? first : std::min(first, prune.dead[0]);
+    first = prune.unused.empty() ? first : std::min(first, prune.unused[0]);
+    return static_cast<std::uint8_t>(first);
+}
+
 std::uint8_t map_bits_to_set(const Record& record) {
     return HeapVisible::decode(record).flags & visibility_bit::both;
 }
@@ -63,10 +74,12 @@ void redo_visible_map_page(const Record& record, const BlockRef& /*ref*/, Page m
 }  // namespace
 
 void plan_heap_prune(const Record& record, Plan& plan) {
-    const bool frees_space = HeapPrune::decode_header(record).changes_line_pointers;
+    const auto prune = HeapPrune::decode(record);
+    const bool frees_space = prune.changes_line_pointers;
     plan.change(record, record.block(0), redo_prune,
                 {.free_space = frees_space ? FreeSpaceNote::heap_space : FreeSpaceNote::none,
-                 .footprint = Footprint::whole_page});
+                 .footprint = Footprint::later_items,
+                 .first_item = first_item_touched(prune)});
 }
 
 void plan_heap_visible(const Record& record, Plan& plan) {
