@@ -13,7 +13,6 @@ constexpr std::array<FlagName, 2> page_hint_names{{
 
 // The parts of a line pointer.
 constexpr std::uint32_t item_offset_bits = LinePointer{0x7FFF, ItemState::unused, 0}.pack();
-constexpr std::uint32_t item_state_bits = LinePointer{0, ItemState::dead, 0}.pack();
 constexpr std::uint32_t item_length_bits = LinePointer{0, ItemState::unused, 0x7FFF}.pack();
 /// What tells dead from normal, and redirect from unused.
 constexpr std::uint32_t item_killed_bit = LinePointer{0, ItemState::redirect, 0}.pack();
@@ -125,10 +124,11 @@ void PageFields::describe_item(OffsetNumber item, FieldList& list) const {
     list.start(position, position + line_pointer_size);
     if ((pointer.state == ItemState::normal || pointer.state == ItemState::dead) &&
         scans_kill_items(page_, kind_)) {
-        list.add_bits("lp_flags", 4, item_state_bits & ~item_killed_bit, Format::item_state);
+        list.add_bits("lp_flags", 4, LinePointer::state_bits & ~item_killed_bit,
+                      Format::item_state);
         list.add_bits("LP_DEAD", 4, item_killed_bit, Format::is_set, Mask::killed_items);
     } else {
-        list.add_bits("lp_flags", 4, item_state_bits, Format::item_state);
+        list.add_bits("lp_flags", 4, LinePointer::state_bits, Format::item_state);
     }
     list.add_bits("lp_off", 4, item_offset_bits);
     list.add_bits("lp_len", 4, item_length_bits);

@@ -41,9 +41,8 @@ void defragment_heap_page(Page page, PgVersion version) {
     const std::size_t count = page.item_count();
     Byte* const slots = page.data() + page_header_size;
     for (std::size_t index = 0; index < count; ++index) {
-        constexpr std::uint32_t state_bits = LinePointer{0, ItemState::dead, 0}.pack();
         const auto packed = load<std::uint32_t>(slots + index * line_pointer_size);
-        const bool is_unused = (packed & state_bits) == 0;
+        const bool is_unused = (packed & LinePointer::state_bits) == 0;
         store(slots + index * line_pointer_size, is_unused ? 0 : packed);
         unused += is_unused ? 1 : 0;
     }

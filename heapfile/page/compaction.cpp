@@ -50,11 +50,11 @@ public:
     bool try_push_four(std::size_t position) {
         using Four [[gnu::vector_size(16)]] = std::uint32_t;
         constexpr std::uint32_t offset_bits = LinePointer{UINT16_MAX, ItemState::unused, 0}.pack();
-        constexpr std::uint32_t state_bits = LinePointer{0, ItemState::dead, 0}.pack();
         constexpr int length_shift = std::countr_zero(LinePointer{0, ItemState::unused, 1}.pack());
         const auto packed = load<Four>(page_.data() + position);
         const Four none{};
-        const Four sizes = (packed & state_bits) != 0 ? ((packed >> length_shift) + 7) & ~7U : none;
+        const Four sizes =
+            (packed & LinePointer::state_bits) != 0 ? ((packed >> length_shift) + 7) & ~7U : none;
         Four sums = sizes + __builtin_shufflevector(none, sizes, 3, 4, 5, 6);
         sums += __builtin_shufflevector(none, sums, 2, 3, 4, 5);
         const auto source = static_cast<std::uint32_t>(run_source_);

@@ -32,6 +32,9 @@ enum class PageFlag : std::uint16_t { has_free_lines = 0x01, full = 0x02, all_vi
 enum class ItemState : std::uint8_t { unused, normal, redirect, dead };
 
 struct LinePointer {
+    /// Where a packed pointer keeps its state.
+    static constexpr std::uint32_t state_bits = 3U << 15;
+
     std::uint16_t offset = 0;  ///< For a redirect, the OffsetNumber that it leads to.
     ItemState state = ItemState::unused;
     std::uint16_t length = 0;
