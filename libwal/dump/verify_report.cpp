@@ -97,9 +97,8 @@ bool report_archive(SegmentSource& source, WorkerPool& pool, OutputForm form,
         json.end_object();
     } else {
         out.format("{}: {} records in {} segments of PostgreSQL {}, system identifier {}\n",
-                   faults == 0 ? "whole"
-                               : fmt::format("damaged, {} fault{}", faults, faults == 1 ? "" : "s"),
-                   records, segments, format.version, format.system_id);
+                   faults == 0 ? "whole" : "damaged, " + counted(faults, "fault"), records,
+                   segments, format.version, format.system_id);
     }
     flush();
     return faults == 0;
