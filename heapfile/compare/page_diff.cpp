@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bitset>
 
-#include "heapfile/compare/heap_fields.h"
-#include "heapfile/compare/index_fields.h"
+#include "heapfile/inspect/heap_fields.h"
+#include "heapfile/inspect/index_fields.h"
 
 namespace walkit {
 namespace {

@@ -1,7 +1,7 @@
 // Compares two pages field by field.
 #pragma once
 
-#include "heapfile/compare/page_fields.h"
+#include "heapfile/inspect/page_fields.h"
 
 namespace walkit {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "heapfile/compare/cluster_position.h"
-#include "heapfile/compare/page_check.h"
+#include "heapfile/check/page_check.h"
 #include "heapfile/compare/page_diff.h"
-#include "heapfile/compare/relation_names.h"
 #include "heapfile/compare/state_diff.h"
-#include "heapfile/compare/survey.h"
 #include "heapfile/heap/visibility_map.h"
+#include "heapfile/inspect/cluster_position.h"
+#include "heapfile/inspect/relation_names.h"
+#include "heapfile/inspect/survey.h"
 
 namespace walkit {
 namespace {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
-#include "heapfile/compare/mask.h"
-#include "heapfile/compare/report.h"
-#include "heapfile/compare/stored_relations.h"
+#include "heapfile/inspect/mask.h"
+#include "heapfile/inspect/report.h"
+#include "heapfile/inspect/stored_relations.h"
 
 namespace walkit {
 

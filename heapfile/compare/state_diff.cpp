@@ -10,7 +10,7 @@
 #include "heapfile/cluster/multixact.h"
 #include "heapfile/cluster/relation_map.h"
 #include "heapfile/cluster/transaction_status.h"
-#include "heapfile/compare/cluster_position.h"
+#include "heapfile/inspect/cluster_position.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {

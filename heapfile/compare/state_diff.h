@@ -3,8 +3,8 @@
 #pragma once
 
 #include "heapfile/cluster/data_directory.h"
-#include "heapfile/compare/mask.h"
-#include "heapfile/compare/report.h"
+#include "heapfile/inspect/mask.h"
+#include "heapfile/inspect/report.h"
 
 namespace walkit {
 

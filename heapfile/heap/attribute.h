@@ -1,8 +1,8 @@
 // Lays a row's values out as the column data of a tuple.
 #pragma once
 
-#include "heapfile/heap/column_type.h"
-#include "heapfile/heap/varlena.h"
+#include "heapfile/types/column_type.h"
+#include "heapfile/types/varlena.h"
 
 namespace walkit {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
-#include "heapfile/compare/report.h"
+#include "heapfile/inspect/report.h"
 #include "libwal/log/log.h"
 
 namespace walkit {

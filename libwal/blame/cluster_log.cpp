@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "heapfile/compare/cluster_position.h"
+#include "heapfile/inspect/cluster_position.h"
 #include "libwal/log/scan.h"
 
 namespace walkit {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libwal/dump/report.h"
-#include "libwal/names/name_history.h"
+#include "libwal/history/name_history.h"
 
 namespace walkit {
 

@@ -5,7 +5,7 @@
 
 #include "libwal/dump/record_filter.h"
 #include "libwal/dump/report.h"
-#include "libwal/names/name_history.h"
+#include "libwal/history/name_history.h"
 
 namespace walkit {
 

@@ -4,7 +4,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/interrupt.h"
-#include "libwal/load/chunk_parser.h"
+#include "libwal/load/encode/chunk_parser.h"
 #include "libwal/load/turns.h"
 
 namespace walkit {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
-#include "libwal/load/input_source.h"
-#include "libwal/load/table_writer.h"
+#include "libwal/load/input/input_source.h"
+#include "libwal/load/write/table_writer.h"
 
 namespace walkit {
 

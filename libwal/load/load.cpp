@@ -5,13 +5,13 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/cluster/directory_lock.h"
-#include "libwal/load/cluster_checks.h"
 #include "libwal/load/copy_command.h"
-#include "libwal/load/load_transaction.h"
-#include "libwal/load/pgbench_rows.h"
-#include "libwal/load/scratch_cluster.h"
-#include "libwal/load/server_settings.h"
-#include "libwal/load/table_lookup.h"
+#include "libwal/load/input/pgbench_rows.h"
+#include "libwal/load/target/cluster_checks.h"
+#include "libwal/load/target/scratch_cluster.h"
+#include "libwal/load/target/server_settings.h"
+#include "libwal/load/target/table_lookup.h"
+#include "libwal/load/write/load_transaction.h"
 
 namespace walkit {
 namespace {

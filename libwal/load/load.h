@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "heapfile/base/types.h"
-#include "heapfile/heap/input_rules.h"
 #include "heapfile/io/file_system.h"
-#include "libwal/load/copy_format.h"
+#include "heapfile/types/input_rules.h"
+#include "libwal/load/input/copy_format.h"
 
 namespace walkit {
 

@@ -1,6 +1,6 @@
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.cpp)
 add_library(fuzz_targets OBJECT ${targets} targets.cpp memory_file_system.cpp libfuzzer_entry.cpp)
-target_link_libraries(fuzz_targets PUBLIC walkit_core)
+target_link_libraries(fuzz_targets PUBLIC pagediff_command)
 
 add_executable(fuzz_replay replay_main.cpp record_seeds.cpp)
 target_link_libraries(fuzz_replay PRIVATE fuzz_targets)

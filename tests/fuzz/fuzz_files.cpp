@@ -10,8 +10,8 @@
 #include "heapfile/cluster/relation_map.h"
 #include "heapfile/cluster/replication_origins.h"
 #include "heapfile/cluster/two_phase.h"
-#include "libwal/load/scratch_cluster.h"
-#include "libwal/load/server_settings.h"
+#include "libwal/load/target/scratch_cluster.h"
+#include "libwal/load/target/server_settings.h"
 #include "libwal/log/timeline.h"
 #include "tests/fuzz/targets.h"
 

@@ -1,7 +1,7 @@
-#include "heapfile/compare/page_check.h"
+#include "heapfile/check/page_check.h"
 #include "heapfile/compare/page_diff.h"
-#include "heapfile/compare/show.h"
 #include "tests/fuzz/targets.h"
+#include "tools/pagediff/show.h"
 
 namespace walkit {
 namespace {

@@ -1,8 +1,8 @@
-#include "heapfile/heap/value_input.h"
-#include "heapfile/heap/value_text.h"
-#include "libwal/load/chunk_parser.h"
-#include "libwal/load/chunk_reader.h"
-#include "libwal/load/scratch_cluster.h"
+#include "heapfile/types/value_input.h"
+#include "heapfile/types/value_text.h"
+#include "libwal/load/encode/chunk_parser.h"
+#include "libwal/load/input/chunk_reader.h"
+#include "libwal/load/target/scratch_cluster.h"
 #include "tests/fuzz/targets.h"
 
 namespace walkit {

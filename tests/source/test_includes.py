@@ -9,11 +9,13 @@ ROOT = Path(__file__).parents[2]
 
 # Lowest first. Folders on one row may not include each other.
 LAYERS = [
-    ["heapfile/base"], ["heapfile/io"], ["heapfile/page"], ["heapfile/heap"], ["heapfile/index"],
-    ["heapfile/cluster"], ["heapfile/catalog"], ["heapfile/compare"],
-    ["libwal/log"], ["libwal/archive"], ["libwal/rmgr"], ["libwal/redo"], ["libwal/names"],
-    ["libwal/recovery"], ["libwal/load", "libwal/dump", "libwal/blame"], ["libwal/api"],
-    ["tools/common"], ["tools/waldump", "tools/walreplay", "tools/walload", "tools/pagediff"],
+    ["heapfile/base"], ["heapfile/io"], ["heapfile/page"], ["heapfile/types"], ["heapfile/heap"],
+    ["heapfile/index"], ["heapfile/cluster"], ["heapfile/source", "heapfile/catalog"],
+    ["heapfile/inspect"], ["heapfile/check"], ["heapfile/compare"],
+    ["libwal/log"], ["libwal/archive"], ["libwal/rmgr"], ["libwal/redo"], ["libwal/history"],
+    ["libwal/recovery"], ["libwal/rows"], ["libwal/load", "libwal/dump", "libwal/blame"],
+    ["libwal/api"], ["tools/common"],
+    ["tools/waldump", "tools/walreplay", "tools/walrows", "tools/walload", "tools/pagediff"],
 ]
 HEIGHT = {folder: height for height, row in enumerate(LAYERS) for folder in row}
 

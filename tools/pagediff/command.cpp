@@ -5,17 +5,17 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/check/repair.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/compare/relation_diff.h"
-#include "heapfile/compare/repair.h"
-#include "heapfile/compare/report_html.h"
-#include "heapfile/compare/report_output.h"
-#include "heapfile/compare/show.h"
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
 #include "libwal/archive/archive.h"
 #include "libwal/blame/blame.h"
 #include "libwal/blame/cluster_log.h"
+#include "tools/pagediff/report_html.h"
+#include "tools/pagediff/report_output.h"
+#include "tools/pagediff/show.h"
 
 namespace walkit {
 namespace {

@@ -11,7 +11,7 @@
 #include "libwal/dump/relation_names.h"
 #include "libwal/dump/transaction_list.h"
 #include "libwal/dump/verify.h"
-#include "libwal/names/read_names.h"
+#include "libwal/history/read_names.h"
 #include "tools/waldump/ending.h"
 #include "tools/waldump/reports.h"
 #include "tools/waldump/selection.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libwal/dump/dump.h"
-#include "libwal/names/name_history.h"
+#include "libwal/history/name_history.h"
 #include "tools/common/command_line.h"
 
 namespace walkit {

@@ -7,7 +7,7 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
-#include "libwal/load/scratch_cluster.h"
+#include "libwal/load/target/scratch_cluster.h"
 #include "tools/walload/report.h"
 
 namespace walkit {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "heapfile/io/files.h"
-#include "libwal/load/scratch_cluster.h"
+#include "libwal/load/target/scratch_cluster.h"
 #include "tests/unit/scratch_folder.h"
 
 namespace {

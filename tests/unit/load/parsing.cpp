@@ -1,10 +1,10 @@
 #include <random>
 
 #include "heapfile/base/error.h"
-#include "heapfile/heap/value_text.h"
-#include "heapfile/heap/varlena.h"
-#include "libwal/load/chunk_reader.h"
-#include "libwal/load/row_splitter.h"
+#include "heapfile/types/value_text.h"
+#include "heapfile/types/varlena.h"
+#include "libwal/load/input/chunk_reader.h"
+#include "libwal/load/input/row_splitter.h"
 #include "tests/unit/catch.h"
 
 namespace walkit {

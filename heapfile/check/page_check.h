@@ -1,0 +1,35 @@
+// What can be wrong with one page, seen on its own.
+#pragma once
+
+#include "heapfile/check/tuple_verdicts.h"
+#include "heapfile/inspect/report.h"
+
+namespace walkit {
+
+/// Where a page's findings go.
+struct PageFindings {
+    Findings* findings;
+    Fork fork;
+    BlockNumber block;
+    std::string_view side;  ///< Opens each message: "in A, ".
+
+    void add(Problem problem, OffsetNumber item, std::string_view detail) const;
+};
+
+/// Checks the header, the checksum and the line pointers. Returns whether all are sound.
+bool check_page_structure(PageView page, bool has_checksums, const PageFindings& out);
+
+/// For a sound heap page.
+void check_hints(PageView page, TupleVerdicts& verdicts, const PageFindings& out);
+
+struct WrongBits {
+    std::uint8_t map_bits = 0;
+    bool page_flag = false;  ///< PD_ALL_VISIBLE.
+    std::uint32_t finding_count = 0;
+};
+
+/// Holds a sound heap page, or a new one, against its own flag and its bits in the map.
+WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleVerdicts& verdicts,
+                           const PageFindings& out);
+
+}  // namespace walkit

@@ -1,0 +1,65 @@
+// Names and columns for relation files, from whichever of the clusters at hand knows them.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "heapfile/catalog/catalog.h"
+#include "heapfile/inspect/page_fields.h"
+#include "heapfile/inspect/report.h"
+
+namespace walkit {
+
+/// Reads no catalog until it is asked. Several threads may use it at once. Damaged catalogs only
+/// leave relations unnamed.
+class RelationNames {
+public:
+    /// Nulls are passed over.
+    explicit RelationNames(std::initializer_list<const DataDirectory*> clusters);
+
+    std::optional<std::string> name_of(const Locator& locator);
+    std::set<Locator> find_all(const NamePattern& pattern);
+    /// Adds what the catalogs know of the relation's pages; false if that is nothing.
+    bool complete(const Locator& locator, PageContext& context);
+    /// Whether sound catalogs show that nothing uses the file: no relation has it, or only an
+    /// index whose build did not finish.
+    bool is_abandoned(const Locator& locator);
+
+    /// Names the subjects that will be shown, and notes trouble with the catalogs.
+    void name_subjects(FindingReport& report);
+
+private:
+    std::span<const std::unique_ptr<Catalog>> catalogs();
+    std::optional<std::int64_t> sequence_step(const Catalog& catalog, const Relation& sequence);
+
+    std::vector<const DataDirectory*> clusters_;
+    std::once_flag opened_;
+    std::vector<std::unique_ptr<Catalog>> catalogs_;
+    std::mutex steps_mutex_;
+    /// By database, then by sequence.
+    std::map<Oid, std::map<Oid, std::int64_t>> steps_;
+    std::mutex abandoned_mutex_;
+    std::map<Locator, bool> abandoned_;
+};
+
+/// The relations that the user asked for: by name, by path, by locator or by file number.
+class RelationChoice {
+public:
+    RelationChoice(std::span<const std::string> wanted, RelationNames& names);
+
+    bool includes(const Locator& locator, std::string_view path);
+    /// Throws Error for a wish that `includes` has never met.
+    void require_all_found() const;
+
+private:
+    struct Wish {
+        std::string text;
+        std::set<Locator> named;
+        bool is_met = false;
+    };
+
+    std::vector<Wish> wishes_;
+};
+
+}  // namespace walkit

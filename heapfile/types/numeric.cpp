@@ -1,0 +1,231 @@
+#include "heapfile/types/numeric.h"
+
+#include <algorithm>
+
+#include "heapfile/base/cursor.h"
+#include "heapfile/base/error.h"
+#include "heapfile/types/number_syntax.h"
+
+namespace walkit {
+namespace {
+
+/// The first 16 bits of the payload. The long form has a 16-bit weight after them.
+namespace numeric_header {
+constexpr std::uint16_t form_mask = 0xC000;
+constexpr std::uint16_t long_negative = 0x4000;
+constexpr std::uint16_t long_scale_mask = 0x3FFF;
+constexpr std::uint16_t short_form = 0x8000;
+constexpr std::uint16_t short_negative = 0x2000;
+constexpr int short_scale_shift = 7;
+constexpr std::uint16_t not_a_number = 0xC000;
+constexpr std::uint16_t plus_infinity = 0xD000;
+constexpr std::uint16_t minus_infinity = 0xF000;
+}  // namespace numeric_header
+
+constexpr std::int64_t max_digits_before_point = 131072;
+
+[[noreturn]] void throw_numeric_overflow() {
+    throw DataError("numeric holds at most {} digits before the point and {} after it",
+                    max_digits_before_point, numeric_header::long_scale_mask);
+}
+
+/// 0.DIGITS times ten to the power of `point`. The first digit is not 0; zero has no digits.
+struct Decimal {
+    std::string digits;
+    std::int64_t point = 0;
+    std::int64_t shown_scale = 0;
+    bool negative = false;
+
+    int digit_at(std::int64_t index) const {
+        return index >= 0 && index < std::ssize(digits) ? digits[index] - '0' : 0;
+    }
+
+    void drop_leading_zeros() {
+        const std::size_t zeros = std::min(digits.find_first_not_of('0'), digits.size());
+        digits.erase(0, zeros);
+        point -= static_cast<std::int64_t>(zeros);
+    }
+
+    /// Halves go away from zero.
+    void round_to(std::int64_t scale) {
+        shown_scale = std::max<std::int64_t>(scale, 0);
+        const bool up = digit_at(point + scale) >= 5;
+        digits.resize(std::clamp<std::int64_t>(point + scale, 0, std::ssize(digits)));
+        if (!up) {
+            return;
+        }
+        digits.resize(digits.find_last_not_of('9') + 1);
+        if (digits.empty()) {
+            digits.push_back('0');
+            ++point;
+        }
+        ++digits.back();
+    }
+};
+
+bool scan_decimal(NumberScanner& in, Decimal& number) {
+    const auto keep = [&](unsigned digit) {
+        number.digits.push_back(static_cast<char>('0' + digit));
+    };
+    number.point = static_cast<std::int64_t>(in.take_digits(10, keep));
+    if (in.take('.')) {
+        number.shown_scale = static_cast<std::int64_t>(in.take_digits(10, keep));
+    }
+    if (number.digits.empty()) {
+        return false;
+    }
+    if (!in.take('e')) {
+        return true;
+    }
+    in.skip_exponent_blanks();
+    const std::int64_t sign = in.take_minus() ? -1 : 1;
+    std::int64_t exponent = 0;
+    const std::size_t count = in.take_digits(10, [&](unsigned digit) {
+        exponent = exponent * 10 + digit;
+        if (exponent >= INT32_MAX / 2) {
+            throw_numeric_overflow();
+        }
+    });
+    number.point += sign * exponent;
+    number.shown_scale = std::max<std::int64_t>(number.shown_scale - sign * exponent, 0);
+    return count > 0;
+}
+
+bool scan_other_base(NumberScanner& in, unsigned base, Decimal& number) {
+    constexpr std::uint64_t limb_base = 1'000'000'000;
+    std::vector<std::uint64_t> limbs;  // Lowest first.
+    std::uint64_t factor = 1;
+    std::uint64_t carry = 0;
+    const auto multiply_and_add = [&] {
+        for (std::uint64_t& limb : limbs) {
+            carry += limb * factor;
+            limb = carry % limb_base;
+            carry /= limb_base;
+        }
+        for (; carry != 0; carry /= limb_base) {
+            limbs.push_back(carry % limb_base);
+        }
+        factor = 1;
+        if (std::ssize(limbs) > max_digits_before_point / 9 + 1) {
+            throw_numeric_overflow();
+        }
+    };
+    const std::size_t count = in.take_digits(base, [&](unsigned digit) {
+        carry = carry * base + digit;
+        factor *= base;
+        if (factor > limb_base) {
+            multiply_and_add();
+        }
+    });
+    multiply_and_add();
+    for (; !limbs.empty(); limbs.pop_back()) {
+        number.digits += fmt::format("{:09}", limbs.back());
+    }
+    number.point = std::ssize(number.digits);
+    return count > 0;
+}
+
+void store_decimal(Decimal& number, ByteVector& payload) {
+    number.digits.resize(number.digits.find_last_not_of('0') + 1);
+    const bool zero = number.digits.empty();
+    const bool negative = number.negative && !zero;
+    if ((!zero && number.point > max_digits_before_point) ||
+        number.shown_scale > numeric_header::long_scale_mask) {
+        throw_numeric_overflow();
+    }
+    const std::int64_t weight =
+        zero ? 0 : (number.point - 1) >> 2;  // The power of 10000, rounded down.
+    if (number.shown_scale < 64 && weight >= -64 && weight < 64) {
+        append_value(
+            payload,
+            static_cast<std::uint16_t>(
+                numeric_header::short_form | (negative ? numeric_header::short_negative : 0) |
+                number.shown_scale << numeric_header::short_scale_shift | (weight & 0x7F)));
+    } else {
+        append_value(payload,
+                     static_cast<std::uint16_t>((negative ? numeric_header::long_negative : 0) |
+                                                number.shown_scale));
+        append_value(payload, static_cast<std::int16_t>(weight));
+    }
+    for (std::int64_t at = number.point - 4 * (weight + 1); !zero && at < std::ssize(number.digits);
+         at += 4) {
+        append_value(payload, static_cast<std::int16_t>(
+                                  number.digit_at(at) * 1000 + number.digit_at(at + 1) * 100 +
+                                  number.digit_at(at + 2) * 10 + number.digit_at(at + 3)));
+    }
+}
+
+}  // namespace
+
+void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, PgVersion version,
+                   ByteVector& payload) {
+    payload.clear();
+    NumberScanner in(text, version);
+    if (equal_ignoring_case(in.rest(), "nan")) {
+        append_value(payload, numeric_header::not_a_number);
+        return;
+    }
+    Decimal number{.negative = in.take_minus()};
+    if (equal_ignoring_case(in.rest(), "inf") || equal_ignoring_case(in.rest(), "infinity")) {
+        if (limits || version < PgVersion::v14) {
+            throw DataError("only numeric without a precision can be infinite, from release 14");
+        }
+        append_value(payload, number.negative ? numeric_header::minus_infinity
+                                              : numeric_header::plus_infinity);
+        return;
+    }
+    const unsigned base = in.take_base();
+    if (!(base == 10 ? scan_decimal(in, number) : scan_other_base(in, base, number)) ||
+        !in.at_end()) {
+        throw_not_a_number(text);
+    }
+    number.drop_leading_zeros();
+    if (limits) {
+        number.round_to(limits->scale);
+        if (!number.digits.empty() && number.point > limits->precision - limits->scale) {
+            throw DataError("too large: rounded, it must be less than 10^{}",
+                            limits->precision - limits->scale);
+        }
+    }
+    store_decimal(number, payload);
+}
+
+std::string numeric_text(Bytes payload) {
+    Cursor in(payload);
+    const auto header = in.read<std::uint16_t>();
+    if (header == numeric_header::plus_infinity) {
+        return "Infinity";
+    }
+    if (header == numeric_header::minus_infinity) {
+        return "-Infinity";
+    }
+    if ((header & numeric_header::form_mask) == numeric_header::not_a_number) {
+        return "NaN";
+    }
+    const bool is_short = (header & numeric_header::short_form) != 0;
+    const std::int64_t weight =
+        is_short ? (header & 0x3F) - (header & 0x40) : in.read<std::int16_t>();
+    Decimal number{.point = 4 * (weight + 1),
+                   .shown_scale = is_short ? header >> numeric_header::short_scale_shift & 0x3F
+                                           : header & numeric_header::long_scale_mask,
+                   .negative = (header & (is_short ? numeric_header::short_negative
+                                                   : numeric_header::long_negative)) != 0};
+    while (!in.at_end()) {
+        const auto group = in.read<std::uint16_t>();
+        if (group > 9999) {
+            throw DataError("a numeric value has the impossible digit group {}", group);
+        }
+        number.digits += fmt::format("{:04}", group);
+    }
+    number.drop_leading_zeros();
+    std::string text = number.negative ? "-" : "";
+    const std::int64_t first =
+        number.digits.empty() ? number.point - 1 : std::min<std::int64_t>(number.point - 1, 0);
+    for (std::int64_t at = first; at < number.point + number.shown_scale; ++at) {
+        text += at == number.point ? "." : "";
+        text += static_cast<char>('0' + number.digit_at(at));
+    }
+    return text;
+}
+
+}  // namespace walkit

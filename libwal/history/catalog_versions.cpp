@@ -1,0 +1,257 @@
+#include "libwal/history/catalog_versions.h"
+
+namespace walkit {
+namespace {
+
+template <class Row>
+void add_change_times(std::vector<Lsn>& times, const VersionsByOid<Row>& all, Oid oid) {
+    if (const auto found = all.find(oid); found != all.end()) {
+        for (const auto& change : found->second.changes) {
+            times.push_back(change.lsn);
+        }
+    }
+}
+
+template <class Visit>
+void for_each_version(const Versions<ClassRow>& versions, Visit visit) {
+    const auto visit_if_any = [&](const std::optional<ClassRow>& row) {
+        if (row) {
+            visit(*row);
+        }
+    };
+    visit_if_any(versions.stored);
+    for (const auto& change : versions.changes) {
+        visit_if_any(change.before);
+        visit_if_any(change.after);
+    }
+}
+
+/// Names the files of one database.
+class DatabaseComposer {
+public:
+    DatabaseComposer(const CatalogVersions& cluster, const DatabaseVersions& database)
+        : cluster_(&cluster), database_(&database) {
+        const auto note_toast_owner = [&](const ClassRow& row) {
+            if (row.toast_table != Oid::invalid) {
+                toast_owners_.emplace(row.toast_table,
+                                      row.rewrites != Oid::invalid ? row.rewrites : row.oid);
+            }
+        };
+        for (const auto& [oid, versions] : database.relations) {
+            for_each_version(versions, note_toast_owner);
+        }
+        for (const DatabaseVersions::Draft& draft : database.drafts) {
+            note_toast_owner(draft.row);
+        }
+    }
+
+    void add_committed_files(NameHistory::Contents& contents) const {
+        for (const auto& [oid, versions] : database_->relations) {
+            const std::vector<Lsn> times = change_times(oid, versions);
+            for (std::size_t index = 0; index + 1 < times.size(); ++index) {
+                std::optional<NamedFile> file = committed_file(versions, times[index] + 1);
+                if (!file) {
+                    continue;
+                }
+                file->from = times[index];
+                file->until = times[index + 1];
+                std::vector<NamedFile>& files =
+                    file->locator.relation != Oid::invalid ? contents.files : contents.fileless;
+                if (!files.empty() && continues(files.back(), *file)) {
+                    files.back().until = file->until;
+                } else {
+                    files.push_back(std::move(*file));
+                }
+            }
+        }
+    }
+
+    /// The newest draft names a file that is not in `named` yet.
+    void add_draft_files(std::vector<NamedFile>& files, std::set<Locator>& named) const {
+        for (std::size_t index = database_->drafts.size(); index-- > 0;) {
+            const DatabaseVersions::Draft* const draft = &database_->drafts[index];
+            if (named.contains(draft->locator)) {
+                continue;
+            }
+            const Oid owner =
+                draft->row.rewrites != Oid::invalid ? draft->row.rewrites : draft->row.oid;
+            const ClassRow* row = relation_at(owner, draft->lsn);
+            row = row != nullptr ? row : relation_at(owner, draft->lsn + 1);
+            if (auto file = name_file(row != nullptr ? *row : draft->row, draft->lsn)) {
+                file->locator = draft->locator;
+                file->from = file->until = draft->lsn;
+                file->committed = false;
+                named.insert(draft->locator);
+                files.push_back(std::move(*file));
+            }
+        }
+    }
+
+private:
+    static bool continues(const NamedFile& earlier, const NamedFile& later) {
+        return earlier.database == later.database && earlier.relation == later.relation &&
+               earlier.until == later.from && earlier.locator == later.locator &&
+               earlier.name == later.name && earlier.kind == later.kind &&
+               earlier.persistence == later.persistence;
+    }
+
+    const ClassRow* relation_at(Oid oid, Lsn lsn) const {
+        return version_at(database_->relations, oid, lsn, database_->stored_at);
+    }
+
+    const DatabaseRow* database_row_at(Lsn lsn) const {
+        return version_at(cluster_->database_rows, database_->oid, lsn, cluster_->stored_at);
+    }
+
+    /// When anything that the relation's name or place depends on changed, and both ends.
+    std::vector<Lsn> change_times(Oid oid, const Versions<ClassRow>& versions) const {
+        std::vector<Lsn> times{database_->from, database_->stored_at, database_->until};
+        add_change_times(times, database_->relations, oid);
+        add_change_times(times, cluster_->database_rows, database_->oid);
+        std::set<Oid> schemas;
+        bool is_mapped = false;
+        for_each_version(versions, [&](const ClassRow& row) {
+            schemas.insert(row.schema);
+            is_mapped = is_mapped || (row.has_storage() && row.file_number == Oid::invalid);
+        });
+        for (const Oid schema : schemas) {
+            add_change_times(times, database_->schemas, schema);
+        }
+        for (std::size_t index = 0; is_mapped && index < database_->map.changes.size(); ++index) {
+            times.push_back(database_->map.changes[index].lsn);
+        }
+        std::erase_if(times,
+                      [&](Lsn lsn) { return lsn < database_->from || lsn > database_->until; });
+        std::sort(times.begin(), times.end());
+        times.erase(std::unique(times.begin(), times.end()), times.end());
+        return times;
+    }
+
+    std::optional<NamedFile> committed_file(const Versions<ClassRow>& versions, Lsn lsn) const {
+        const ClassRow* row = versions.at(lsn, database_->stored_at);
+        if (row == nullptr) {
+            return std::nullopt;
+        }
+        if (!row->has_storage()) {
+            return name_file(*row, lsn);
+        }
+        Oid number = row->file_number;
+        const RelationMap* map = database_->map.at(lsn, database_->stored_at);
+        if (number == Oid::invalid && map != nullptr) {
+            number = map->file_number(row->oid).value_or(Oid::invalid);
+        }
+        std::optional<NamedFile> file = name_file(*row, lsn);
+        if (number == Oid::invalid || !file) {
+            return std::nullopt;
+        }
+        const DatabaseRow* database = database_row_at(lsn);
+        file->locator = locator_of(*row, number, database_->oid,
+                                   database != nullptr ? database->tablespace : global_tablespace);
+        return file;
+    }
+
+    std::optional<std::string> schema_name(Oid schema, Lsn lsn) const {
+        for (const Lsn when : {lsn, lsn + 1}) {
+            if (const auto* row =
+                    version_at(database_->schemas, schema, when, database_->stored_at)) {
+                return row->name;
+            }
+        }
+        const auto draft = database_->draft_schemas.find(schema);
+        return draft != database_->draft_schemas.end() ? std::optional(draft->second)
+                                                       : std::nullopt;
+    }
+
+    /// Nothing if the name of its database or schema is unknown.
+    std::optional<NamedFile> name_file(const ClassRow& row, Lsn lsn) const {
+        const DatabaseRow* database = database_row_at(lsn);
+        const std::optional<std::string> schema = schema_name(row.schema, lsn);
+        if (!schema || (database == nullptr && database_->oid != Oid::invalid)) {
+            return std::nullopt;
+        }
+        const auto owner = toast_owners_.find(row.oid);
+        NamedFile file{.database = database_->oid,
+                       .relation = row.oid,
+                       .kind = row.kind,
+                       .persistence = row.persistence,
+                       .is_catalog = row.oid < first_user_oid,
+                       .toast_owner = owner != toast_owners_.end() ? owner->second : Oid::invalid,
+                       .name = {database != nullptr ? database->name : "", *schema, row.name}};
+        file.text = to_string(file.name);
+        return file;
+    }
+
+    const CatalogVersions* cluster_;
+    const DatabaseVersions* database_;
+    std::map<Oid, Oid> toast_owners_;
+};
+
+/// A database or schema whose name is unknown appears as its oid.
+template <class Row>
+std::string name_or_number(const Row* row, Oid oid) {
+    return row != nullptr ? quote_identifier(row->name) : std::to_string(raw(oid));
+}
+
+std::string ddl_object_name(const CatalogVersions& cluster, Oid database, const CatalogRow& row,
+                            Lsn lsn) {
+    std::string prefix;
+    if (database != Oid::invalid) {
+        const auto* owner = version_at(cluster.database_rows, database, lsn, cluster.stored_at);
+        prefix = name_or_number(owner, database) + '.';
+    }
+    if (const auto* relation = std::get_if<ClassRow>(&row)) {
+        const NamespaceRow* schema = nullptr;
+        for (const DatabaseVersions& versions : cluster.databases.at(database)) {
+            if (versions.from <= lsn) {
+                schema = version_at(versions.schemas, relation->schema, lsn, versions.stored_at);
+            }
+        }
+        prefix += name_or_number(schema, relation->schema) + '.';
+    }
+    return prefix + std::visit([](const auto& it) { return quote_identifier(it.name); }, row);
+}
+
+SchemaChange name_ddl(const CatalogVersions& cluster, const CommittedDdl& ddl) {
+    SchemaChange change{ddl.action};
+    const auto name_by = [&](const CatalogRow& row, Lsn lsn) {
+        const auto* relation = std::get_if<ClassRow>(&row);
+        change.object = std::holds_alternative<DatabaseRow>(row) ? "database" : "schema";
+        change.object = relation != nullptr ? kind_name(relation->kind) : change.object;
+        change.name = ddl_object_name(cluster, ddl.database, row, lsn);
+    };
+    if (ddl.before) {
+        name_by(*ddl.before, ddl.commit);
+    }
+    if (ddl.action == SchemaChange::Action::rename) {
+        change.old_name = change.name;
+    }
+    if (ddl.after) {
+        name_by(*ddl.after, ddl.commit + 1);
+    }
+    return change;
+}
+
+}  // namespace
+
+NameHistory::Contents compose_names(const CatalogVersions& versions) {
+    NameHistory::Contents contents;
+    std::vector<DatabaseComposer> composers;
+    for (const auto& [oid, lives] : versions.databases) {
+        for (const DatabaseVersions& database : lives) {
+            composers.emplace_back(versions, database).add_committed_files(contents);
+        }
+    }
+    std::set<Locator> named;
+    for (const NamedFile& file : contents.files) {
+        named.insert(file.locator);
+    }
+    for (const DatabaseComposer& composer : composers) {
+        composer.add_draft_files(contents.files, named);
+    }
+    for (const CommittedDdl& ddl : versions.ddl) {
+        contents.changes[ddl.commit].push_back(name_ddl(versions, ddl));
+    }
+    return contents;
+}
+
+}  // namespace walkit

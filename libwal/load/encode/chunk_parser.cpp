@@ -1,0 +1,98 @@
+#include "libwal/load/encode/chunk_parser.h"
+
+#include "heapfile/base/ascii.h"
+#include "heapfile/base/error.h"
+
+namespace walkit {
+namespace {
+
+/// Of each chunk. A habit of the program that wrote the file shows within these.
+constexpr std::uint64_t lines_checked_for_padding = 50;
+constexpr std::string_view no_break_space = "\xC2\xA0";
+
+}  // namespace
+
+ChunkParser::ChunkParser(const TargetTable& table, const InputLayout& layout,
+                         const CopyFormat& format, const InputRules& rules, bool frozen)
+    : table_(table),
+      layout_(layout),
+      format_(format),
+      rules_(rules),
+      field_count_(layout.columns.size()),
+      narrow_encoder_(table, layout.columns, rules, frozen),
+      encoder_(table, layout.columns, rules, frozen) {}
+
+ParseOutcome ChunkParser::parse(RowBudget budget, EncodedRows& out) {
+    out.clear();
+    ParseOutcome outcome;
+    const bool knows_end_marker = !format_.csv || rules_.version < PgVersion::v18;
+    const std::uint64_t earlier_quoted_empty = splitter_.quoted_empty_fields();
+    std::uint64_t line = 0;
+    try {
+        while (!at_end() && budget.cost(out.heap.byte_size() + out.toast.byte_size(),
+                                        out.heap.rows().size()) < budget.total) {
+            if (encoder_.has_toast_rows()) [[unlikely]] {
+                encoder_.take_toast_row(out);
+                continue;
+            }
+            line = splitter_.lines_passed();
+            // With one column, a blank line is a row. With more, it can be nothing but blank.
+            if (splitter_.at_blank_line() && (field_count_ > 1 || outcome.met_end_marker))
+                [[unlikely]] {
+                splitter_.skip_line();
+                continue;
+            }
+            if (splitter_.at_end_marker() && knows_end_marker) [[unlikely]] {
+                outcome.met_end_marker = true;
+                splitter_.skip_line();
+                continue;
+            }
+            if (outcome.met_end_marker) [[unlikely]] {
+                throw DataError("{}", row_after_end_marker);
+            }
+            if (!outcome.first_row_line) {
+                outcome.first_row_line = line;
+            }
+            const std::span<const Field> fields = splitter_.next_row();
+            if (fields.size() != field_count_) [[unlikely]] {
+                if (fields.size() == 1 && !fields[0].empty() && trim(fields[0]).empty()) {
+                    continue;
+                }
+                throw DataError("{}", explain_field_count(fields, field_count_, format_));
+            }
+            outcome.empty_rows += splitter_.row_size() < field_count_ ? 1 : 0;
+            if (line < lines_checked_for_padding && format_.csv && !outcome.padded_value)
+                [[unlikely]] {
+                look_for_padding(fields, line, outcome);
+            }
+            if (!narrow_encoder_.try_encode(fields, splitter_.row_size(), out.heap)) [[unlikely]] {
+                encoder_.encode(fields, splitter_.row_size(), out);
+            }
+        }
+    } catch (const DataError& error) {
+        outcome.bad_row = {line, error.what()};
+    }
+    outcome.quoted_empty_fields = splitter_.quoted_empty_fields() - earlier_quoted_empty;
+    return outcome;
+}
+
+void ChunkParser::look_for_padding(std::span<const Field> fields, std::uint64_t line,
+                                   ParseOutcome& outcome) const {
+    for (std::size_t index = 0; index < fields.size(); ++index) {
+        const TargetColumn& column = table_.columns[layout_.columns[index]];
+        const TypeKind kind = column.type.kind;
+        const bool is_text = kind == TypeKind::text || kind == TypeKind::varchar;
+        const auto is_padding = [&](std::string_view blank) {
+            return (fields[index].starts_with(blank) && (is_text || kind == TypeKind::character) &&
+                    !trim(fields[index]).empty()) ||
+                   (fields[index].ends_with(blank) && is_text);
+        };
+        if (is_padding(" ") || is_padding(no_break_space)) {
+            outcome.padded_value = {line, fmt::format("column \"{}\", value {}", column.name,
+                                                      quote_value(fields[index]))};
+            return;
+        }
+    }
+}
+
+}  // namespace walkit
