@@ -4,10 +4,11 @@
 
 build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
     libboost-program-options-dev libzstd-dev liblz4-dev libarchive-dev libbrotli-dev
-    zlib1g-dev liblzma-dev libbz2-dev rapidjson-dev libcctz-dev tzdata)
+    zlib1g-dev liblzma-dev libbz2-dev rapidjson-dev libcctz-dev tzdata libisal-dev
+    libcurl4-openssl-dev libssl-dev libpugixml-dev libicu-dev)
 deb_packages=(dpkg-dev file)
-test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist git zstd lz4
-    brotli bzip2 xz-utils pgbackrest chromium zsh)
+test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist
+    python3-pytest-timeout git zstd lz4 brotli bzip2 xz-utils pgbackrest chromium zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 # llvm has the symbolizer, without which a report shows only addresses.
 fuzz_packages=(clang libclang-rt-dev llvm zstd lz4 brotli)

@@ -49,14 +49,17 @@ public:
     /// Takes back everything after the first `size` characters.
     void truncate(std::size_t size) { size_ = size < size_ ? size : size_; }
 
-private:
-    // Forced inline, so that a literal is copied by a few moves.
+    /// For writing in place: room for `count` characters, of which `keep_until` keeps a part.
+    /// Forced inline, so that a literal is copied by a few moves.
     [[gnu::always_inline]] char* room_for(std::size_t count) {
         if (count > storage_.size() - size_) [[unlikely]] {
             grow(count);
         }
         return storage_.data() + size_;
     }
+    void keep_until(const char* end) { size_ = static_cast<std::size_t>(end - storage_.data()); }
+
+private:
     void grow(std::size_t count);
 
     [[gnu::always_inline]] void put_one(std::string_view text) {

@@ -1,4 +1,5 @@
 #include "heapfile/compare/state_diff.h"
+#include "heapfile/base/text_buffer.h"
 
 #include <charconv>
 #include <map>

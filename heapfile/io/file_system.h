@@ -82,6 +82,9 @@ public:
     virtual std::string read_link(const std::string& path) = 0;
     /// Absolute, with links resolved as far as the path exists.
     virtual std::string real_path(const std::string& path) = 0;
+    /// A hint that these files will be read, for file systems that fetch many more cheaply than
+    /// each alone. The first file of a fork stands for all its segments.
+    virtual void will_open(std::span<const std::string> /*paths*/) {}
 
     /// False if it was there already.
     virtual bool make_directory(const std::string& path) = 0;
