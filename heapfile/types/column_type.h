@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "heapfile/base/types.h"
+#include "heapfile/types/type_layout.h"
 
 namespace walkit {
 
@@ -40,11 +41,6 @@ struct ColumnType {
 
     /// Types of variable width store their modifier increased by this.
     static constexpr std::int32_t modifier_bias = 4;
-};
-
-struct TypeLayout {
-    std::uint8_t width;  ///< 0 for a value that carries its length (a varlena).
-    std::uint8_t alignment;
 };
 
 TypeLayout layout_of(TypeKind kind);
