@@ -8,7 +8,7 @@
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/catalog/catalog_file.h"
-#include "heapfile/catalog/row_fate.h"
+#include "heapfile/cluster/outcomes.h"
 #include "heapfile/cluster/relation_map.h"
 
 namespace walkit {
@@ -93,8 +93,12 @@ public:
         visit_tuples(
             *directory_, file,
             [&](TupleView tuple, ItemPointer /*place*/) {
-                if (judge_.fate_of(tuple).is_live()) {
+                const RowFate fate = judge_.fate_of(tuple);
+                if (fate.is_live()) {
                     visit(tuple);
+                } else if (fate.is_unknown()) {
+                    report(DataError("catalog rows cannot be judged: {}",
+                                     to_string(judge_.why_unknown(tuple))));
                 }
             },
             [&](BlockNumber /*block*/, const DataError& error) { report(error); });

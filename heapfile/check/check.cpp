@@ -53,7 +53,7 @@ private:
     struct Worker {
         explicit Worker(const DataDirectory& cluster) : verdicts(cluster) {}
 
-        TupleVerdicts verdicts;
+        TupleClaims verdicts;
         StretchReader reader;
         PageBuffer map;
     };

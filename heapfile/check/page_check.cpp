@@ -117,7 +117,7 @@ bool check_page_structure(PageView page, bool has_checksums, const PageFindings&
     return is_map || !has_line_pointers(page, kind) || check_line_pointers(page, kind, out);
 }
 
-void check_hints(PageView page, TupleVerdicts& verdicts, const PageFindings& out) {
+void check_hints(PageView page, TupleClaims& verdicts, const PageFindings& out) {
     for (OffsetNumber item = 1; item <= page.item_count(); ++item) {
         if (page.line_pointer(item).state == ItemState::normal) {
             const auto judge = [&] { return verdicts.find_wrong_hint(tuple_at(page, item)); };
@@ -128,7 +128,7 @@ void check_hints(PageView page, TupleVerdicts& verdicts, const PageFindings& out
     }
 }
 
-WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleVerdicts& verdicts,
+WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& verdicts,
                            const PageFindings& out) {
     WrongBits wrong;
     const auto note = [&](Problem problem, OffsetNumber item, std::uint8_t bits,
@@ -166,7 +166,7 @@ WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleVerdicts& 
             note(Problem::tuple_not_visible, item, map_bits,
                  fmt::format("marked all-visible, but {}", *reason));
         } else if (is_frozen && state == ItemState::normal) {
-            if (const auto unfrozen = TupleVerdicts::why_not_frozen(tuple_at(page, item))) {
+            if (const auto unfrozen = TupleClaims::why_not_frozen(tuple_at(page, item))) {
                 note(Problem::tuple_not_frozen, item, visibility_bit::all_frozen,
                      fmt::format("marked all-frozen, but {}", *unfrozen));
             }

@@ -1,7 +1,7 @@
 // What can be wrong with one page, seen on its own.
 #pragma once
 
-#include "heapfile/check/tuple_verdicts.h"
+#include "heapfile/check/tuple_claims.h"
 #include "heapfile/inspect/report.h"
 
 namespace walkit {
@@ -20,7 +20,7 @@ struct PageFindings {
 bool check_page_structure(PageView page, bool has_checksums, const PageFindings& out);
 
 /// For a sound heap page.
-void check_hints(PageView page, TupleVerdicts& verdicts, const PageFindings& out);
+void check_hints(PageView page, TupleClaims& verdicts, const PageFindings& out);
 
 struct WrongBits {
     std::uint8_t map_bits = 0;
@@ -29,7 +29,7 @@ struct WrongBits {
 };
 
 /// Holds a sound heap page, or a new one, against its own flag and its bits in the map.
-WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleVerdicts& verdicts,
+WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& verdicts,
                            const PageFindings& out);
 
 }  // namespace walkit

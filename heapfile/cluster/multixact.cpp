@@ -11,8 +11,6 @@ namespace {
 constexpr std::uint32_t group_members = 4;
 constexpr std::size_t group_size = group_members * (1 + sizeof(Xid));
 constexpr std::uint32_t members_per_page = page_size / group_size * group_members;
-/// Far more than the backends and prepared transactions that a server can have.
-constexpr std::uint32_t most_members = 1 << 20;
 
 struct MemberPlace {
     SlruPage page;
@@ -38,6 +36,10 @@ MultiXactLog::MultiXactLog(const DataDirectory& directory)
       checkpoint_next_offset_(directory.control().checkpoint.next_multi_offset),
       offsets_(directory.fs(), directory.path("pg_multixact/offsets")),
       members_(directory.fs(), directory.path("pg_multixact/members")) {}
+
+SlruPage MultiXactLog::page_of_member(std::uint32_t offset) {
+    return place_of_member(offset).page;
+}
 
 std::uint32_t MultiXactLog::offset_of(MultiXactId multi) {
     return load<std::uint32_t>(&offsets_.read(page_of(multi))[place_of_offset(multi)]);

@@ -32,11 +32,16 @@ constexpr MultiXactId successor(MultiXactId multi) {
 class MultiXactLog {
 public:
     static constexpr std::uint32_t offsets_per_page = page_size / sizeof(std::uint32_t);
+    /// Far more than the backends and prepared transactions that a server can have.
+    static constexpr std::uint32_t most_members = 1 << 20;
 
     explicit MultiXactLog(const DataDirectory& directory);
 
     static SlruPage page_of(MultiXactId multi) { return raw(multi) / offsets_per_page; }
+    static SlruPage page_of_member(std::uint32_t offset);
 
+    /// Where its members start; 0 if the files do not say.
+    std::uint32_t offset_of(MultiXactId multi);
     /// Empty if the files do not have it. Throws DataError if what they have is impossible.
     std::vector<MultiXactMember> members(MultiXactId multi);
 
@@ -54,8 +59,6 @@ public:
     Slru& member_pages() { return members_; }
 
 private:
-    std::uint32_t offset_of(MultiXactId multi);
-
     PgVersion version_;
     MultiXactId checkpoint_next_;
     std::uint32_t checkpoint_next_offset_;

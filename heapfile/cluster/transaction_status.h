@@ -27,8 +27,11 @@ public:
         if (!is_normal(xid)) {
             return xid == Xid::invalid ? TransactionStatus::aborted : TransactionStatus::committed;
         }
-        return static_cast<TransactionStatus>(
-            pages_.read(page_of(xid))[byte_of(xid)] >> shift_of(xid) & 3);
+        return status_on(pages_.read(page_of(xid)), xid);
+    }
+    /// `page` is the one that holds this normal xid.
+    static TransactionStatus status_on(Bytes page, Xid xid) {
+        return static_cast<TransactionStatus>(page[byte_of(xid)] >> shift_of(xid) & 3);
     }
     void set_status(Xid xid, TransactionStatus status) {
         Byte& bits = pages_.modify(page_of(xid))[byte_of(xid)];

@@ -140,7 +140,7 @@ private:
     /// What one worker keeps for one side.
     struct Side {
         StretchReader reader;
-        std::optional<TupleVerdicts> verdicts;
+        std::optional<TupleClaims> verdicts;
     };
 
     void plan_relation(const RelationPair& pair) {

@@ -170,12 +170,12 @@ void NameTracker::absorb(const Locator& file, TupleView tuple, ItemPointer place
         return;
     }
     const CatalogRow row = pages_.decode(file, tuple);
-    if (fate.inserted == RowFate::Step::open) {
+    if (fate.inserted != RowFate::Step::done) {
         add_event(tuple.xmin(), {RowEvent::Kind::inserted, row, tuple.xmin(), file, place});
     } else {
         store(file.database, row);
     }
-    if (fate.removed == RowFate::Step::open) {
+    if (fate.removed != RowFate::Step::not_done) {
         add_event(fate.remover, {RowEvent::Kind::removed, row, tuple.xmin(), file, place});
     }
 }

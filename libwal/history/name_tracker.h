@@ -1,7 +1,7 @@
 // Follows the catalogs through a log, starting from those of a data directory.
 #pragma once
 
-#include "heapfile/catalog/row_fate.h"
+#include "heapfile/cluster/outcomes.h"
 #include "libwal/history/net_changes.h"
 
 namespace walkit {

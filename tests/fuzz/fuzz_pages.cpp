@@ -49,7 +49,7 @@ void fuzz_pages(Cursor in) {
     Findings findings;
     const PageFindings place{&findings, Fork::main, BlockNumber{}, ""};
     if (check_page_structure(b->page(), false, place) && page_kind(b->page()) == PageKind::heap) {
-        TupleVerdicts verdicts(cluster);
+        TupleClaims verdicts(cluster);
         check_hints(b->page(), verdicts, place);
         check_visibility(b->page(), choice >> 6, verdicts, place);
     }

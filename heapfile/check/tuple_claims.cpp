@@ -1,65 +1,41 @@
-#include "heapfile/check/tuple_verdicts.h"
+#include "heapfile/check/tuple_claims.h"
 
-#include <algorithm>
-#include <charconv>
-
-#include "heapfile/base/error.h"
-#include "heapfile/cluster/two_phase.h"
 #include "heapfile/inspect/cluster_position.h"
-#include "heapfile/io/files.h"
 
 namespace walkit {
 
-TupleVerdicts::TupleVerdicts(const DataDirectory& cluster)
-    : transactions_(cluster),
-      multixacts_(cluster),
+TupleClaims::TupleClaims(const DataDirectory& cluster)
+    : judge_(cluster),
       checkpoint_(cluster.control().checkpoint),
-      is_settled_(ClusterPosition::of(cluster).state == ClusterPosition::State::settled) {
-    for (const DirectoryEntry& entry : cluster.fs().list(cluster.path("pg_twophase"))) {
-        std::uint64_t full = 0;
-        std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), full, 16);
-        prepared_.push_back(xid_of(FullXid{full}));
-        try {
-            const ByteVector file =
-                read_file(cluster.fs(), cluster.path("pg_twophase/" + entry.name), 1 << 30);
-            const Bytes state =
-                Cursor(file).read_bytes(file.size() - sizeof(std::uint32_t));  // No CRC.
-            for (const Xid xid : PreparedState::decode(state, cluster.version()).subtransactions) {
-                prepared_.push_back(xid);
-            }
-        } catch (const DataError&) {
-            // Its name still gives the transaction, and the pages can be judged without the rest.
-        }
-    }
-    std::sort(prepared_.begin(), prepared_.end());
-}
+      is_settled_(ClusterPosition::of(cluster).state == ClusterPosition::State::settled) {}
 
-std::string_view TupleVerdicts::fate_text(Fate fate) {
+std::string_view TupleClaims::fate_text(Fate fate) {
     static constexpr std::array<std::string_view, 5> texts{"is unknown", "committed", "aborted",
                                                            "is only prepared", "never ended"};
     return texts.at(raw(fate));
 }
 
-TupleVerdicts::Fate TupleVerdicts::fate_of(Xid xid) {
+TupleClaims::Fate TupleClaims::fate_of(Xid xid) {
     if (is_normal(xid) && precedes(xid, checkpoint_.oldest_xid)) {
         return Fate::unknown;
     }
-    switch (transactions_.status(xid)) {
-        case TransactionStatus::committed:
+    switch (judge_.step_of(xid)) {
+        case RowFate::Step::done:
             return Fate::committed;
-        case TransactionStatus::aborted:
+        case RowFate::Step::not_done:
             return Fate::aborted;
-        default:
+        case RowFate::Step::unknown:
+            return Fate::unknown;
+        case RowFate::Step::open:
             break;
     }
     if (!is_settled_) {  // The outcome may lie in WAL and not yet in pg_xact.
         return Fate::unknown;
     }
-    return std::binary_search(prepared_.begin(), prepared_.end(), xid) ? Fate::prepared
-                                                                       : Fate::never_ended;
+    return judge_.is_prepared(xid) ? Fate::prepared : Fate::never_ended;
 }
 
-Xid TupleVerdicts::remover_of(TupleView tuple) {
+Xid TupleClaims::remover_of(TupleView tuple) {
     if (tuple.xmax_only_locks()) {
         return Xid::invalid;
     }
@@ -67,17 +43,12 @@ Xid TupleVerdicts::remover_of(TupleView tuple) {
         return tuple.xmax();
     }
     const MultiXactId multi{raw(tuple.xmax())};
-    if (!precedes(multi, checkpoint_.oldest_multi)) {
-        for (const MultiXactMember& member : multixacts_.members(multi)) {
-            if (member.changed_row()) {
-                return member.xid;
-            }
-        }
-    }
-    return Xid::invalid;
+    return precedes(multi, checkpoint_.oldest_multi)
+               ? Xid::invalid
+               : judge_.updater_in(multi).value_or(Xid::invalid);
 }
 
-std::optional<std::string> TupleVerdicts::find_wrong_hint(TupleView tuple) {
+std::optional<std::string> TupleClaims::find_wrong_hint(TupleView tuple) {
     const auto check = [this](std::string_view hint, Xid xid,
                               bool says_committed) -> std::optional<std::string> {
         const Fate fate = fate_of(xid);
@@ -115,7 +86,7 @@ std::optional<std::string> TupleVerdicts::find_wrong_hint(TupleView tuple) {
     return std::nullopt;
 }
 
-std::optional<std::string> TupleVerdicts::why_not_all_visible(TupleView tuple) {
+std::optional<std::string> TupleClaims::why_not_all_visible(TupleView tuple) {
     if (!tuple.is_frozen()) {
         Fate fate = fate_of(tuple.xmin());
         if (fate == Fate::unknown && tuple.has(infomask::xmin_invalid)) {
@@ -139,7 +110,7 @@ std::optional<std::string> TupleVerdicts::why_not_all_visible(TupleView tuple) {
     return std::nullopt;
 }
 
-std::optional<std::string> TupleVerdicts::why_not_frozen(TupleView tuple) {
+std::optional<std::string> TupleClaims::why_not_frozen(TupleView tuple) {
     if (!tuple.is_frozen() && is_normal(tuple.xmin())) {
         return fmt::format("has xmin {}", tuple.xmin());
     }
