@@ -1,7 +1,7 @@
 #include <wal/reader.h>
 
 #include "libwal/api/boundary.h"
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/dump/record_text.h"
 #include "libwal/log/batch_chain.h"
 #include "libwal/rmgr/heap/heap_records.h"
@@ -158,7 +158,7 @@ struct Reader::Body {
 };
 
 Reader::Reader(const std::string& path, std::uint32_t timeline) {
-    walkit::LogRequest request{.path = path};
+    walkit::LogRequest request{.wal = {.paths = {path}}};
     if (timeline != 0) {
         request.timeline = walkit::TimelineId{timeline};
     }

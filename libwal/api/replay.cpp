@@ -39,7 +39,7 @@ Replay& Replay::operator=(Replay&& other) noexcept = default;
 Replay::~Replay() = default;
 
 Replay& Replay::wal_path(const std::string& path) {
-    body_->options.wal.path = path;
+    body_->options.wal.paths = {path};
     return *this;
 }
 

@@ -6,7 +6,7 @@
 #include "heapfile/heap/visibility_map.h"
 #include "heapfile/io/files.h"
 #include "libwal/api/boundary.h"
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/log/log_writer.h"
 #include "libwal/log/scan.h"
 #include "libwal/rmgr/heap/heap_records.h"
@@ -20,7 +20,7 @@ static_assert(MultiInsert::all_visible_cleared == walkit::insert_flag::all_visib
               MultiInsert::all_frozen_set == walkit::insert_flag::all_frozen_set);
 
 walkit::LogWriterOptions end_of_log(walkit::FileSystem& fs, const std::string& directory) {
-    const walkit::RequestedLog requested(fs, {.path = directory});
+    const walkit::RequestedLog requested(fs, {.wal = {.paths = {directory}}});
     const walkit::Log& log = requested.log();
     walkit::LogWriterOptions options{directory, log.format(), log.history().newest()};
     walkit::WorkerPool pool(1);

@@ -11,12 +11,21 @@
 namespace walkit {
 namespace {
 
-using Copies = std::vector<const ArchivedFile*>;
+struct StoredCopy {
+    FileStore* store;
+    const ArchivedFile* file;
+
+    SegmentPointer open() const { return store->open(*file); }
+};
+
+using Copies = std::vector<StoredCopy>;
 using FilesByName = std::map<std::string, Copies, std::less<>>;
+using Stores = std::vector<std::unique_ptr<FileStore>>;
 
 /// A complete file hides partial ones. Unknown suffixes count only in an archive that uses no
 /// others: elsewhere they mark files that someone has set aside.
-FilesByName choose_files(std::span<const ArchivedFile> files) {
+FilesByName choose_files(FileStore& store) {
+    const std::span<const ArchivedFile> files = store.files();
     const bool all_unusual = std::all_of(files.begin(), files.end(), [](const ArchivedFile& file) {
         return file.name.is_unusual || file.name.is_history;
     });
@@ -26,11 +35,11 @@ FilesByName choose_files(std::span<const ArchivedFile> files) {
             continue;
         }
         Copies& copies = chosen[file.name.plain];
-        if (!copies.empty() && copies.front()->name.is_partial && !file.name.is_partial) {
+        if (!copies.empty() && copies.front().file->name.is_partial && !file.name.is_partial) {
             copies.clear();
         }
-        if (copies.empty() || copies.front()->name.is_partial == file.name.is_partial) {
-            copies.push_back(&file);
+        if (copies.empty() || copies.front().file->name.is_partial == file.name.is_partial) {
+            copies.push_back({&store, &file});
         }
     }
     return chosen;
@@ -40,8 +49,8 @@ FilesByName choose_files(std::span<const ArchivedFile> files) {
 Copies sampling_order(const FilesByName& files, std::string_view reference, bool sequential) {
     Copies segments;
     for (const auto& [name, copies] : files) {
-        if (!copies.front()->name.is_history && (reference.empty() || name == reference)) {
-            segments.push_back(copies.front());
+        if (!copies.front().file->name.is_history && (reference.empty() || name == reference)) {
+            segments.insert(segments.end(), copies.begin(), copies.end());
         }
     }
     if (!sequential && segments.size() > 3) {
@@ -51,14 +60,14 @@ Copies sampling_order(const FilesByName& files, std::string_view reference, bool
     return segments;
 }
 
-LogFormat find_format(FileStore& store, const Copies& segments, const std::string& path) {
+LogFormat find_format(const Copies& segments, const std::string& path) {
     constexpr std::size_t enough_samples = 5;
     std::vector<LogFormat> samples;
     std::exception_ptr first_damage;
-    for (const ArchivedFile* file : segments) {
+    for (const StoredCopy& copy : segments) {
         try {
-            const SegmentPointer stored = store.open(*file);
-            const auto format = stored ? unpack_format(stored, file->name) : std::nullopt;
+            const SegmentPointer stored = copy.open();
+            const auto format = stored ? unpack_format(stored, copy.file->name) : std::nullopt;
             if (!format) {
                 continue;
             }
@@ -84,10 +93,9 @@ LogFormat find_format(FileStore& store, const Copies& segments, const std::strin
 
 class Archive final : public SegmentSource {
 public:
-    Archive(std::string path, std::unique_ptr<FileStore> store, FilesByName files, LogFormat format,
-            std::size_t jobs)
+    Archive(std::string path, Stores stores, FilesByName files, LogFormat format, std::size_t jobs)
         : path_(std::move(path)),
-          store_(std::move(store)),
+          stores_(std::move(stores)),
           files_(std::move(files)),
           format_(format),
           cache_([this](SegmentId id, Need /*need*/) { return load(id); }, format.segment_size,
@@ -110,8 +118,8 @@ public:
 
     std::optional<std::string> history(TimelineId timeline) override {
         std::optional<std::string> text;
-        for (const ArchivedFile* file : copies_of(history_file_name(timeline))) {
-            if (const SegmentPointer stored = store_->open(*file)) {
+        for (const auto& [store, file] : copies_of(history_file_name(timeline))) {
+            if (const SegmentPointer stored = store->open(*file)) {
                 std::string copy = unpack_history(stored, file->name);
                 if (text && *text != copy) {
                     throw DataError("\"{}\" conflicts with another copy of it", file->path);
@@ -123,35 +131,38 @@ public:
     }
 
 private:
-    std::span<const ArchivedFile* const> copies_of(const std::string& name) const {
+    std::span<const StoredCopy> copies_of(const std::string& name) const {
         const auto found = files_.find(name);
-        return found != files_.end() ? found->second : std::span<const ArchivedFile* const>();
+        return found != files_.end() ? found->second : std::span<const StoredCopy>();
     }
 
     SegmentPointer load(SegmentId id) {
         SegmentPointer best;
-        for (const ArchivedFile* file : copies_of(format_.segment_name(id))) {
-            const SegmentPointer stored = store_->open(*file);
+        const FileStore* best_store = nullptr;
+        for (const auto& [store, file] : copies_of(format_.segment_name(id))) {
+            const SegmentPointer stored = store->open(*file);
             if (!stored) {
                 continue;
             }
             SegmentPointer copy =
                 unpack_segment(stored, file->name, format_.segment_size, *memory_);
             const CopyComparison comparison =
-                best ? compare_copies(*best, *copy, format_.segment_size) : CopyComparison{};
+                best ? compare_copies(*best, *copy, format_.segment_size, store != best_store)
+                     : CopyComparison{};
             if (comparison.first_difference) {
                 throw ConflictError(R"(conflicting copies "{}" and "{}" differ at byte {})",
                                     best->path(), copy->path(), *comparison.first_difference);
             }
             if (!best || comparison.second_goes_further) {
                 best = std::move(copy);
+                best_store = store;
             }
         }
         return best;
     }
 
     std::string path_;
-    std::unique_ptr<FileStore> store_;
+    Stores stores_;
     FilesByName files_;
     LogFormat format_;
     std::shared_ptr<SegmentMemory> memory_ = std::make_shared<SegmentMemory>();
@@ -160,17 +171,28 @@ private:
 
 }  // namespace
 
-std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
-                                            std::size_t jobs, std::string_view reference) {
-    std::unique_ptr<FileStore> store = open_file_store(fs, path);
-    FilesByName files = choose_files(store->files());
-    const Copies segments = sampling_order(files, reference, store->is_sequential());
-    if (segments.empty()) {
-        throw reference.empty() ? NoWalError("no WAL segments found in \"{}\"", path)
-                                : NoWalError("segment {} is not in \"{}\"", reference, path);
+std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std::string> paths,
+                                             std::size_t jobs, const WantedWal& wanted) {
+    Stores stores;
+    FilesByName files;
+    std::string name;  // Messages put quotes around it.
+    bool is_sequential = false;
+    for (const std::string& path : paths) {
+        name += name.empty() ? path : "\" and \"" + path;
+        FileStore& store = *stores.emplace_back(open_file_store(fs, path));
+        is_sequential = is_sequential || store.is_sequential();
+        for (const auto& [plain, copies] : choose_files(store)) {
+            files[plain].insert(files[plain].end(), copies.begin(), copies.end());
+        }
     }
-    const LogFormat format = find_format(*store, segments, path);
-    return std::make_unique<Archive>(path, std::move(store), std::move(files), format, jobs);
+    const Copies segments = sampling_order(files, wanted.segment, is_sequential);
+    if (segments.empty()) {
+        throw wanted.segment.empty()
+            ? NoWalError("no WAL segments found in \"{}\"", name)
+            : NoWalError("segment {} is not in \"{}\"", wanted.segment, name);
+    }
+    const LogFormat format = find_format(segments, name);
+    return std::make_unique<Archive>(name, std::move(stores), std::move(files), format, jobs);
 }
 
 }  // namespace walkit

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "heapfile/base/error.h"
-#include "heapfile/io/file_system.h"
-#include "libwal/log/segment_source.h"
+#include "libwal/archive/wal_location.h"
 
 namespace walkit {
 
@@ -25,12 +24,19 @@ public:
     using DataError::DataError;
 };
 
-/// `path` is a folder of segments, a data directory, a backup tool's repository, a tar file or a
-/// single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
+/// Each path is a folder of segments, a data directory, a backup tool's repository, a tar file or
+/// a single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
+/// Of a segment that several paths have, the copy that goes furthest is read.
 ///
-/// The format is that of the segment named `reference` or, without one, that of the majority of
-/// a few samples, so that one stray file is the foreign one.
-std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
-                                            std::size_t jobs, std::string_view reference = {});
+/// The format is the wanted one or that of the wanted segment. Otherwise it is that of the
+/// majority of a few samples, so that one stray file is the foreign one.
+std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std::string> paths,
+                                             std::size_t jobs, const WantedWal& wanted);
+
+inline std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
+                                                   std::size_t jobs,
+                                                   std::string_view reference = {}) {
+    return open_archives(fs, {&path, 1}, jobs, {.segment = std::string(reference)});
+}
 
 }  // namespace walkit

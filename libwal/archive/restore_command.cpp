@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
@@ -183,12 +184,16 @@ private:
 }  // namespace
 
 std::unique_ptr<SegmentSource> open_restore_command(FileSystem& fs, const std::string& command,
-                                                    const LogFormat& format,
-                                                    const std::string& scratch, std::size_t jobs) {
+                                                    const WantedWal& wanted, std::size_t jobs) {
     if (expand_command(command, "", "a") == expand_command(command, "", "b")) {
         throw UsageError("the restore command must say where the file goes, with %p");
     }
-    return std::make_unique<RestoreCommand>(fs, command, format, scratch, jobs);
+    if (!wanted.format) {
+        throw UsageError("the restore command needs a data directory, which names the files");
+    }
+    const char* const scratch = std::getenv("TMPDIR");
+    return std::make_unique<RestoreCommand>(fs, command, *wanted.format,
+                                            scratch != nullptr ? scratch : "/tmp", jobs);
 }
 
 }  // namespace walkit

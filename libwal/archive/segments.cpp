@@ -77,7 +77,8 @@ std::unique_ptr<InputStream> stream_of(SegmentPointer segment) {
     return std::make_unique<SegmentStream>(std::move(segment));
 }
 
-CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size) {
+CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size,
+                              bool may_be_unfinished) {
     constexpr std::size_t step = 64 << 10;
     ByteVector left(step);
     ByteVector right(step);
@@ -92,7 +93,8 @@ CopyComparison compare_copies(const Segment& first, const Segment& second, std::
             const auto at = std::mismatch(left.begin(), left.end(), right.begin()).first;
             const auto same = static_cast<std::size_t>(at - left.begin());
             const bool first_ends = wal_ends_at(same, left, right);
-            if (first.is_partial() && (first_ends || wal_ends_at(same, right, left))) {
+            if ((may_be_unfinished || first.is_partial()) &&
+                (first_ends || wal_ends_at(same, right, left))) {
                 return {std::nullopt, first_ends};
             }
             return {offset + same};

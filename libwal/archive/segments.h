@@ -27,8 +27,10 @@ struct CopyComparison {
 };
 
 /// A partial copy that the other merely continues does not differ from it. Bytes missing from its
-/// end count as zeros.
-CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size);
+/// end count as zeros. With `may_be_unfinished`, either copy may be partial under a full name, as
+/// in pg_wal.
+CopyComparison compare_copies(const Segment& first, const Segment& second, std::uint32_t size,
+                              bool may_be_unfinished = false);
 
 /// Memory for segments. It is taken in chunks as data arrives, and reused, because the first
 /// touch of fresh memory costs more than decompressing into it.

@@ -1,20 +1,9 @@
 #include "libwal/dump/dump.h"
 
-#include <chrono>
-#include <thread>
-
 #include "heapfile/base/interrupt.h"
 
 namespace walkit {
 namespace {
-
-constexpr std::chrono::milliseconds follow_pause{250};
-
-/// The newest file of an archive is incomplete for as long as it is being copied there.
-bool may_be_arriving(const LogEnd& end) {
-    return end.resumes_at == Lsn::invalid && (end.obstacle == Obstacle::short_segment ||
-                                              end.obstacle == Obstacle::unreadable_segment);
-}
 
 class Dump {
 public:
@@ -29,26 +18,7 @@ public:
           position_(options.range.start) {}
 
     LogEnd run() {
-        // The files may have been listed while a server or an archiver was adding to them. So
-        // damage counts only when it stays put after a new listing.
-        std::optional<Lsn> damaged_at;
-        while (true) {
-            LogEnd end = scan();
-            const bool is_damaged =
-                end.kind == LogEnd::Kind::damaged && !(options_->follow && may_be_arriving(end));
-            if (end.kind == LogEnd::Kind::stopped || (is_damaged && damaged_at == end.position) ||
-                (!is_damaged && !options_->follow)) {
-                return end;
-            }
-            damaged_at = is_damaged ? std::optional(end.position) : std::nullopt;
-            if (options_->follow) {
-                std::this_thread::sleep_for(follow_pause);
-            }
-            if (interrupted()) {
-                return {.last_record = last_record_, .last_end = position_};
-            }
-            log_->refresh(position_);
-        }
+        return log_->read_to_end(options_->follow, [this] { return scan(); });
     }
 
 private:

@@ -1,7 +1,7 @@
 // Feeds a stretch of the log, filtered, to reports.
 #pragma once
 
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/dump/record_filter.h"
 #include "libwal/dump/report.h"
 #include "libwal/log/scan.h"

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "heapfile/base/timestamp.h"
-#include "libwal/dump/commit_times.h"
 #include "libwal/dump/ranking_table.h"
 #include "libwal/dump/relation_names.h"
 #include "libwal/dump/transaction_tracker.h"
+#include "libwal/history/commit_times.h"
 
 namespace walkit {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "libwal/archive/archive.h"
-#include "libwal/dump/commit_times.h"
+#include "libwal/history/commit_times.h"
 #include "libwal/log/page_run.h"
 #include "libwal/log/scan.h"
 

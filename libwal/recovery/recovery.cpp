@@ -226,7 +226,7 @@ RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
     const std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options);
     const RecoverySummary summary = earlier ? *earlier : Recovery(directory, options).run();
     // Also when there was nothing to replay: the run that did it may have been killed here.
-    if (!options.dry_run && (options.wal.path || options.wal.restore_command)) {
+    if (!options.dry_run && !options.wal.empty()) {
         settle_wal_gap(directory, options.jobs, options.warn);
     }
     return summary;

@@ -1,11 +1,9 @@
 #include "libwal/recovery/wal_supply.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "heapfile/base/error.h"
 #include "libwal/archive/archive.h"
-#include "libwal/archive/restore_command.h"
 #include "libwal/archive/segments.h"
 
 namespace walkit {
@@ -18,15 +16,13 @@ WalSupply::WalSupply(const DataDirectory& directory, const WalLocation& location
     : format_(log_format_of(directory.control())) {
     FileSystem& fs = directory.fs();
     const std::string pg_wal = directory.path("pg_wal");
-    if (location.restore_command) {
-        constexpr std::size_t least_fetches = 4;  // They mostly wait for a network.
-        const char* const scratch = std::getenv("TMPDIR");
-        archive_ = open_restore_command(fs, *location.restore_command, format_,
-                                        scratch != nullptr ? scratch : "/tmp",
-                                        std::max(jobs, least_fetches));
-    } else if (location.path && fs.real_path(*location.path) != fs.real_path(pg_wal) &&
-               fs.real_path(*location.path) != fs.real_path(directory.root())) {
-        archive_ = open_archive(fs, *location.path, jobs);
+    WalLocation others = location;
+    std::erase_if(others.paths, [&](const std::string& path) {
+        return fs.real_path(path) == fs.real_path(pg_wal) ||
+               fs.real_path(path) == fs.real_path(directory.root());
+    });
+    if (!others.empty()) {
+        archive_ = open_wal(fs, others, jobs, {.format = format_});
         require_same_cluster(*archive_, directory);
     }
     const std::vector<DirectoryEntry> own_files = fs.list(pg_wal);

@@ -5,14 +5,9 @@
 #include <mutex>
 
 #include "heapfile/cluster/data_directory.h"
-#include "libwal/log/segment_source.h"
+#include "libwal/archive/wal_location.h"
 
 namespace walkit {
-
-struct WalLocation {
-    std::optional<std::string> path;  ///< An archive; without either, pg_wal alone.
-    std::optional<std::string> restore_command;
-};
 
 LogFormat log_format_of(const ControlFile& control);
 

@@ -10,9 +10,10 @@
 #include "heapfile/compare/relation_diff.h"
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
-#include "libwal/archive/archive.h"
 #include "libwal/blame/blame.h"
 #include "libwal/blame/cluster_log.h"
+#include "libwal/recovery/wal_supply.h"
+#include "tools/common/wal_options.h"
 #include "tools/pagediff/report_html.h"
 #include "tools/pagediff/report_output.h"
 #include "tools/pagediff/show.h"
@@ -23,13 +24,14 @@ namespace {
 constexpr std::size_t text_limit = 100;
 constexpr std::size_t data_limit = 100'000;
 
-constexpr std::array<Option, 14> options{{
+constexpr std::array<Option, 15> options{{
     {"check", 0, "", "check one stopped cluster's pages and visibility maps"},
     {"repair", 0, "", "check, then clear the visibility bits that are wrong"},
     {"show", 0, "", "print a page or a visibility map, decoded"},
     {"exact", 0, "", "compare every byte: mask nothing"},
     {"relation", 'R', "NAME", "look only at this relation; may be repeated"},
     {"path", 'p', "WAL", "name the record behind each finding, from this WAL"},
+    restore_command_option,
     {"block", 'B', "N", "the block to show"},
     {"fork", 'F', "FORK", "read files as main, vm, fsm or init, whatever their names"},
     {"limit", 'n', "N",
@@ -95,7 +97,7 @@ Fork choose_fork(const CommandLine& line, FileSystem& fs, std::span<const std::s
 class Reporting {
 public:
     Reporting(const CommandLine& line, FileSystem& fs)
-        : line_(&line), fs_(&fs), pool_(line.jobs()) {
+        : line_(&line), fs_(&fs), pool_(line.jobs()), location_(read_wal_location(line)) {
         if (const std::optional<std::uint64_t> limit = line.number("limit", 0, UINT32_MAX)) {
             text_limit_ = options_.limit = *limit == 0 ? SIZE_MAX : *limit;
         } else {
@@ -103,9 +105,6 @@ public:
         }
         options_.with_states = line.has("html");
         options_.relations = line.values("relation");
-        if (const std::optional<std::string> wal = line.value("path")) {
-            source_ = open_archive(fs, *wal, pool_.size());
-        }
         if (const std::optional<std::string> html = line.value("html")) {
             // Found out now, and not after a repair whose report would then be lost.
             if (!is_directory(fs, parent_path(*html)) ||
@@ -120,7 +119,11 @@ public:
 
     /// With several clusters, the WAL is followed as far as the furthest.
     void follow_wal_of(const std::optional<DataDirectory>& cluster) {
-        if (source_ && cluster) {
+        if (!location_.empty() && cluster) {
+            if (!source_) {
+                source_ =
+                    open_wal(*fs_, location_, pool_.size(), {log_format_of(cluster->control())});
+            }
             ClusterLog opened = ClusterLog::open(*source_, *cluster, pool_);
             if (!wal_ || opened.end > wal_->end) {
                 wal_ = std::move(opened);
@@ -159,6 +162,7 @@ private:
     const CommandLine* line_;
     FileSystem* fs_;
     WorkerPool pool_;
+    WalLocation location_;
     ReportOptions options_;
     std::size_t text_limit_ = text_limit;
     std::unique_ptr<SegmentSource> source_;
@@ -189,7 +193,7 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
     Reporting reporting(line, fs);
     reporting.follow_wal_of(a.cluster);
     reporting.follow_wal_of(b.cluster);
-    if (line.has("path") && !reporting.wal()) {
+    if (!read_wal_location(line).empty() && !reporting.wal()) {
         throw UsageError(
             "--path needs A or B to be in a data directory, which says how far to read");
     }
@@ -233,7 +237,9 @@ ExitStatus check(const CommandLine& line, FileSystem& fs) {
 }
 
 ExitStatus show(const CommandLine& line, FileSystem& fs) {
-    refuse_options(line, {"check", "repair", "exact", "relation", "path", "limit", "html", "quiet"},
+    refuse_options(line,
+                   {"check", "repair", "exact", "relation", "path", "restore-command", "limit",
+                    "html", "quiet"},
                    "--show");
     const std::vector<std::string> paths = operands(line, 1, "one file");
     const Fork fork = choose_fork(line, fs, paths);

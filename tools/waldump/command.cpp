@@ -6,11 +6,11 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/io/console.h"
 #include "libwal/archive/archive.h"
-#include "libwal/dump/commit_times.h"
 #include "libwal/dump/image_files.h"
 #include "libwal/dump/relation_names.h"
 #include "libwal/dump/transaction_list.h"
 #include "libwal/dump/verify.h"
+#include "libwal/history/commit_times.h"
 #include "libwal/history/read_names.h"
 #include "tools/waldump/ending.h"
 #include "tools/waldump/reports.h"
@@ -59,7 +59,8 @@ ExitStatus verify(const CommandLine& line, FileSystem& fs) {
             throw UsageError("--verify reads a whole archive, and cannot be used with --{}", name);
         }
     }
-    const std::unique_ptr<SegmentSource> source = open_requested_source(fs, read_log_request(line));
+    LogRequest request = read_log_request(line);
+    const std::unique_ptr<SegmentSource> source = open_requested_source(fs, request);
     WorkerPool pool(line.jobs());
     const Output output =
         line.has("quiet") ? Output([](std::string_view /*text*/) {}) : write_stdout;

@@ -1,7 +1,7 @@
 // What is said, and which status is returned, when reading has stopped.
 #pragma once
 
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/log/log_end.h"
 #include "tools/common/command_line.h"
 

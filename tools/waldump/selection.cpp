@@ -9,6 +9,7 @@
 #include "heapfile/catalog/qualified_name.h"
 #include "libwal/archive/file_store.h"
 #include "libwal/rmgr/registry.h"
+#include "tools/common/wal_options.h"
 
 namespace walkit {
 namespace {
@@ -36,7 +37,7 @@ std::size_t parse_manager(const std::string& name) {
 }  // namespace
 
 LogRequest read_log_request(const CommandLine& line) {
-    LogRequest request{.path = line.value("path"),
+    LogRequest request{.wal = read_wal_location(line),
                        .start = line.lsn("start"),
                        .end = line.lsn("end"),
                        .jobs = line.jobs()};
@@ -65,12 +66,15 @@ LogRequest read_log_request(const CommandLine& line) {
 
 void look_as_pg_waldump(LogRequest& request, FileSystem& fs) {
     request.follow_history = false;
+    if (request.wal.paths.size() > 1) {
+        request.wal.paths = {request.wal.paths.back()};
+    }
     request.timeline = request.timeline.value_or(TimelineId::first);
     const char* data_directory = secure_getenv("PGDATA");
     const bool names_folder =
-        request.path || request.first_segment.value_or("").find('/') != std::string::npos;
+        !request.wal.empty() || request.first_segment.value_or("").find('/') != std::string::npos;
     if (!names_folder && data_directory != nullptr && !holds_wal_itself(fs, ".")) {
-        request.path = data_directory;
+        request.wal.paths = {data_directory};
     }
 }
 

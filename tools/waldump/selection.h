@@ -1,7 +1,7 @@
 // The options that say which log to read, and which of its records.
 #pragma once
 
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/dump/record_filter.h"
 #include "tools/common/command_line.h"
 

@@ -3,6 +3,7 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/wal_options.h"
 #include "tools/walreplay/report.h"
 
 namespace walkit {
@@ -11,7 +12,7 @@ namespace {
 constexpr auto walreplay_options = std::to_array<Option>({
     {"pgdata", 'D', "DIR", "the data directory to bring forward"},
     {"path", 'p', "WAL", "folder, archive or tar file of WAL (default: DIR/pg_wal)"},
-    {"restore-command", 0, "COMMAND", "fetch WAL file %f to path %p with this shell command"},
+    restore_command_option,
     {"target-lsn", 0, "LSN", "stop after the first record that starts at or past LSN"},
     {"target-time", 0, "TIME", "stop before the first transaction that ends after TIME"},
     {"target-xid", 0, "XID", "stop after this transaction ends"},
@@ -73,11 +74,10 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
     if (!line.operands().empty()) {
         throw UsageError("unexpected argument \"{}\"", line.operands().front());
     }
-    line.require_at_most_one({"path", "restore-command"});
     line.require_at_most_one({"dry-run", "check-images"});
     RecoveryOptions options;
     options.data_directory = line.required("pgdata");
-    options.wal = {line.value("path"), line.value("restore-command")};
+    options.wal = read_wal_location(line);
     options.tablespaces = TablespaceMappings::parse(fs, line.values("tablespace-mapping"));
     options.target = target_from(line);
     options.timeline = timeline_from(line);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 
 namespace walkit {
 

@@ -1,16 +1,25 @@
-#include "libwal/dump/log_range.h"
+#include "libwal/archive/requested_log.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
+#include "heapfile/base/interrupt.h"
 #include "heapfile/io/files.h"
 #include "libwal/archive/archive.h"
 #include "libwal/archive/file_name.h"
-#include "libwal/log/log_end.h"
-#include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
+
+constexpr std::chrono::milliseconds follow_pause{250};
+
+/// The newest file of an archive is incomplete for as long as it is being copied there.
+bool may_be_arriving(const LogEnd& end) {
+    return end.resumes_at == Lsn::invalid && (end.obstacle == Obstacle::short_segment ||
+                                              end.obstacle == Obstacle::unreadable_segment);
+}
 
 std::string plain_segment_name(const std::string& operand) {
     const std::optional<WalFileName> name = parse_wal_file_name(base_name(operand));
@@ -28,7 +37,7 @@ std::vector<SegmentId> listed_segments(SegmentSource& source) {
 }  // namespace
 
 Lsn stored_end(const Record& record, const LogFormat& format) {
-    if (!is_xlog_record(record, xlog_opcode::switch_segment)) {
+    if (record.rmgr != RmgrId::xlog || record.opcode() != switch_opcode) {
         return record.end_lsn - (max_align(record.total_length) - record.total_length);
     }
     const Lsn end = record.lsn + record.total_length;
@@ -36,22 +45,26 @@ Lsn stored_end(const Record& record, const LogFormat& format) {
     return end > next_page ? end + format.page_header_size(next_page) : end;
 }
 
-std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, const LogRequest& request) {
+std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, LogRequest& request) {
     const std::string operand = request.first_segment.value_or("");
-    const std::string reference = request.first_segment ? plain_segment_name(operand) : "";
-    if (request.path || operand.find('/') != std::string::npos) {
-        return open_archive(fs, request.path.value_or(parent_path(operand)), request.jobs,
-                            reference);
+    const WantedWal wanted{request.format, request.first_segment ? plain_segment_name(operand) : "",
+                           request.start, request.timeline};
+    if (request.wal.empty() && operand.find('/') != std::string::npos) {
+        request.wal.paths = {parent_path(operand)};
     }
-    try {
-        return open_archive(fs, ".", request.jobs, reference);
-    } catch (const NoWalError&) {
-        const char* data_directory = secure_getenv("PGDATA");
-        if (data_directory == nullptr) {
-            throw;
+    if (request.wal.empty()) {
+        try {
+            request.wal.paths = {"."};
+            return open_wal(fs, request.wal, request.jobs, wanted);
+        } catch (const NoWalError&) {
+            const char* data_directory = secure_getenv("PGDATA");
+            if (data_directory == nullptr) {
+                throw;
+            }
+            request.wal.paths = {data_directory};
         }
-        return open_archive(fs, data_directory, request.jobs, reference);
     }
+    return open_wal(fs, request.wal, request.jobs, wanted);
 }
 
 RequestedLog::RequestedLog(FileSystem& fs, LogRequest request)
@@ -133,8 +146,32 @@ std::vector<TimelineId> RequestedLog::timelines_passed_over() const {
     return timelines;
 }
 
+LogEnd RequestedLog::read_to_end(bool follow, const std::function<LogEnd()>& read_on) {
+    // The files may have been listed while a server or an archiver was adding to them. So damage
+    // counts only when it stays put after a new listing.
+    std::optional<Lsn> damaged_at;
+    while (true) {
+        LogEnd end = read_on();
+        const bool is_damaged =
+            end.kind == LogEnd::Kind::damaged && !(follow && may_be_arriving(end));
+        if (end.kind == LogEnd::Kind::stopped || (is_damaged && damaged_at == end.position) ||
+            (!is_damaged && !follow)) {
+            return end;
+        }
+        damaged_at = is_damaged ? std::optional(end.position) : std::nullopt;
+        if (follow) {
+            std::this_thread::sleep_for(follow_pause);
+        }
+        if (interrupted()) {
+            return {.last_record = end.last_record, .last_end = end.last_end};
+        }
+        refresh(end.last_end);
+    }
+}
+
 void RequestedLog::refresh(Lsn read_up_to) {
-    std::unique_ptr<SegmentSource> source = open_archive(*fs_, source_->name(), request_.jobs);
+    std::unique_ptr<SegmentSource> source =
+        open_wal(*fs_, request_.wal, request_.jobs, {.format = source_->format()});
     if (source->format() != source_->format()) {
         return;  // The segments that were named are the odd ones out.
     }

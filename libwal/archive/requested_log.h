@@ -1,8 +1,10 @@
 // From what the user named, to a line of history and a stretch of it.
 #pragma once
 
-#include "heapfile/io/file_system.h"
-#include "libwal/log/log.h"
+#include <functional>
+
+#include "libwal/archive/wal_location.h"
+#include "libwal/log/log_end.h"
 #include "libwal/log/record.h"
 
 namespace walkit {
@@ -17,8 +19,10 @@ struct LogRange {
 Lsn stored_end(const Record& record, const LogFormat& format);
 
 struct LogRequest {
-    /// Without one: the folder of `first_segment`, else the current directory, else $PGDATA.
-    std::optional<std::string> path;
+    /// If empty: the folder of `first_segment`, else the current directory, else $PGDATA.
+    WalLocation wal;
+    /// From pg_control, if there is one.
+    std::optional<LogFormat> format;
     /// File names or paths, with whatever suffixes the archive adds.
     std::optional<std::string> first_segment;
     std::optional<std::string> last_segment;
@@ -31,7 +35,8 @@ struct LogRequest {
     std::size_t jobs = 1;
 };
 
-std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, const LogRequest& request);
+/// Fills in the location, if that was empty.
+std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, LogRequest& request);
 
 class RequestedLog {
 public:
@@ -44,11 +49,14 @@ public:
     /// The timelines that hold WAL which is not on this history, if none was asked for.
     std::vector<TimelineId> timelines_passed_over() const;
 
-    /// Looks again for segments and timelines. Throws Error if the log has since branched before
-    /// `read_up_to`.
-    void refresh(Lsn read_up_to);
+    /// Calls `read_on` until it returns an end that lasts. Each call goes on after the last record
+    /// of the one before, and gives that record's end as last_end. Between calls log() gets the
+    /// segments and timelines that have appeared. With `follow`, the end of the WAL is waited at
+    /// until an interrupt. Throws Error if the log branches before what has been read.
+    LogEnd read_to_end(bool follow, const std::function<LogEnd()>& read_on);
 
 private:
+    void refresh(Lsn read_up_to);
     TimelineHistory choose_history(SegmentSource& source) const;
     SegmentId named_segment(const std::string& operand) const;
     LogRange choose_range() const;

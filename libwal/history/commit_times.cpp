@@ -1,4 +1,4 @@
-#include "libwal/dump/commit_times.h"
+#include "libwal/history/commit_times.h"
 
 #include "heapfile/base/cursor.h"
 #include "libwal/log/scan.h"
