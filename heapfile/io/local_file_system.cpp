@@ -16,6 +16,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/io/file_system.h"
 #include "heapfile/io/files.h"
+#include "heapfile/io/spill_space.h"
 
 namespace walkit {
 namespace {
@@ -341,6 +342,16 @@ std::unique_ptr<File> FileSystem::open(const std::string& path, OpenMode mode) {
 
 std::unique_ptr<FileSystem> local_file_system() {
     return std::make_unique<LocalFileSystem>();
+}
+
+std::unique_ptr<File> temporary_file() {
+    const char* const folder = std::getenv("TMPDIR");
+    std::string path =
+        join_path(folder != nullptr && *folder != '\0' ? folder : "/tmp", "walkit.XXXXXX");
+    const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+    check_call(descriptor, "create the temporary file", path);
+    ::unlink(path.c_str());
+    return std::make_unique<LocalFile>(descriptor, path, false);
 }
 
 std::unique_ptr<File> standard_input() {

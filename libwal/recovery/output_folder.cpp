@@ -33,19 +33,15 @@ std::string OutputFolder::draft() const {
     return join_path(path_, draft_name);
 }
 
-DataDirectory OutputFolder::open(const ControlFile& control) {
+std::string OutputFolder::open() {
     make_directories(*fs_, path_);
     if (!lock_.emplace(path_).is_held()) {
         throw Error(R"(another walkit run is using "{}")", path_);
     }
     require_unused();  // Another run may have finished here since the first look.
     remove_tree(*fs_, draft());
-    make_directories(*fs_, join_path(draft(), "global"));
-    write_control_file(*fs_, draft(), control);
-    DataDirectory directory(*fs_, draft());
-    fs_->remove(directory.path("global/pg_control"));
-    fs_->sync_directory(directory.path("global"));
-    return directory;
+    make_directories(*fs_, draft());
+    return draft();
 }
 
 std::vector<std::string> OutputFolder::deliver(const std::string& folder,

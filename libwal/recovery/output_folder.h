@@ -13,8 +13,8 @@ public:
     /// the draft of an earlier run.
     OutputFolder(const DataDirectory& source, std::string path);
 
-    /// Starts the draft: a stand-in for a data directory, whose control file is only in memory.
-    DataDirectory open(const ControlFile& control);
+    /// Starts the draft, and returns its path.
+    std::string open();
     /// Moves a folder such as "base/5" out of the draft. Returns the paths of its `files`.
     std::vector<std::string> deliver(const std::string& folder,
                                      std::span<const RelationFileName> files);

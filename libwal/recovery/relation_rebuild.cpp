@@ -1,30 +1,22 @@
 // Two passes over the log. The first follows the catalogs, to learn which files the name means at
-// the target and where those came from; the second replays only them.
+// the target; the second replays only them, on an overlay.
 #include "libwal/recovery/relation_rebuild.h"
 
 #include <algorithm>
 
 #include "heapfile/base/interrupt.h"
 #include "heapfile/cluster/directory_lock.h"
+#include "heapfile/cluster/fork_file.h"
 #include "heapfile/cluster/shared_files.h"
 #include "heapfile/io/files.h"
 #include "libwal/history/name_tracker.h"
 #include "libwal/log/scan.h"
+#include "libwal/recovery/cluster_as_of.h"
 #include "libwal/recovery/output_folder.h"
-#include "libwal/recovery/relation_replay.h"
-#include "libwal/redo/planned_batch.h"
 #include "libwal/rmgr/database/database_records.h"
-#include "libwal/rmgr/transaction/transaction_records.h"
 
 namespace walkit {
 namespace {
-
-/// The part of the log, from `start` on, in which the relation's files have one place. Copying or
-/// moving their database begins a new one.
-struct Residence {
-    Locator locator;
-    Lsn start;
-};
 
 constexpr std::array all_forks{Fork::main, Fork::free_space, Fork::visibility, Fork::init};
 
@@ -84,14 +76,13 @@ NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, 
 
 class Rebuild {
 public:
-    Rebuild(const DataDirectory& directory, const RecoveryOptions& options,
-            const RebuildRequest& request)
-        : directory_(directory),
-          options_(options),
+    Rebuild(FileSystem& fs, const RecoveryOptions& options, const RebuildRequest& request)
+        : options_(options),
           request_(request),
-          pool_(options.jobs),
-          supply_(directory, options.wal, options.jobs),
-          start_(find_starting_point(directory, supply_, options.timeline, pool_)) {}
+          cluster_(fs, options, {.only_block = request.block, .links = OutsideLinks::need_mapping}),
+          directory_(cluster_.stored()),
+          pool_(cluster_.pool()),
+          start_(cluster_.start()) {}
 
     RebuildSummary run() {
         OutputFolder output(directory_, request_.output);
@@ -105,15 +96,13 @@ public:
             throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
         }
         try {
-            DataDirectory scratch = output.open(start_.control);
-            build(scratch, residences_of(chosen.locator));
-            require_result(scratch, chosen);
-            const std::vector<RelationFileName> files = list_files(
-                scratch.fs(), folder_of(scratch, chosen.locator), chosen.locator.relation);
-            return {{start_.redo(), reach_, start_.log.history().timeline_at(reach_.last_record)},
-                    chosen.text,
-                    chosen.locator,
-                    output.deliver(parent_path(scratch.relative_path(chosen.locator)), files)};
+            const std::string draft = output.open();
+            cluster_.replay({&chosen.locator, 1});
+            require_result(cluster_.directory(), chosen);
+            const std::string folder = parent_path(directory_.relative_path(chosen.locator));
+            const std::vector<RelationFileName> files =
+                copy_out(chosen.locator, join_path(draft, folder));
+            return {cluster_.summary(), chosen.text, chosen.locator, output.deliver(folder, files)};
         } catch (const Error&) {
             output.abandon();
             throw;
@@ -140,11 +129,11 @@ private:
     }
 
     NameHistory survey() {
+        // The replay gives the warnings.
         const auto silent = [](const std::string& /*text*/) {};
         const Route route = find_route(start_, options_.target, {start_, directory_, silent},
                                        Scrutiny::as_needed, pool_);
-        warn_of_passed_time(start_, options_.target, route, options_.warn);
-        LogMonitor monitor(start_, directory_, options_.warn);
+        LogMonitor monitor(start_, directory_, silent);
         NameTracker tracker(directory_, start_.redo());
         read(route.range, [&](std::span<const Record> records) {
             for (const Record& record : records) {
@@ -152,26 +141,18 @@ private:
                 if (record.blocks.empty()) {
                     note_event(record, monitor);
                 }
-                reach_.last_record = record.lsn;
-                reach_.end = record.end_lsn;
+                end_ = record.end_lsn;
             }
-            reach_.records += records.size();
         });
-        if (!monitor.meets_known_limits(reach_.end)) {
-            throw Error("the WAL ends at {}, but {}", reach_.end,
-                        monitor.describe_shortfall(reach_.end));
+        if (!monitor.meets_known_limits(end_)) {
+            throw Error("the WAL ends at {}, but {}", end_, monitor.describe_shortfall(end_));
         }
         return std::move(tracker).finish();
     }
 
     void note_event(const Record& record, LogMonitor& monitor) {
-        if (ends_transaction(record)) {
-            reach_.last_commit_time = TransactionEnd::decode(record).time;
-        } else if (record.rmgr == RmgrId::xlog) {
+        if (record.rmgr == RmgrId::xlog) {
             monitor.inspect(record);
-        } else if (record.rmgr == RmgrId::database &&
-                   database_change(record) == DatabaseChange::copy) {
-            copies_.emplace_back(record.lsn, DatabaseCopy::decode(record));
         } else if (record.rmgr == RmgrId::database &&
                    database_change(record) == DatabaseChange::drop) {
             const auto drop = DatabaseDrop::decode(record);
@@ -182,7 +163,7 @@ private:
     }
 
     NamedFile file_by_number(const NameHistory& names, const Locator& locator) const {
-        const NamedFile* named = names.find(locator, reach_.end);
+        const NamedFile* named = names.find(locator, end_);
         return named != nullptr ? *named
                                 : NamedFile{.locator = locator, .text = to_string(locator)};
     }
@@ -191,8 +172,8 @@ private:
         for (const std::string& problem : names.problems()) {
             options_.warn(problem);
         }
-        NamedFile file = choose_relation(names, pattern, reach_.end, drops_);
-        if (names.find(file.locator, reach_.end) == nullptr) {
+        NamedFile file = choose_relation(names, pattern, end_, drops_);
+        if (names.find(file.locator, end_) == nullptr) {
             throw Error(
                 "the catalogs cannot be followed up to the target; name the relation's "
                 "files by number instead, like {}",
@@ -201,120 +182,53 @@ private:
         return file;
     }
 
-    /// Oldest first.
-    std::vector<Residence> residences_of(Locator locator) const {
-        std::vector<Residence> residences;
-        for (std::size_t index = copies_.size(); index-- > 0;) {
-            const auto& [lsn, copy] = copies_[index];
-            if (copy.database == locator.database && copy.tablespace == locator.tablespace) {
-                residences.push_back({locator, lsn});
-                locator = {copy.source_tablespace, copy.source_database, locator.relation};
-            }
-        }
-        residences.push_back({locator, start_.redo()});
-        std::reverse(residences.begin(), residences.end());
-        return residences;
-    }
-
-    /// A link that still leads to the primary's tablespace would give pages from the wrong time,
-    /// so the rule is that for writing: it lies inside the data directory, or -T names it.
-    std::string stored_folder(const Locator& locator) const {
-        for (const TablespaceLocation& location : start_.tablespace_map) {
-            if (location.tablespace == locator.tablespace) {
-                const std::string place = directory_.writable_location(
-                    location.path, fmt::format("tablespace {}", location.tablespace));
-                return join_path(join_path(place, tablespace_version_name(directory_.version())),
-                                 std::to_string(raw(locator.database)));
-            }
-        }
-        directory_.writable_link_target(directory_.tablespace_link(locator.tablespace));
-        return folder_of(directory_, locator);
-    }
-
-    void copy_stored_files(const DataDirectory& scratch, const Locator& locator) const {
+    std::vector<RelationFileName> copy_out(const Locator& locator, const std::string& to) const {
+        const DataDirectory& built = cluster_.directory();
         FileSystem& fs = directory_.fs();
-        const std::string from = stored_folder(locator);
-        const std::string to = folder_of(scratch, locator);
         make_directories(fs, to);
-        if (!request_.block) {
-            for (const RelationFileName name : list_files(fs, from, locator.relation)) {
-                copy_file(fs, join_path(from, to_string(name)), join_path(to, to_string(name)));
-            }
-            fs.sync_directory(to);
-            return;
-        }
-        const std::string name = to_string(RelationFileName{locator.relation});
-        ForkFile stored(fs, join_path(from, name), false, Access::read_only);
-        if (raw(*request_.block) < stored.block_count()) {
+        const std::string from = folder_of(built, locator);
+        if (request_.block) {
             PageBuffer buffer;
-            stored.read(*request_.block, buffer.page());
+            ForkFile(built, locator, Fork::main, Access::read_only)
+                .read(*request_.block, buffer.page());
             // Written as if without checksums, so that a wrong one stays wrong.
-            ForkFile copy(fs, join_path(to, name), false, Access::read_write);
+            ForkFile copy(fs, join_path(to, to_string(RelationFileName{locator.relation})), false,
+                          Access::read_write);
             copy.write(*request_.block, buffer.page());
             copy.sync();
-        }
-    }
-
-    static void move_files(const DataDirectory& scratch, const Locator& old,
-                           const Locator& locator) {
-        FileSystem& fs = scratch.fs();
-        const std::string from = folder_of(scratch, old);
-        const std::string to = folder_of(scratch, locator);
-        make_directories(fs, to);
-        for (const RelationFileName name : list_files(fs, from, locator.relation)) {
-            fs.rename(join_path(from, to_string(name)), join_path(to, to_string(name)));
-        }
-        fs.remove(from);
-        fs.sync_directory(to);
-    }
-
-    void build(DataDirectory& scratch, const std::vector<Residence>& residences) {
-        copy_stored_files(scratch, residences.front().locator);
-        for (std::size_t index = 0; index < residences.size(); ++index) {
-            const Residence& here = residences[index];
-            const bool is_last = index + 1 == residences.size();
-            RelationReplay replay(scratch, here.locator, request_.block,
-                                  {options_.memory, options_.check_image, options_.warn});
-            read({here.start, is_last ? reach_.last_record + 1 : residences[index + 1].start, true},
-                 [&](std::span<const Record> records) {
-                     replay.apply(records);
-                     if (options_.progress && !records.empty()) {
-                         options_.progress({start_.redo(),
-                                            {records.back().lsn, records.back().end_lsn},
-                                            reach_.end});
-                     }
-                 });
-            if (const std::optional<MissingPage> missing = replay.finish()) {
-                throw missing_page_error(*missing, directory_);
+        } else {
+            for (const RelationFileName name : list_files(built.fs(), from, locator.relation)) {
+                const auto copy = fs.open(join_path(to, to_string(name)), OpenMode::overwrite);
+                copy_contents(*built.fs().open(join_path(from, to_string(name)), OpenMode::read),
+                              *copy);
+                copy->sync();
             }
-            if (!is_last) {
-                move_files(scratch, here.locator, residences[index + 1].locator);
-            }
+            fs.sync_directory(to);
         }
+        return list_files(fs, to, locator.relation);
     }
 
-    void require_result(const DataDirectory& scratch, const NamedFile& chosen) const {
-        ForkFile built(scratch, chosen.locator, Fork::main, Access::read_only);
+    void require_result(const DataDirectory& replayed, const NamedFile& chosen) const {
+        ForkFile built(replayed, chosen.locator, Fork::main, Access::read_only);
         if (request_.block && raw(*request_.block) >= built.block_count()) {
-            throw Error("at {}, {} has no block {} with any content", reach_.end, chosen.text,
+            throw Error("at {}, {} has no block {} with any content", end_, chosen.text,
                         *request_.block);
         }
         if (!built.exists()) {
-            throw Error("at {}, {} has no files", reach_.end, chosen.text);
+            throw Error("at {}, {} has no files", end_, chosen.text);
         }
-        if (scratch.fs().exists(scratch.relation_path(chosen.locator, Fork::init))) {
+        if (replayed.fs().exists(replayed.relation_path(chosen.locator, Fork::init))) {
             throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
         }
     }
 
-    const DataDirectory& directory_;
     const RecoveryOptions& options_;
     const RebuildRequest& request_;
-    WorkerPool pool_;
-    WalSupply supply_;
-    StartingPoint start_;
-    Reach reach_;
-    std::vector<std::pair<Lsn, DatabaseCopy>> copies_;
+    ClusterAsOf cluster_;
+    const DataDirectory& directory_;
+    WorkerPool& pool_;
+    const StartingPoint& start_;
+    Lsn end_{};
     DatabaseDrops drops_;
 };
 
@@ -322,11 +236,11 @@ private:
 
 RebuildSummary rebuild_relation(FileSystem& fs, const RecoveryOptions& options,
                                 const RebuildRequest& request) {
-    const DataDirectory directory(fs, options.data_directory, options.tablespaces);
-    if (const std::optional<std::string> user = describe_directory_user(fs, directory.root())) {
+    if (const std::optional<std::string> user =
+            describe_directory_user(fs, options.data_directory)) {
         throw Error("{}", *user);
     }
-    return Rebuild(directory, options, request).run();
+    return Rebuild(fs, options, request).run();
 }
 
 }  // namespace walkit

@@ -46,7 +46,7 @@ std::span<const Effect> effects_between(std::span<const Effect> effects, const R
 class Engine {
 public:
     Engine(const Log& log, ScanRange range, WorkerPool& pool, PageStore& store,
-           ClusterState& cluster, ReplayObserver& observer)
+           ClusterState& cluster, ReplayObserver& observer, const ReplayScope* scope)
         : log_(log),
           chain_(log, range),
           pool_(pool),
@@ -56,7 +56,7 @@ public:
         const std::size_t size = batches_per_window(pool.size(), cluster.directory().fs().syncs());
         for (Window* window : {&current_, &next_}) {
             for (std::size_t index = 0; index < size; ++index) {
-                window->batches.emplace_back(store.lane_count());
+                window->batches.emplace_back(store.lane_count(), scope);
             }
         }
         end_.log.last_end = range.start;
@@ -76,6 +76,9 @@ public:
             }
             observer_.before_window(*last_);
             apply_window();
+            for (const PlannedBatch& batch : std::span(current_.batches).first(admitted_)) {
+                observer_.after_records(batch.records());
+            }
             end_.log.last_record = last_->lsn;
             end_.log.last_end = last_->end_lsn;
             going_on = observer_.after_window(*last_, record_count);
@@ -84,9 +87,11 @@ public:
     }
 
 private:
+    bool has_ended() const { return end_.refusal || end_.stopped_by_scope; }
+
     /// False if the log turns out to go on.
     bool finish() {
-        if (end_.refusal) {
+        if (has_ended()) {
             return true;
         }
         try {
@@ -102,7 +107,7 @@ private:
     /// Joins the window's batches to the chain, and cuts it short at a record that is refused.
     std::size_t admit_window() {
         std::size_t record_count = 0;
-        for (admitted_ = 0; admitted_ < current_.stretches.size() && !end_.refusal; ++admitted_) {
+        for (admitted_ = 0; admitted_ < current_.stretches.size() && !has_ended(); ++admitted_) {
             PlannedBatch& batch = current_.batches[admitted_];
             try {
                 if (chain_.join(batch.batch())) {
@@ -114,6 +119,7 @@ private:
             }
             inspect_landmarks(batch);
             end_.refusal = batch.refusal();
+            end_.stopped_by_scope = batch.is_last();
             if (!batch.records().empty()) {
                 last_ = &batch.records().back();
                 record_count += batch.records().size();
@@ -135,7 +141,7 @@ private:
 
     void assign_next_window() {
         next_.stretches.clear();
-        while (!end_.refusal && next_.stretches.size() < next_.batches.size()) {
+        while (!has_ended() && next_.stretches.size() < next_.batches.size()) {
             const std::optional<LogStretch> stretch = chain_.next_stretch();
             if (!stretch) {
                 break;
@@ -157,7 +163,7 @@ private:
             const PlannedBatch& batch = current_.batches[index];
             std::size_t counted = 0;
             for (const PlannedBatch::Barrier& barrier : batch.barriers()) {
-                const ClusterEffect& effect = batch.plan().cluster_effects()[barrier.effect];
+                const ClusterEffect& effect = batch.cluster_effects()[barrier.effect];
                 const Cut to{index,
                              static_cast<std::size_t>(effect.record - batch.records().data()),
                              barrier.effect};
@@ -219,7 +225,7 @@ private:
             const PlannedBatch& batch = current_.batches[index];
             const Record* const records = batch.records().data();
             lane.apply(effects_between(
-                batch.plan().lane(number), records + (index == from.batch ? from.record : 0),
+                batch.page_effects(number), records + (index == from.batch ? from.record : 0),
                 records + (index == to.batch ? to.record : batch.records().size())));
         }
         if (ends_window) {
@@ -231,7 +237,7 @@ private:
         for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
             const PlannedBatch& batch = current_.batches[index];
             const std::span<const Record> records = batch.records();
-            std::span<const ClusterEffect> effects = batch.plan().cluster_effects();
+            std::span<const ClusterEffect> effects = batch.cluster_effects();
             effects = index == to.batch ? effects.first(to.cluster_effect)
                                         : effects_between(effects, records.data(),
                                                           records.data() + records.size());
@@ -271,8 +277,8 @@ private:
 }  // namespace
 
 ReplayEnd replay_log(const Log& log, ScanRange range, WorkerPool& pool, PageStore& store,
-                     ClusterState& cluster, ReplayObserver& observer) {
-    return Engine(log, range, pool, store, cluster, observer).run();
+                     ClusterState& cluster, ReplayObserver& observer, const ReplayScope* scope) {
+    return Engine(log, range, pool, store, cluster, observer, scope).run();
 }
 
 }  // namespace walkit

@@ -24,7 +24,9 @@ public:
     virtual void before_window(const Record& last) = 0;
     /// All effects up to the barrier's record have been applied, and no later ones.
     virtual void after_barrier(const Record& record) = 0;
-    /// The same for a window's last record. Returning false ends replay.
+    /// Sees all records of a window, a run at a time, once the window has been applied.
+    virtual void after_records(std::span<const Record> /*records*/) {}
+    /// The same as after_barrier, for a window's last record. Returning false ends replay.
     virtual bool after_window(const Record& last, std::size_t record_count) = 0;
 };
 
@@ -32,10 +34,12 @@ struct ReplayEnd {
     LogEnd log;
     /// Why the next record could not be replayed, if that ended replay. All before it were.
     std::exception_ptr refusal;
+    bool stopped_by_scope = false;
 };
 
 /// If this throws, a window may be half applied, and the store and the state must be abandoned.
 ReplayEnd replay_log(const Log& log, ScanRange range, WorkerPool& pool, PageStore& store,
-                     ClusterState& cluster, ReplayObserver& observer);
+                     ClusterState& cluster, ReplayObserver& observer,
+                     const ReplayScope* scope = nullptr);
 
 }  // namespace walkit

@@ -22,7 +22,10 @@ void Lane::apply(std::span<const PageEffect> effects) {
             } catch (DataError& error) {
                 error.add_context(fmt::format("{}, on {}", record_label(*effects[0].record),
                                               page_of(effects[0])));
-                throw;
+                if (!context_->lose_page || effects[0].ref->block == BlockNumber::invalid) {
+                    throw;
+                }
+                lose_page(page_of(effects[0]), error.what());
             }
         }
     }
@@ -44,8 +47,8 @@ inline PageCache::FrameIndex Lane::apply_next(std::span<const PageEffect> effect
     Frame& frame = guess != PageCache::none ? cache_[guess] : fetch(effect, id, effects);
     frame.recently_used = guess != PageCache::none;
     apply_one(effect, frame);
-    if (context_->check_image && frame.in_use) [[unlikely]] {
-        check_image(effects, frame.page());
+    if (context_->shows_pages && frame.in_use) [[unlikely]] {
+        show_page(effects, frame.page());
     }
     return guess;
 }
@@ -180,6 +183,11 @@ void Lane::extend_visibility_map(const PageEffect& effect, const PageId& id) {
 }
 
 void Lane::note_missing(const PageEffect& effect, Frame& frame) {
+    if (context_->lose_page) {
+        lose_page(frame.id, fmt::format("the record at {} changes it, but it is missing or blank",
+                                        effect.record->lsn));
+        return;
+    }
     const MissingPage missing{frame.id, effect.record->lsn};
     MissingPage& lowest =
         missing_.try_emplace({frame.id.locator, frame.id.fork}, missing).first->second;
@@ -188,6 +196,23 @@ void Lane::note_missing(const PageEffect& effect, Frame& frame) {
     }
     if (!frame.dirty) {
         cache_.discard(frame);
+    }
+}
+
+void Lane::lose_page(const PageId& id, std::string_view cause) {
+    context_->lose_page(id, cause);
+    const PageCache::FrameIndex index = cache_.find(id);
+    Frame& frame = index != PageCache::none ? cache_[index] : cache_.add(id);
+    std::ranges::fill(frame.page().bytes(), lost_page_filler);
+    frame.dirty = true;
+}
+
+void Lane::show_page(std::span<const PageEffect> from_effect, PageView page) const {
+    if (context_->check_image) {
+        check_image(from_effect, page);
+    }
+    if (context_->watch) {
+        context_->watch(number_, from_effect.front(), page);
     }
 }
 

@@ -14,6 +14,18 @@ using ImageCheck =
     std::function<void(const Record&, const BlockRef&, PageView built, PageView logged)>;
 /// Called from several threads.
 using WarningSink = std::function<void(const std::string&)>;
+/// Gets the page after each effect that found one. Called from several threads, a lane on each.
+using PageWatch = std::function<void(std::size_t lane, const PageEffect&, PageView)>;
+/// Gets a page that redo could not bring forward, and why. Called from several threads.
+using LostPageSink = std::function<void(const PageId&, std::string_view cause)>;
+
+/// A lost page is filled with this byte. No reader accepts such a page, and its LSN makes redo pass
+/// over it until an image or an init record replaces it.
+inline constexpr Byte lost_page_filler = 0xFF;
+
+inline bool is_lost_page(PageView page) {
+    return page.lsn() == Lsn::max;
+}
 
 /// What all lanes share. It changes only between spans of effects.
 struct LaneContext {
@@ -23,6 +35,9 @@ struct LaneContext {
     bool hints_logged;
     ImageCheck check_image;
     WarningSink warn;
+    PageWatch watch;
+    LostPageSink lose_page;
+    bool shows_pages = check_image || watch;
 };
 
 /// A change to a free space map. The heap pages of one map page are spread over all lanes, so
@@ -46,8 +61,8 @@ struct MissingPage {
 
 class alignas(64) Lane {
 public:
-    Lane(const LaneContext& context, std::size_t cache_pages)
-        : context_(&context), cache_(*context.files, cache_pages) {}
+    Lane(const LaneContext& context, std::size_t number, std::size_t cache_pages)
+        : context_(&context), number_(number), cache_(*context.files, cache_pages) {}
 
     void apply(std::span<const PageEffect> effects);
     void apply(std::span<const FreeSpaceChange> changes);
@@ -75,9 +90,12 @@ private:
     void extend_visibility_map(const PageEffect& effect, const PageId& id);
     void list_free_space(const PageEffect& effect, std::uint8_t category);
     void note_missing(const PageEffect& effect, Frame& frame);
+    void lose_page(const PageId& id, std::string_view cause);
+    void show_page(std::span<const PageEffect> from_effect, PageView page) const;
     void check_image(std::span<const PageEffect> from_effect, PageView page) const;
 
     const LaneContext* context_;
+    std::size_t number_;
     PageCache cache_;
     std::vector<FreeSpaceChange> free_space_changes_;
     bool has_listed_effects_ = false;

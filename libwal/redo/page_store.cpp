@@ -47,7 +47,9 @@ PageStore::PageStore(const DataDirectory& directory, WorkerPool& pool, PageStore
                directory.control().has_checksums,
                directory.control().hints_logged(),
                std::move(options.check_image),
-               std::move(options.warn)} {
+               std::move(options.warn),
+               std::move(options.watch),
+               std::move(options.lose_page)} {
     constexpr std::size_t least_pages_per_lane = 32;
     const std::size_t pages = std::max(options.cache_bytes / page_size, 16 * least_pages_per_lane);
     const std::size_t map_pages = std::max(pages / 64, least_pages_per_lane);
@@ -56,9 +58,9 @@ PageStore::PageStore(const DataDirectory& directory, WorkerPool& pool, PageStore
                                        std::bit_floor((pages - map_pages) / least_pages_per_lane));
     lanes_.reserve(count + 1);
     for (std::size_t index = 0; index < count; ++index) {
-        lanes_.emplace_back(context_, (pages - map_pages) / count);
+        lanes_.emplace_back(context_, index, (pages - map_pages) / count);
     }
-    lanes_.emplace_back(context_, map_pages);
+    lanes_.emplace_back(context_, count, map_pages);
     collected_.resize(count);
 }
 

@@ -10,6 +10,9 @@ struct PageStoreOptions {
     std::uint64_t cache_bytes = 0;
     ImageCheck check_image;  ///< Optional.
     WarningSink warn;
+    PageWatch watch;  ///< Optional.
+    /// If set, a page that is damaged or missing is given up, and replay goes on.
+    LostPageSink lose_page;
 };
 
 class PageStore final : public RelationStorage {

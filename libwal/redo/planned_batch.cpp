@@ -38,17 +38,41 @@ void PlannedBatch::make_plan() {
     landmarks_.clear();
     newest_xid_ = Xid::invalid;
     refusal_ = nullptr;
-    if (records_.empty()) {
-        return;
+    is_last_ = false;
+    if (!records_.empty()) {
+        plan_records();
     }
+    for (std::size_t lane = 0; lane < kept_.size(); ++lane) {
+        kept_[lane].clear();
+        for (PageEffect effect : plan_.lane(lane)) {
+            if (scope_->keeps(effect)) {
+                kept_[lane].push_back(effect);
+            }
+        }
+    }
+}
+
+void PlannedBatch::plan_records() {
+    using enum ReplayScope::Choice;
     const RecordTypeIndex& types = RecordTypeIndex::of(records_.front().version);
     std::size_t effects_seen = 0;
     for (const Record& record : batch_.records()) {
+        ReplayScope::Choice choice = replay;
         try {
-            plan_record(types, record, plan_);
+            choice = scope_ != nullptr ? scope_->choose(record) : replay;
+            if (choice == replay || choice == stop_after) {
+                plan_record(types, record, plan_);
+            }
         } catch (...) {
             refuse_from(record, std::current_exception());
             return;
+        }
+        if (choice >= stop_before) [[unlikely]] {
+            is_last_ = true;
+            records_ = {records_.data(), &record + (choice == stop_before ? 0 : 1)};
+            if (choice == stop_before) {
+                return;
+            }
         }
         if (precedes(newest_xid_, record.xid)) {
             newest_xid_ = record.xid;
@@ -61,12 +85,16 @@ void PlannedBatch::make_plan() {
                 barriers_.push_back({effects_seen, newest_xid_});
             }
         }
+        if (is_last_) {
+            return;
+        }
     }
 }
 
 void PlannedBatch::refuse_from(const Record& record, std::exception_ptr reason) {
     records_ = {records_.data(), &record};
     refusal_ = std::move(reason);
+    is_last_ = false;
     std::erase_if(barriers_, [&](const Barrier& barrier) {
         return plan_.cluster_effects()[barrier.effect].record >= &record;
     });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libwal/log/record_batch.h"
+#include "libwal/redo/replay_scope.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
@@ -23,7 +24,9 @@ public:
         Xid newest_xid;      ///< Of the batch's records up to this one.
     };
 
-    explicit PlannedBatch(std::size_t lanes) : plan_(lanes) {}
+    /// Without a scope, all of every record is planned.
+    PlannedBatch(std::size_t lanes, const ReplayScope* scope)
+        : scope_(scope), plan_(lanes), kept_(scope != nullptr ? lanes : 0) {}
 
     RecordBatch& batch() { return batch_; }
     /// Plans the batch's records up to the first that cannot be; never throws.
@@ -33,20 +36,30 @@ public:
 
     /// The records that can be replayed. The plan may hold effects of later ones.
     std::span<const Record> records() const { return records_; }
-    const Plan& plan() const { return plan_; }
+    std::span<const PageEffect> page_effects(std::size_t lane) const {
+        return scope_ != nullptr ? std::span(kept_[lane]) : plan_.lane(lane);
+    }
+    std::span<const ClusterEffect> cluster_effects() const { return plan_.cluster_effects(); }
     std::span<const Barrier> barriers() const { return barriers_; }
     std::span<const Record* const> landmarks() const { return landmarks_; }
     Xid newest_xid() const { return newest_xid_; }
     std::exception_ptr refusal() const { return refusal_; }
+    /// Whether the scope ends replay after these records.
+    bool is_last() const { return is_last_; }
 
 private:
+    void plan_records();
+
+    const ReplayScope* scope_;
     RecordBatch batch_;
     Plan plan_;
+    std::vector<std::vector<PageEffect>> kept_;
     std::span<const Record> records_;
     std::vector<Barrier> barriers_;
     std::vector<const Record*> landmarks_;
     Xid newest_xid_{};
     std::exception_ptr refusal_;
+    bool is_last_ = false;
 };
 
 }  // namespace walkit

@@ -3,6 +3,7 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/target_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/walreplay/report.h"
 
@@ -13,12 +14,12 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"pgdata", 'D', "DIR", "the data directory to bring forward"},
     {"path", 'p', "WAL", "folder, archive or tar file of WAL (default: DIR/pg_wal)"},
     restore_command_option,
-    {"target-lsn", 0, "LSN", "stop after the first record that starts at or past LSN"},
-    {"target-time", 0, "TIME", "stop before the first transaction that ends after TIME"},
-    {"target-xid", 0, "XID", "stop after this transaction ends"},
-    {"target-name", 0, "NAME", "stop at this restore point"},
-    {"exclusive", 0, "", "stop just before the target instead"},
-    {"target-timeline", 0, "TIMELINE", "a number, current or latest (default: latest)"},
+    target_lsn_option,
+    target_time_option,
+    target_xid_option,
+    target_name_option,
+    exclusive_option,
+    target_timeline_option,
     {"promote", 0, "", "then end recovery, on a new timeline"},
     {"relation", 'R', "NAME", "rebuild only this relation, and leave DIR untouched"},
     {"block", 'B', "N", "with --relation, rebuild only this block"},
@@ -33,43 +34,6 @@ constexpr auto walreplay_options = std::to_array<Option>({
     no_sync_option,
 });
 
-RecoveryTarget target_from(const CommandLine& line) {
-    using Kind = RecoveryTarget::Kind;
-    line.require_at_most_one({"target-lsn", "target-time", "target-xid", "target-name"});
-    // The server stops at a restore point either way, so the option would do nothing.
-    line.require_at_most_one({"target-name", "exclusive"});
-    RecoveryTarget target{.inclusive = !line.has("exclusive")};
-    if (const auto lsn = line.lsn("target-lsn")) {
-        target.kind = Kind::lsn;
-        target.lsn = *lsn;
-    } else if (const auto time = line.time("target-time")) {
-        target.kind = Kind::time;
-        target.time = *time;
-    } else if (const auto xid = line.number("target-xid", raw(Xid::first_normal), UINT64_MAX)) {
-        target.kind = Kind::xid;
-        target.xid = xid_of(FullXid{*xid});  // pg_current_xact_id() includes the epoch.
-    } else if (const auto name = line.value("target-name")) {
-        target.kind = Kind::name;
-        target.name = *name;
-    } else if (!target.inclusive) {
-        throw UsageError("--exclusive needs --target-lsn, --target-time or --target-xid");
-    }
-    return target;
-}
-
-TimelineChoice timeline_from(const CommandLine& line) {
-    const std::string choice = line.value("target-timeline").value_or("latest");
-    if (choice == "latest" || choice == "current") {
-        return {choice == "latest" ? TimelineChoice::Kind::latest : TimelineChoice::Kind::current};
-    }
-    if (choice.find_first_not_of("0123456789") != std::string::npos) {
-        throw UsageError("--target-timeline takes a decimal number, current or latest, not \"{}\"",
-                         choice);
-    }
-    return {TimelineChoice::Kind::numbered,
-            static_cast<TimelineId>(line.number("target-timeline", 1, UINT32_MAX).value_or(0))};
-}
-
 RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
     if (!line.operands().empty()) {
         throw UsageError("unexpected argument \"{}\"", line.operands().front());
@@ -79,15 +43,12 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
     options.data_directory = line.required("pgdata");
     options.wal = read_wal_location(line);
     options.tablespaces = TablespaceMappings::parse(fs, line.values("tablespace-mapping"));
-    options.target = target_from(line);
-    options.timeline = timeline_from(line);
+    options.target = read_target(line);
+    options.timeline = read_timeline_choice(line);
     options.promote = line.has("promote");
     options.dry_run = line.has("dry-run");
     options.jobs = line.jobs();
-    options.memory = line.size("memory").value_or(options.memory);
-    if (options.memory < RecoveryOptions::least_memory) {
-        throw UsageError("--memory must be at least 16MB, and needs its unit");
-    }
+    options.memory = read_memory(line, options.memory);
     return options;
 }
 
