@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "heapfile/base/interrupt.h"
 #include "libwal/load/encode/chunk_parser.h"
+#include "libwal/load/interruption.h"
 #include "libwal/load/turns.h"
 
 namespace walkit {
@@ -216,12 +216,6 @@ private:
 };
 
 }  // namespace
-
-void stop_if_interrupted() {
-    if (interrupted()) {
-        throw Error("interrupted; nothing was loaded, so run the same command again");
-    }
-}
 
 void run_copy_command(CopyCommand command, const InputRules& rules, TableWriter& writer,
                       WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,

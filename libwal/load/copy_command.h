@@ -16,9 +16,6 @@ struct CopyCommand {
     bool freeze = false;
 };
 
-/// Throws Error after Ctrl-C.
-void stop_if_interrupted();
-
 /// Each thread takes a chunk of the input from reading to writing, in buffers of its own.
 /// Adds to the summary. Throws DataError for the first bad row.
 void run_copy_command(CopyCommand command, const InputRules& rules, TableWriter& writer,

@@ -59,11 +59,11 @@ std::optional<TimeZone> requested_zone(const LoadOptions& options) {
     return zone;
 }
 
-std::vector<TargetTable> find_target_tables(const DataDirectory& directory,
+std::vector<TargetTable> find_target_tables(const DataDirectory& directory, const Catalog* catalog,
                                             const LoadOptions& options,
                                             ToastCompression compression) {
     const bool names_tables = options.pgbench_scale || !options.table.empty();
-    if (!has_catalogs(directory)) {
+    if (catalog == nullptr) {
         if (names_tables || !options.database.empty() || options.columns.empty()) {
             throw UsageError(
                 R"("{}" is a scratch cluster, which has no catalogs: describe its rows with --columns 'a int, b text' alone)",
@@ -74,15 +74,14 @@ std::vector<TargetTable> find_target_tables(const DataDirectory& directory,
     if (!names_tables) {
         throw UsageError("--table is required");
     }
-    const Catalog catalog(directory, OnDamage::fail);
     if (!options.pgbench_scale) {
-        return {look_up_table(directory, catalog,
+        return {look_up_table(directory, *catalog,
                               {options.database, options.table, options.columns, compression})};
     }
     std::vector<TargetTable> tables;
     tables.reserve(pgbench_tables.size());
     for (const PgbenchTable& table : pgbench_tables) {
-        tables.push_back(look_up_table(directory, catalog,
+        tables.push_back(look_up_table(directory, *catalog,
                                        {options.database, table.name, table.columns, compression}));
     }
     return tables;
@@ -119,8 +118,10 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
             wal_level_name(level));
     }
     const ConfiguredSettings settings = read_configured_settings(directory);
+    const auto catalog =
+        has_catalogs(directory) ? std::make_unique<Catalog>(directory, OnDamage::fail) : nullptr;
     const std::vector<TargetTable> tables =
-        find_target_tables(directory, options, settings.toast_compression);
+        find_target_tables(directory, catalog.get(), options, settings.toast_compression);
     const bool freezes =
         options.pgbench_scale || std::ranges::any_of(options.inputs, &LoadInput::freeze);
     for (const TargetTable& table : tables) {
@@ -131,11 +132,11 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
 
     LoadSummary summary;
     WorkerPool pool(std::clamp<std::size_t>(options.jobs, 1, max_load_jobs));
-    LoadTransaction transaction(directory, settings.archiving);
+    LoadTransaction transaction(directory, catalog.get(), settings.archiving, options.logging);
     for (std::size_t index = 0; index < tables.size(); ++index) {
         rules.version = directory.version();
         rules.encoding = tables[index].encoding;
-        TableWriter& writer = transaction.open_table(tables[index], options.logging, freezes);
+        TableWriter writer(transaction, tables[index], freezes);
         const auto copy = [&](InputSource source, bool freeze) {
             run_copy_command({std::move(source), format, freeze}, rules, writer, pool,
                              options.progress, summary);
@@ -149,9 +150,10 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
                 open_input(fs, input.path, input_encoding.value_or(rules.encoding), rules.encoding),
                 input.freeze);
         }
+        writer.finish(summary);
         summary.tables.push_back(tables[index].name);
     }
-    transaction.commit(summary);
+    transaction.commit(pool, summary);
     return summary;
 }
 

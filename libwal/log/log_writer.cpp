@@ -49,9 +49,6 @@ LogWriter::~LogWriter() {
 }
 
 void LogWriter::remove_temporary_files() {
-    for (const std::string& path : unreachable_segments_) {
-        fs_->remove(path);
-    }
     for (const DirectoryEntry& entry : fs_->list(options_.directory)) {
         if (entry.name.starts_with(temporary_segment_prefix)) {
             fs_->remove(join_path(options_.directory, entry.name));
@@ -178,14 +175,6 @@ void LogWriter::prepare_sync() {
         fill_with_zeros(*file, file->size(), format().segment_size);
         file->sync();
     }
-    for (SegmentNumber number = first_temporary_ + 1; number <= last; ++number) {
-        // Renaming over a recycled segment would make ext4 start writing at once, sync or not.
-        fs_->remove(unreachable_segments_.emplace_back(final_path(number)));
-        fs_->rename(current_path(number), final_path(number));
-    }
-    if (!unreachable_segments_.empty()) {
-        fs_->sync_directory(options_.directory);
-    }
     prepared_end_ = end_;
 }
 
@@ -196,10 +185,13 @@ void LogWriter::sync() {
     prepare_sync();
     const SegmentNumber first = format().segment_of(synced_end_);
     const SegmentNumber last = format().segment_of(end_ - 1);
-    if (first_temporary_ <= last) {
+    // In order, and each durably: a valid segment after a missing one would count as damage.
+    for (; first_temporary_ <= last; ++first_temporary_) {
+        if (first_temporary_ > first) {
+            // Renaming over a recycled segment would make ext4 start writing at once, sync or not.
+            fs_->remove(final_path(first_temporary_));
+        }
         fs_->rename(current_path(first_temporary_), final_path(first_temporary_));
-        unreachable_segments_.clear();
-        first_temporary_ = last + 1;
         fs_->sync_directory(options_.directory);
     }
     synced_end_ = end_;

@@ -52,8 +52,8 @@ public:
     /// Does the part of sync that takes time and space, and leaves the log's end where it was.
     /// Nothing may be placed between this and sync.
     void prepare_sync();
-    /// Makes all that was placed, which must have been written by now, durable and visible. The
-    /// first time, one rename does that: a crash leaves all of it in the log or none.
+    /// Makes all that was placed, which must have been written by now, durable and visible, one
+    /// segment after the other. After a crash the log ends somewhere in it, with nothing beyond.
     void sync();
 
 private:
@@ -71,8 +71,6 @@ private:
     /// Segments from this one on are still temporary files.
     SegmentNumber first_temporary_;
     Lsn prepared_end_{};
-    /// Under their final names already, but no reader can get to them yet.
-    std::vector<std::string> unreachable_segments_;
 };
 
 }  // namespace walkit

@@ -8,8 +8,8 @@ import pytest
 
 from harness import (Server, assert_same_logged_files, configure, copy_tree,
                      give_to_server, make_directory, recover)
-from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, load, prepare,
-                             wide_text, write_input)
+from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query,
+                             ignores_map_references, load, prepare, wide_text, write_input)
 
 COLUMNS = "id int, v text"
 # Each table, with the options that it is loaded with.
@@ -53,10 +53,10 @@ def test_the_server_its_recovery_a_standby_and_walreplay_all_get_the_rows(
     replayed = copy_tree(base, scratch / "replayed")
     tools.walreplay("-D", replayed, "-p", data / "pg_wal", "-N")
     assert_same_logged_files(data, replayed, checksums=False)  # Even the free space map.
-    # What is written for 18 suits both ways of clearing map bits; only an LSN tells them apart.
+    # What is written suits both ways of clearing map bits; only an LSN tells them apart.
     recovered = copy_tree(base, scratch / "recovered")
     recover(release, recovered, data / "pg_wal", {"recovery_target_lsn": end})
-    if (release.major, release.minor) == (18, 4):
+    if ignores_map_references(release):
         tools.pagediff(data, recovered)
     else:
         assert_same_logged_files(data, recovered, checksums=checksums)
@@ -94,6 +94,25 @@ def assert_born_frozen(server, table):
     report = server.client("psql", "-Xc", f"VACUUM (VERBOSE, PROCESS_TOAST false) {table}").stderr
     scanned = re.search(r"remain, (\d+) scanned|row versions in (\d+) out of", report)
     assert int(scanned[1] or scanned[2]) <= 1, report
+
+
+@pytest.mark.since(17)
+def test_an_incremental_backup_gets_the_cleared_map_bits(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data", settings={"summarize_wal": "on"})
+    full, changes, restored = (scratch / name for name in ("full", "changes", "restored"))
+    with Server(release, data) as server:
+        server.sql(f"""{EXTENSIONS} CREATE TABLE t (a int); CREATE TABLE f (a int);
+                       INSERT INTO t VALUES (1); VACUUM FREEZE""")
+        server.client("pg_basebackup", "-D", full, "-c", "fast", "-N")
+    load(tools, data, "t", "-", input="2\n3\n")
+    load(tools, data, "f", "--freeze", "-", input="4\n")
+    with Server(release, data) as server:
+        server.client("pg_basebackup", "-D", changes, "-c", "fast", "-N", "-i",
+                      full / "backup_manifest")
+    release.run("pg_combinebackup", "-N", "-o", restored, full, changes)
+    with Server(release, restored) as server:
+        assert server.sql("""SELECT all_visible FROM pg_visibility_map('t'); TABLE t; TABLE f;
+                             SELECT * FROM pg_check_visible('pg_class')""") == "f\n1\n2\n3\n4"
 
 
 def test_pgbench_runs_on_generated_rows(release, clusters, tools, scratch):

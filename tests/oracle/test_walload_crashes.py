@@ -79,12 +79,14 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
         if as_before and none in outcomes:
             assert not attempt.succeeded, context
             continue
+        # No valid segment may lie past the end of the log.
+        tools.waldump("-p", data / "pg_wal", "--verify")
         with Server(release, data) as server:
             found = server.sql(digest_query("t"))
             assert found in ([everything] if attempt.succeeded else [none, everything]), context
             assert_sound(server, "t")
             # A reused transaction id or a stray page would bring rows to light here.
-            assert server.sql(f"CREATE TABLE u (); {digest_query('t')}") == found, context
+            assert server.sql(f"CREATE TABLE u (); VACUUM t; {digest_query('t')}") == found, context
         outcomes.add(found)
     assert outcomes == {none, everything}
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from harness import Server, assert_same_logged_files, copy_tree, give_to_server
-from walload_support import copy_text, load, records, tuples, write_input
+from walload_support import copy_text, ignores_map_references, load, records, tuples, write_input
 
 WIDE = "a int, b char(1500)"
 MIXED = "a smallint, b text, c bigint, d varchar(40), e char(3), f int"
@@ -43,7 +43,6 @@ def make_cases(release):
 
 
 def without_map_references(found):
-    """18.4 does not name the map page whose bits a record clears; 18.6 and walload do."""
     return [(manager, text.split(", blkref")[0]) if "flags: 0x01" in text or "flags: 0x03" in text
             else (manager, lengths, text) for manager, lengths, text in found]
 
@@ -79,7 +78,7 @@ def test_scratch_loads_log_what_copy_logs_and_replay_to_the_same_files(
         ours = records(release, loaded, control["Latest checkpoint location"], heap)
         theirs = [record for record in records(release, data, server_start, server_files[name])
                   if record[0] == "Heap2"]
-        if (release.major, release.minor) == (18, 4):
+        if ignores_map_references(release):
             ours, theirs = without_map_references(ours), without_map_references(theirs)
         assert ours == theirs, name
         assert tuples(heap) == tuples(server_files[name]), name
@@ -106,8 +105,9 @@ def test_appending_to_an_all_visible_page_logs_what_copy_logs(release, clusters,
 
     def inserts(path):
         found = [record for record in records(release, data, start, path) if record[0] == "Heap2"]
-        old_18 = (release.major, release.minor) == (18, 4)
-        return [record[2].split(", blkref")[0] for record in found] if old_18 else found
+        if ignores_map_references(release):
+            return [record[2].split(", blkref")[0] for record in found]
+        return found
 
     assert "0x09" in str(inserts(ours)[0])  # ALL_VISIBLE_CLEARED and CONTAINS_NEW_TUPLE.
     assert inserts(ours) == inserts(theirs)

@@ -13,6 +13,11 @@ PAGE_SIZE = 8192
 EXTENSIONS = "CREATE EXTENSION amcheck; CREATE EXTENSION pg_visibility;"
 
 
+def ignores_map_references(release: Release) -> bool:
+    """From 17 walload names the map page whose bits a record clears, as the newest minors do."""
+    return (release.major, release.minor) in ((17, 10), (18, 4))
+
+
 def escaped(value: object) -> str:
     """A value in COPY's text format."""
     if value is None:

@@ -63,7 +63,8 @@ RowEncoder::RowEncoder(const TargetTable& table, std::span<const std::size_t> fi
       frozen_(frozen),
       attributes_(attributes_of(table)),
       values_(attributes_.size()),
-      shrinker_(attributes_, table.toast ? table.toast->oid : Oid::invalid, table.toast_target) {
+      shrinker_(attributes_, table.toast ? table.toast->heap->row.oid : Oid::invalid,
+                table.toast_target) {
     for (const std::size_t column : field_columns) {
         readers_.push_back({column, ValueParser(table.columns[column].type, rules)});
     }

@@ -1,6 +1,7 @@
 #include "libwal/load/index/toast_index.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "heapfile/base/error.h"
 #include "heapfile/page/items.h"
@@ -12,7 +13,7 @@ namespace {
 /// The first version whose keys are made unique by the heap address.
 constexpr std::uint32_t current_btree_version = 4;
 /// Far above what 2^32 pages can reach, and low enough for one record to hold the right edge.
-constexpr std::uint32_t max_btree_level = 16;
+constexpr std::uint32_t max_btree_level = 12;
 constexpr std::size_t toast_entry_size = IndexTuple::header_size + sizeof(ToastKey);
 
 /// On a leaf, `address` is the row's. A pivot has its child there, and the number of key columns.
@@ -44,7 +45,8 @@ ToastIndexWriter::ToastIndexWriter(StagedFork& fork, LogWriter* log, Xid xid)
       log_(log),
       xid_(xid),
       next_block_(BlockNumber{fork.old_block_count()}),
-      metapage_{fork.read_old(btree_no_page), btree_no_page} {
+      metapage_{fork.read_old(btree_no_page), btree_no_page},
+      first_unpublished_(next_block_) {
     try {
         read_right_edge();
     } catch (const DataError& error) {
@@ -103,6 +105,9 @@ void ToastIndexWriter::add(ToastKey key, ItemPointer row) {
         // Room for a high key stays free.
         if (page.free_space() >= item.size() + line_pointer_size + toast_entry_size) {
             append_item(page, item);
+            if (level > 0) {
+                publish();
+            }
             return;
         }
         if (level + 1 == right_edge_.size()) {
@@ -157,21 +162,13 @@ ByteVector ToastIndexWriter::split(std::uint32_t level, Bytes item) {
     for (const Bytes kept_item : std::span(items).first(kept)) {
         append_item(left.buffer.page(), kept_item);
     }
-    retire(left);
+    left_halves_.push_back(left);
 
     set_downlink(pivot, right.block);
     return pivot;
 }
 
-void ToastIndexWriter::retire(NumberedPage& page) {
-    if (raw(page.block) < fork_.old_block_count()) {
-        changed_old_pages_.push_back(page);
-    } else {
-        log_and_write({&page, 1});
-    }
-}
-
-void ToastIndexWriter::finish() {
+void ToastIndexWriter::publish() {
     if (right_edge_.empty()) {
         return;
     }
@@ -180,11 +177,19 @@ void ToastIndexWriter::finish() {
     meta.root = meta.fast_root = right_edge_.back().block;
     meta.level = meta.fast_level = static_cast<std::uint32_t>(right_edge_.size() - 1);
     set_metapage_data(metapage_.buffer.page(), meta);
-    for (NumberedPage& page : right_edge_) {
-        retire(page);
+    // New pages go first: a reader on a standby must find no link to a page that is not there.
+    std::vector<NumberedPage> pages;
+    for (const bool is_new : {true, false}) {
+        const auto has_turn = [&](const NumberedPage& page) {
+            return (page.block >= first_unpublished_) == is_new;
+        };
+        std::ranges::copy_if(left_halves_, std::back_inserter(pages), has_turn);
+        std::ranges::copy_if(right_edge_, std::back_inserter(pages), has_turn);
     }
-    retire(metapage_);
-    log_and_write(changed_old_pages_);
+    pages.push_back(metapage_);
+    left_halves_.clear();
+    first_unpublished_ = next_block_;
+    log_and_write(pages);
 }
 
 void ToastIndexWriter::log_and_write(std::span<NumberedPage> pages) {

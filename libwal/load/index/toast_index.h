@@ -11,8 +11,8 @@
 
 namespace walkit {
 
-/// Pages are logged as images. Those that were there before the load go last, in one record, so
-/// that the tree is whole wherever a recovery stops.
+/// After each split, the pages that have changed are logged as images in one record, so that the
+/// tree is whole wherever a recovery stops.
 class ToastIndexWriter {
 public:
     /// `log` is null if the pages are not logged. Throws Error if the index cannot be extended.
@@ -22,7 +22,7 @@ public:
     Oid highest_old_value() const { return highest_old_value_; }
 
     void add(ToastKey key, ItemPointer row);
-    void finish();
+    void finish() { publish(); }
 
 private:
     struct NumberedPage {
@@ -34,7 +34,7 @@ private:
     NumberedPage new_page(std::uint32_t level);
     /// Starts the next page of a level with `item`, and returns the pivot for the level above.
     ByteVector split(std::uint32_t level, Bytes item);
-    void retire(NumberedPage& page);
+    void publish();
     void log_and_write(std::span<NumberedPage> pages);
 
     StagedFork& fork_;
@@ -43,8 +43,9 @@ private:
     BlockNumber next_block_;
     Oid highest_old_value_{};
     NumberedPage metapage_;
-    std::deque<NumberedPage> right_edge_;  ///< From the leaf up.
-    std::vector<NumberedPage> changed_old_pages_;
+    std::deque<NumberedPage> right_edge_;    ///< From the leaf up.
+    std::vector<NumberedPage> left_halves_;  ///< Of the splits since the last record.
+    BlockNumber first_unpublished_;
 };
 
 }  // namespace walkit

@@ -171,6 +171,8 @@ void read_storage_options(const Catalog& catalog, const Relation& relation, Targ
         if (row.get<Oid>("oid") != relation.row.oid) {
             return;
         }
+        table.recorded_pages = row.get<std::uint32_t>("relpages");
+        table.recorded_rows = row.get<float>("reltuples");
         for (const std::string& option : row.get_text_array("reloptions")) {
             read_storage_option(option, "fillfactor", 10, 100, table.fillfactor);
             read_storage_option(option, "toast_tuple_target", 128, max_heap_tuple_size,
@@ -188,7 +190,7 @@ ToastTable find_toast_table(const Catalog& catalog, const Relation& relation) {
             "its TOAST table is missing or has not exactly one index; drop what a failed REINDEX "
             "CONCURRENTLY left");
     }
-    return {relation.row.toast_table, *heap->locator, *indexes[0]->locator};
+    return {heap, indexes[0]};
 }
 
 TextEncoding encoding_of(const Catalog& catalog, Oid database) {
@@ -210,7 +212,7 @@ TargetTable look_up_table(const DataDirectory& directory, const Catalog& catalog
     const Relation& relation = find_requested_table(directory, catalog, request);
     TargetTable table{
         .name = to_string(QualifiedName{"", relation.name.schema, relation.name.relation}),
-        .oid = relation.row.oid,
+        .relation = &relation,
         .is_unlogged = relation.row.persistence == Persistence::unlogged};
     try {
         require_no_obstacle(directory, catalog, relation);

@@ -1,6 +1,7 @@
 // What the loader must know of the table that it fills.
 #pragma once
 
+#include "heapfile/catalog/catalog.h"
 #include "heapfile/heap/toast.h"
 #include "heapfile/types/text_encoding.h"
 
@@ -14,14 +15,13 @@ struct TargetColumn {
 };
 
 struct ToastTable {
-    Oid oid{};
-    Locator heap;
-    Locator index;
+    const Relation* heap = nullptr;
+    const Relation* index = nullptr;
 };
 
 struct TargetTable {
-    std::string name;  ///< As SQL would name it.
-    Oid oid{};         ///< Invalid in a scratch cluster.
+    std::string name;                    ///< As SQL would name it.
+    const Relation* relation = nullptr;  ///< Null in a scratch cluster.
     Locator locator;
     /// All of them. Those that the input lacks, such as dropped ones, become NULL.
     std::vector<TargetColumn> columns;
@@ -32,6 +32,9 @@ struct TargetTable {
     std::size_t fillfactor = 100;
     std::size_t toast_target = toast_threshold;
     std::optional<ToastTable> toast;
+    /// What pg_class says; the rows are negative if never counted.
+    std::uint32_t recorded_pages = 0;
+    double recorded_rows = -1;
     bool is_unlogged = false;
     TextEncoding encoding = utf8_encoding;  ///< The database's.
 };

@@ -22,13 +22,14 @@ void HeapWriter::HeldMap::release() {
     block.reset();
 }
 
-HeapWriter::HeapWriter(const DataDirectory& directory, const Locator& locator,
-                       const WritingRules& rules, std::size_t fillfactor)
-    : visibility_map_{.fork{directory, locator, Fork::visibility}},
-      free_space_map_{.fork{directory, locator, Fork::free_space}},
+HeapWriter::HeapWriter(Staging& staging, const Locator& locator, const WritingRules& rules,
+                       std::size_t fillfactor)
+    : visibility_map_{.fork = staging.fork(locator, Fork::visibility)},
+      free_space_map_{.fork = staging.fork(locator, Fork::free_space)},
       rules_(rules),
-      heap_(directory, locator, Fork::main),
-      planner_(start_planner(fillfactor)) {}
+      heap_(staging.fork(locator, Fork::main)),
+      planner_(start_planner(fillfactor)),
+      block_count_(heap_.old_block_count()) {}
 
 PagePlanner HeapWriter::start_planner(std::size_t fillfactor) {
     // Without a log, cutting the new pages off must be enough to undo the load. Frozen chunks
@@ -59,8 +60,10 @@ void HeapWriter::enter_in_maps(const PageBatch& run, const NewBatch& records) {
                 map.init();
             }
             if (built.map_bits == 0) {
-                clear_visibility_bits(map, block, visibility_bit::both);
+                added_frozen_pages_ -=
+                    clear_visibility_bits(map, block, visibility_bit::both) ? 1 : 0;
             } else {
+                ++added_frozen_pages_;
                 set_visibility_bits(map, block, *built.map_bits);
             }
             if (built.map_record) {
@@ -77,6 +80,7 @@ void HeapWriter::enter_in_maps(const PageBatch& run, const NewBatch& records) {
             set_free_space_slot(map, place.slot, built.last_free_space);
         }
         block = block + 1;
+        block_count_ = raw(block);
     }
 }
 

@@ -15,7 +15,7 @@ struct PageBatch {
 /// runs in order; the others may work on several at once.
 class HeapWriter {
 public:
-    HeapWriter(const DataDirectory& directory, const Locator& locator, const WritingRules& rules,
+    HeapWriter(Staging& staging, const Locator& locator, const WritingRules& rules,
                std::size_t fillfactor);
 
     PagePlanner& planner() { return planner_; }
@@ -29,15 +29,15 @@ public:
     bool is_logged() const { return rules_.logging != RowLogging::none; }
     std::uint64_t map_updates() const { return map_updates_; }
     StagedFork& main_fork() { return heap_; }
-    std::array<StagedFork*, 3> forks() {
-        return {&heap_, &visibility_map_.fork, &free_space_map_.fork};
-    }
+    std::uint32_t block_count() const { return block_count_; }
+    /// How many more pages the visibility map has as all-frozen.
+    std::int64_t added_frozen_pages() const { return added_frozen_pages_; }
 
 private:
     /// A map of which only the page at hand is in memory. Pages come in rising order.
     struct HeldMap {
         PageBuffer buffer;
-        StagedFork fork;
+        StagedFork& fork;
         std::optional<BlockNumber> block;
 
         Page page(BlockNumber wanted);
@@ -49,8 +49,10 @@ private:
     HeldMap visibility_map_;
     HeldMap free_space_map_;
     WritingRules rules_;
-    StagedFork heap_;
+    StagedFork& heap_;
     PagePlanner planner_;
+    std::uint32_t block_count_;
+    std::int64_t added_frozen_pages_ = 0;
     std::uint64_t map_updates_ = 0;
 };
 

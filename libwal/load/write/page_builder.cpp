@@ -149,10 +149,11 @@ void PageBuilder::log_insertion(Rows rows, std::uint8_t flags, bool was_empty) {
             .encode(main_data_);
     }
 
-    // The newest minors of 18 name the map page whose bits they clear; older ones ignore that.
+    // An incremental backup takes only the map pages that records name. The newest minors name
+    // the one whose bits they clear, and older ones ignore that.
     std::unique_ptr<PageBuffer> map;
     bool names_map =
-        (flags & insert_flag::all_visible_cleared) != 0 && rules_.version >= PgVersion::v18;
+        (flags & insert_flag::all_visible_cleared) != 0 && rules_.version >= PgVersion::v17;
     if (names_map) {
         blocks[1] = map_reference(1);
         if (!built_.map_bits) {  // The bits are older than the load, and so is the page.

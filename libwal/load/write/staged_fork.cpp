@@ -8,7 +8,7 @@ namespace walkit {
 namespace {
 
 std::string temporary_twin(const std::string& path) {
-    return join_path(parent_path(path), fmt::format("t0_{}", base_name(path)));
+    return join_path(parent_path(path), fmt::format("{}{}", staged_file_prefix, base_name(path)));
 }
 
 }  // namespace
@@ -21,17 +21,7 @@ StagedFork::StagedFork(const DataDirectory& directory, const Locator& locator, F
       old_block_count_(target_.block_count()),
       staged_origin_(old_block_count_ / blocks_per_segment * blocks_per_segment),
       staged_(directory.fs(), temporary_twin(target_.path()), false, Access::read_write) {
-    if (fork == Fork::main && !target_.exists()) {
-        throw DataError(R"(the file "{}" is missing)", target_.path());
-    }
-    // What a killed load left. It may have installed the first of its files.
-    const std::string first(base_name(staged_.path()));
-    const std::string folder = parent_path(staged_.path());
-    for (const DirectoryEntry& entry : directory.fs().list(folder)) {
-        if (entry.name == first || entry.name.starts_with(first + '.')) {
-            directory.fs().remove(join_path(folder, entry.name));
-        }
-    }
+    target_.close();
 }
 
 StagedFork::~StagedFork() {
@@ -50,6 +40,7 @@ PageBuffer StagedFork::read_old(BlockNumber block) {
     PageBuffer buffer;
     if (raw(block) < old_block_count_) {
         target_.read(block, buffer.page());
+        target_.close();
     }
     if (const auto fault =
             find_page_fault(buffer.page(), block, directory_.control().has_checksums)) {
@@ -78,6 +69,12 @@ void StagedFork::write(BlockNumber first, MutableBytes pages) {
         }
     }
     staged_.write_pages(BlockNumber{raw(first) - staged_origin_}, pages);
+    staged_.close();
+}
+
+void StagedFork::sync() {
+    staged_.sync_contents();
+    staged_.close();
 }
 
 void StagedFork::copy_into_first_file(std::uint32_t end) {
@@ -103,15 +100,66 @@ void StagedFork::install() {
         copy_into_first_file(staged_origin_ + static_cast<std::uint32_t>(std::min<std::uint64_t>(
                                                   staged_blocks, blocks_per_segment)));
     }
-    target_.sync();
+    if (!replaced_.empty() || (joins_old_file && staged_blocks > 0)) {
+        target_.sync_contents();
+    }
+    target_.close();
+    staged_.close();
     for (std::uint32_t segment = joins_old_file ? 1 : 0;
          std::uint64_t{segment} * blocks_per_segment < staged_blocks; ++segment) {
         const std::string path = directory_.relation_path(
             locator_, fork_, staged_origin_ / blocks_per_segment + segment);
+        if (segment > 0) {
+            fs.sync_directory(parent_path(path));
+        }
         // A rename that replaces a file, even an empty one, makes ext4 start writing at once.
         fs.remove(path);
         fs.rename(staged_path(segment), path);
-        fs.sync_directory(parent_path(path));
+    }
+}
+
+StagedFork& Staging::new_fork(const Locator& locator, Fork which) {
+    const std::scoped_lock lock(mutex_);
+    FileSystem& fs = directory_.fs();
+    if (const auto [folder, is_first] =
+            folders_.insert(parent_path(directory_.relation_path(locator)));
+        is_first) {
+        // What a killed load left. With the server stopped, no temporary table is alive.
+        for (const DirectoryEntry& entry : fs.list(*folder)) {
+            if (entry.name.starts_with(staged_file_prefix)) {
+                fs.remove(join_path(*folder, entry.name));
+            }
+        }
+    }
+    return forks_.try_emplace({locator, which}, directory_, locator, which).first->second;
+}
+
+StagedFork& Staging::fork(const Locator& locator, Fork which) {
+    StagedFork& found = new_fork(locator, which);
+    if (which == Fork::main && found.old_block_count() == 0 &&
+        !directory_.fs().exists(found.target_.path())) {
+        throw DataError(R"(the file "{}" is missing)", found.target_.path());
+    }
+    return found;
+}
+
+void Staging::for_each_fork(WorkerPool& pool, void (StagedFork::*step)()) {
+    std::vector<StagedFork*> all;
+    all.reserve(forks_.size());
+    for (auto& [key, staged] : forks_) {
+        all.push_back(&staged);
+    }
+    pool.run_waiting(all.size(), [&](std::size_t task) { (all[task]->*step)(); });
+}
+
+void Staging::sync(WorkerPool& pool) {
+    for_each_fork(pool, &StagedFork::sync);
+}
+
+void Staging::install(WorkerPool& pool) {
+    for_each_fork(pool, &StagedFork::install);
+    for (const std::string& folder : folders_) {
+        directory_.fs().sync_directory(folder);
     }
 }
 

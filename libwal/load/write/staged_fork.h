@@ -1,14 +1,19 @@
-// A fork's new content, kept aside until the load commits.
+// The new content of forks, kept aside until the load commits.
 #pragma once
 
 #include <map>
+#include <set>
 
+#include "heapfile/base/worker_pool.h"
 #include "heapfile/cluster/fork_file.h"
 
 namespace walkit {
 
+inline constexpr std::string_view staged_file_prefix = "t0_";
+
 /// New pages go to files named like those of a temporary table, which the server removes when it
-/// starts. The few old pages that change are held in memory.
+/// starts. The few old pages that change are held in memory. No file stays open between calls, so
+/// a load may have any number of forks.
 class StagedFork {
 public:
     StagedFork(const DataDirectory& directory, const Locator& locator, Fork fork);
@@ -24,12 +29,13 @@ public:
 
     /// Sets the checksums in place. Threads may write different blocks at once.
     void write(BlockNumber first, MutableBytes pages);
-    /// Makes the new pages durable where they are.
-    void sync() { staged_.sync(); }
-    /// Durably puts everything in place. Until that is done, the fork may be in any state.
-    void install();
 
 private:
+    friend class Staging;
+
+    void sync();
+    /// The caller syncs the directory. Until then, the fork may be in any state.
+    void install();
     std::string staged_path(std::uint32_t segment) const;
     void copy_into_first_file(std::uint32_t end);
 
@@ -43,6 +49,30 @@ private:
     ForkFile staged_;
     std::mutex mutex_;
     std::map<BlockNumber, PageBuffer> replaced_;
+};
+
+/// All the forks of one load. Threads may ask for forks at once.
+class Staging {
+public:
+    explicit Staging(const DataDirectory& directory) : directory_(directory) {}
+
+    /// Throws DataError if it is a main fork whose file is missing.
+    StagedFork& fork(const Locator& locator, Fork which);
+    /// One of a relation whose files the load makes.
+    StagedFork& new_fork(const Locator& locator, Fork which);
+
+    /// Makes the new pages durable where they are.
+    void sync(WorkerPool& pool);
+    /// Durably puts everything in place.
+    void install(WorkerPool& pool);
+
+private:
+    void for_each_fork(WorkerPool& pool, void (StagedFork::*step)());
+
+    const DataDirectory& directory_;
+    std::mutex mutex_;
+    std::map<std::pair<Locator, Fork>, StagedFork> forks_;
+    std::set<std::string> folders_;
 };
 
 }  // namespace walkit

@@ -3,6 +3,7 @@
 
 #include "libwal/load/index/toast_index.h"
 #include "libwal/load/write/heap_writer.h"
+#include "libwal/load/write/load_transaction.h"
 
 namespace walkit {
 
@@ -20,9 +21,8 @@ struct RowBuffers {
 /// and only do bookkeeping; all that touches every byte may run on many threads at once.
 class TableWriter {
 public:
-    /// `next_oid` is the cluster's counter. It gives the ids of TOAST values.
-    TableWriter(const DataDirectory& directory, TargetTable table, const WritingRules& rules,
-                LogWriter& log, Oid& next_oid);
+    /// `freezes` says whether any of its rows will be frozen. It borrows the rest.
+    TableWriter(LoadTransaction& transaction, const TargetTable& table, bool freezes);
 
     const TargetTable& table() const { return table_; }
 
@@ -31,28 +31,33 @@ public:
     /// Adds to the summary's counts of rows and pages.
     void log(RowBuffers& buffers, LoadSummary& summary);
     void write(RowBuffers& buffers);
-    /// Takes the last pages through those steps.
+    /// Takes the last pages through those steps, and notes the table's size for pg_class.
     void finish(LoadSummary& summary);
 
     bool is_logged() const { return heap_.is_logged(); }
     bool logs_row_by_row() const { return rules_.logging == RowLogging::single_row; }
-    /// Those of the table, the TOAST table and the index, if there are such.
-    std::vector<StagedFork*> main_forks();
-    std::vector<StagedFork*> all_forks();
 
 private:
-    void number_toast_values(EncodedRows& rows);
-    void index_toast_rows(const PagePlan& plan);
+    struct ToastWriter {
+        HeapWriter heap;
+        ToastIndexWriter index;
+        std::uint64_t next_value = 0;
+    };
 
-    HeapWriter heap_;
-    std::unique_ptr<HeapWriter> toast_;
-    std::unique_ptr<StagedFork> index_fork_;
-    std::unique_ptr<ToastIndexWriter> index_;  ///< Made with the first TOAST value.
-    TargetTable table_;
+    void start_toast();
+    void number_toast_values(EncodedRows& rows);
+    void hide_frozen_rows(bool has_toast_pages);
+    void index_toast_rows(const PagePlan& plan);
+    double estimate_old_rows();
+
+    LoadTransaction& transaction_;
+    const TargetTable& table_;
     WritingRules rules_;
-    LogWriter& log_;
-    Oid& next_oid_;
-    std::uint64_t next_toast_value_ = 0;
+    HeapWriter heap_;
+    std::unique_ptr<ToastWriter> toast_;  ///< Made with the first TOAST value.
+    bool must_hide_heap_;
+    bool must_hide_toast_;
+    std::uint64_t row_count_ = 0;
 };
 
 }  // namespace walkit

@@ -89,6 +89,27 @@ HeapInplace HeapInplace::decode(const Record& record) {
     return finished(in, inplace);
 }
 
+void HeapInplace::encode(ByteVector& main_data, PgVersion version) const {
+    append_value(main_data, offset);
+    if (version >= PgVersion::v18) {
+        append_value(main_data, std::uint16_t{0});
+        append_value(main_data, invalidations.database);
+        append_value(main_data, invalidations.tablespace);
+        append_value(main_data, std::uint32_t{invalidations.removes_init_file ? 1U : 0U});
+        append_value(main_data, static_cast<std::uint32_t>(invalidations.messages.size()));
+        append(main_data, invalidations.messages.bytes());
+    }
+}
+
+void HeapUpdate::encode(ByteVector& main_data) const {
+    append_value(main_data, old_xmax);
+    append_value(main_data, old_offset);
+    append_value(main_data, old_infobits);
+    append_value(main_data, flags);
+    append_value(main_data, new_xmax);
+    append_value(main_data, new_offset);
+}
+
 HeapTruncate HeapTruncate::decode(const Record& record) {
     Cursor in(record.main_data);
     const auto database = in.read<Oid>();

@@ -193,6 +193,7 @@ struct HeapUpdate {
         return {in.read<Xid>(),          in.read<OffsetNumber>(), in.read<std::uint8_t>(),
                 in.read<std::uint8_t>(), in.read<Xid>(),          in.read<OffsetNumber>()};
     }
+    void encode(ByteVector& main_data) const;
     void describe(const Record& record, TextBuffer& out) const;
     void write_fields(JsonWriter& json) const;
 };
@@ -224,6 +225,7 @@ struct HeapInplace {
     Invalidations invalidations;  ///< Logged from release 18.
 
     static HeapInplace decode(const Record& record);
+    void encode(ByteVector& main_data, PgVersion version) const;
     void describe(const Record& record, TextBuffer& out) const;
     void write_fields(JsonWriter& json) const;
 };

@@ -3,15 +3,6 @@
 namespace walkit {
 namespace {
 
-enum class InvalidationKind : std::int8_t {
-    catalog = -1,
-    relcache = -2,
-    smgr = -3,
-    relmap = -4,
-    snapshot = -5,
-    relsync = -6,
-};
-
 std::string_view invalidation_name(std::int8_t kind) {
     constexpr std::array<std::string_view, 6> names{"catalog", "relcache", "smgr",
                                                     "relmap",  "snapshot", "relsync"};

@@ -6,6 +6,15 @@
 
 namespace walkit {
 
+enum class InvalidationKind : std::int8_t {
+    catalog = -1,
+    relcache = -2,
+    smgr = -3,
+    relmap = -4,
+    snapshot = -5,
+    relsync = -6,
+};
+
 struct Invalidations {
     PackedArray<Invalidation> messages;
     /// Whether the file that caches catalog descriptions goes too, and whose it is.
