@@ -92,16 +92,38 @@ server is up: autovacuum does not know of the new rows.
 	contradicts the columns is refused. A title above a header that names every
 	column is skipped.
 
+	The header also shows whether a comma, semicolon, tab or pipe separates the
+	fields and, without *--format*, that the file is CSV. A backslash in such a
+	file needs *--format*, because the two formats read it differently. Extra
+	fields that have no name and no values are dropped, so lines may all end in a
+	separator.
+
 *--delimiter*=_char_
-	What separates fields: a tab in text and a comma in CSV by default. A tab may
-	be given as *tab*.
+	What separates fields: what the header shows, or a tab in text and a comma in
+	CSV. A tab may be given as *tab*.
+
+*--skip-columns*=_list_
+	Fields that are not loaded, by their name in the header or their number from
+	1: 'notes, 7'.
 
 *--null*=_text_
 	What stands for NULL when it is not quoted: *\\N* in text and nothing in CSV by
 	default.
 
+	As _column_*=*_text_, it also stands for NULL in that column alone, quoted or
+	not: *--null placed=0000-00-00*. This form may be repeated.
+
+*--rejects*=_file_
+	Set bad rows aside in _file_, which is overwritten, and load the rest. Each
+	row stands there as it was written, in the database's encoding, after a first
+	field with its file, line and reason. Once mended, the file loads with the
+	same options and *--skip-columns 1*. A duplicate key, a missing foreign key, a
+	quote that never closes and a character that cannot be converted still stop
+	the load.
+
 *--quote*=_char_
-	CSV's quote. The default is the double quote.
+	CSV's quote. The default is the double quote. *--quote ''* reads a file that
+	never quotes, such as one with *5" nail* in it.
 
 *--escape*=_char_
 	What comes before a quote inside a quoted CSV value. The default is the quote.
@@ -173,7 +195,7 @@ all the rows or none. As after any crash, unlogged tables are then empty.
 
 # EXIT STATUS
 
-0 if the rows were loaded, 2 if not.
+0 if all rows were loaded, 1 if *--rejects* set some aside, 2 if none were loaded.
 
 # EXAMPLES
 

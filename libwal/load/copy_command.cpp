@@ -47,6 +47,7 @@ public:
           progress_(progress),
           summary_(summary),
           freeze_(command.freeze),
+          rejects_(command.rejects),
           lines_before_(reader_.lines_before_chunks()) {
         reader_.set_chunk_size(
             chunk_size_for(writer.table(), budget_, reader_.typical_line_size()));
@@ -57,7 +58,9 @@ public:
         long_chunk_size_ = (4 << 20) / pool.size();
         pool.run(pool.size(), [this](std::size_t, std::size_t) { work(); });
         turns_.rethrow_failure();
-        warn_of_likely_mistakes();
+        if (!reader_.format().given.is_dump) {
+            warn_of_likely_mistakes();
+        }
     }
 
 private:
@@ -65,7 +68,11 @@ private:
         explicit Workspace(const CopyRun& run)
             : parser(run.writer_.table(), run.layout_, run.reader_.format(), run.rules_,
                      run.freeze_),
-              buffers(run.rules_.version) {}
+              buffers(run.rules_.version) {
+            if (run.rejects_ != nullptr) {
+                parser.set_bad_rows_aside();
+            }
+        }
 
         ChunkParser parser;
         RowBuffers buffers;
@@ -145,8 +152,15 @@ private:
         if (outcome.bad_row) {
             throw_bad_row(outcome.bad_row->line, outcome.bad_row->cause);
         }
+        for (const auto& [remark, row] : outcome.rejects) {
+            rejects_->add(reader_, line_number(remark.line), remark.cause, row);
+        }
+        if (outcome.swallowing_quote_line && !swallowing_quote_line_) {
+            swallowing_quote_line_ = line_number(*outcome.swallowing_quote_line);
+        }
         met_end_marker_ = met_end_marker_ || outcome.met_end_marker;
         empty_rows_ += outcome.empty_rows;
+        skipped_empty_rows_ += outcome.skipped_empty_rows;
         quoted_empty_fields_ += outcome.quoted_empty_fields;
         if (outcome.padded_value && !padded_value_) {
             padded_value_ = {line_number(outcome.padded_value->line), outcome.padded_value->cause};
@@ -162,6 +176,13 @@ private:
         const auto warn = [&](std::string_view text) {
             summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), text));
         };
+        std::ranges::for_each(layout_.warnings, warn);
+        if (swallowing_quote_line_) {
+            warn(fmt::format(
+                "a quote in mid-field took in line ends, as in line {}, so that several lines "
+                "became one row; set --quote '' if the file never quotes",
+                *swallowing_quote_line_));
+        }
         if (layout_.has_title) {
             warn(fmt::format("the header is in line {}; what stands above it was skipped",
                              reader_.lines_before_first_row() + 1));
@@ -174,6 +195,10 @@ private:
         }
         if (empty_rows_ > 0) {
             warn(fmt::format("lines without any value were loaded as rows: {}", empty_rows_));
+        }
+        if (skipped_empty_rows_ > 0) {
+            warn(fmt::format("lines of nothing but separators were skipped: {}",
+                             skipped_empty_rows_));
         }
         if (layout_.quotes_everything && quoted_empty_fields_ > 0) {
             warn(fmt::format("quoted empty fields were loaded as empty text, not as NULL: {}",
@@ -204,14 +229,17 @@ private:
     const std::function<void(const LoadSummary&)>& progress_;
     LoadSummary& summary_;
     bool freeze_;
+    RejectFile* rejects_;
     std::size_t long_chunk_size_ = 0;
     Turns turns_;
 
     // These belong to the thread whose turn it is to plan.
     std::uint64_t lines_before_;
     std::uint64_t empty_rows_ = 0;
+    std::uint64_t skipped_empty_rows_ = 0;
     std::uint64_t quoted_empty_fields_ = 0;
     std::optional<ParseOutcome::Remark> padded_value_;
+    std::optional<std::uint64_t> swallowing_quote_line_;
     bool met_end_marker_ = false;
 };
 

@@ -3,6 +3,7 @@
 
 #include "heapfile/base/worker_pool.h"
 #include "libwal/load/input/input_source.h"
+#include "libwal/load/input/reject_file.h"
 #include "libwal/load/write/table_writer.h"
 
 namespace walkit {
@@ -14,6 +15,7 @@ struct CopyCommand {
     InputSource source;
     CopyFormat format;
     bool freeze = false;
+    RejectFile* rejects = nullptr;  ///< Without it, a bad row stops the load.
 };
 
 /// Each thread takes a chunk of the input from reading to writing, in buffers of its own.

@@ -5,6 +5,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/cluster/directory_lock.h"
+#include "heapfile/io/files.h"
 #include "libwal/load/copy_command.h"
 #include "libwal/load/input/pgbench_rows.h"
 #include "libwal/load/target/cluster_checks.h"
@@ -27,6 +28,14 @@ void check_load_options(FileSystem& fs, const LoadOptions& options) {
     for (const LoadInput& input : options.inputs) {
         const std::optional<FileStatus> status =
             input.path == "-" ? FileStatus{FileKind::other} : fs.status(input.path, Links::follow);
+        if (status && status->kind == FileKind::directory &&
+            fs.exists(join_path(input.path, "toc.dat"))) {
+            throw UsageError(R"("{}" is a dump that pg_dump made; load it with --dump)",
+                             input.path);
+        }
+        if (!options.rejects.empty() && fs.real_path(options.rejects) == fs.real_path(input.path)) {
+            throw UsageError(R"(--rejects would overwrite the input "{}")", input.path);
+        }
         if (!status || status->kind == FileKind::directory) {
             throw Error(R"(the input "{}" {})", input.path,
                         status ? "is a directory" : "does not exist");
@@ -130,6 +139,10 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
         }
     }
 
+    std::optional<RejectFile> rejects;
+    if (!options.rejects.empty()) {
+        rejects.emplace(fs, options.rejects);
+    }
     LoadSummary summary;
     WorkerPool pool(std::clamp<std::size_t>(options.jobs, 1, max_load_jobs));
     LoadTransaction transaction(directory, catalog.get(), settings.archiving, options.logging);
@@ -138,8 +151,8 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
         rules.encoding = tables[index].encoding;
         TableWriter writer(transaction, tables[index], freezes);
         const auto copy = [&](InputSource source, bool freeze) {
-            run_copy_command({std::move(source), format, freeze}, rules, writer, pool,
-                             options.progress, summary);
+            run_copy_command({std::move(source), format, freeze, rejects ? &*rejects : nullptr},
+                             rules, writer, pool, options.progress, summary);
         };
         if (options.pgbench_scale) {
             copy({.stream = generate_pgbench_rows(pgbench_tables[index], *options.pgbench_scale)},
@@ -152,6 +165,10 @@ LoadSummary load_rows(FileSystem& fs, const LoadOptions& options) {
         }
         writer.finish(summary);
         summary.tables.push_back(tables[index].name);
+    }
+    if (rejects) {
+        rejects->finish();
+        summary.rejected_rows = rejects->rows();
     }
     transaction.commit(pool, summary);
     return summary;

@@ -24,6 +24,7 @@ enum class RowLogging : std::uint8_t {
 
 struct LoadSummary {
     std::uint64_t rows = 0;
+    std::uint64_t rejected_rows = 0;
     std::uint64_t input_bytes = 0;  ///< Decompressed, in the database's encoding.
     std::uint64_t pages = 0;        ///< Of the tables themselves.
     std::uint64_t toast_pages = 0;
@@ -49,6 +50,8 @@ struct LoadOptions {
     std::optional<std::uint32_t> pgbench_scale;
 
     CopyOptions copy;
+    /// The file in which bad rows are set aside. Without one, the first of them stops the load.
+    std::string rejects;
     std::string encoding;   ///< Of the input; empty for the database's.
     std::string time_zone;  ///< For timestamptz values that name none.
     DateOrder date_order = DateOrder::unknown;

@@ -21,7 +21,9 @@ void parse_copy_data(Bytes data, unsigned options, std::string_view type, const 
     const CopyFormat format(
         {.csv = csv,
          .header = (options & 2) != 0,
-         .escape = csv && (options & 4) != 0 ? std::optional('\\') : std::nullopt});
+         .escape = csv && (options & 4) != 0 ? std::optional('\\') : std::nullopt,
+         .never_quotes = csv && (options & 20) == 16,
+         .may_be_csv = !csv && (options & 16) != 0});
     MemoryFileSystem fs;
     fs.put("/rows", data);
     const TextEncoding from =
@@ -31,6 +33,9 @@ void parse_copy_data(Bytes data, unsigned options, std::string_view type, const 
     reader.set_chunk_size(64);
     const InputLayout layout = read_input_layout(reader, table, utf8_encoding);
     const auto parser = std::make_unique<ChunkParser>(table, layout, reader.format(), rules, false);
+    if ((options & 32) != 0) {
+        parser->set_bad_rows_aside();
+    }
     EncodedRows rows;
     for (Chunk chunk; reader.read(chunk);) {
         reader.cut(chunk);

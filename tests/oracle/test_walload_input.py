@@ -4,6 +4,7 @@ import gzip
 import os
 import pty
 import random
+import re
 import select
 import shutil
 import signal
@@ -41,6 +42,17 @@ def line_ends(ending):
     return CLEAN.replace("\n", ending).replace(f"two{ending}", "two\n")
 
 
+def separated(separator):
+    return CLEAN.replace(",", separator).replace(f"Ann{separator}", "Ann,")
+
+
+def with_fields(before, after):
+    """CLEAN with more at the start and the end of each row: a value for each of the four."""
+    rows = CLEAN.replace("two\n", "two\0").splitlines()
+    return "".join(f"{first}{row}{last}\n" for first, row, last in
+                   zip(before, rows, after)).replace("\0", "\n")
+
+
 def test_saved_forms_give_the_rows_of_the_clean_file(scratch_load):
     clean = scratch_load(CLEAN, *CSV)
     assert len(clean[0][0]) == 3 and clean[1] == ""
@@ -53,11 +65,91 @@ def test_saved_forms_give_the_rows_of_the_clean_file(scratch_load):
         (CLEAN.replace("2001-02-03", "3 Feb 2001").replace("1999-12-31", "12/31/1999"),),
         (CLEAN.replace("2001-02-03", "03.02.2001"), "--datestyle", "dmy"),
         (CLEAN.replace(",", ";").replace("Ann;", "Ann,"), "--delimiter", ";"),
+        (separated(";"),), (separated("\t"),), (separated("|"),),
+        (with_fields([""] * 4, [","] * 4),), (with_fields([""] * 4, [",,,"] * 4),),
+        (with_fields(["Row No,", "a,", '"b,",', ","], [",note", ",", ",x", ",y"]),
+         "--skip-columns", "row_no, Note"),
+        (with_fields([",", "0,", "1,", "2,"], [""] * 4), "--skip-columns", "1"),
+        (CLEAN.replace('lines",', 'lines",0000-00-00'), "--null", "born=0000-00-00"),
+        (CLEAN.replace('lines",', 'lines","-"'), "--null", "Born=-", "--null", "born=n/a"),
         (CLEAN.encode("cp1252"), "--encoding", "WIN1252"),
         (CLEAN.encode("utf-16"), "--encoding", "UTF16"),
     ]
     for content, *options in forms:
         assert scratch_load(content, *CSV, *options) == clean, content
+    for separator in ",;\t|":
+        plain = f'id{separator}full_name\n1{separator}a b\n'
+        assert (scratch_load(plain, "--header", columns="id int, full_name text") ==
+                scratch_load("1\ta b\n", columns="id int, full_name text"))
+    assert scratch_load(separated(";"), "--header") == clean
+    stored, error = scratch_load(CLEAN.replace("\n3", "\n,,\n3") + ",,\r\n,\n", *CSV)
+    assert stored == clean[0] and "nothing but separators were skipped: 3" in error
+    assert "empty, without even a header" in scratch_load("", *CSV)[1]
+    assert scratch_load("sep=;\n" + separated(";"), "--header")[0] == clean[0]
+
+
+def test_a_null_of_one_column_leaves_the_others_alone(scratch_load):
+    columns = {"columns": "a text, b text"}
+    assert (scratch_load("-,-\n,x\n", "--format", "csv", "--null", "b=-", **columns) ==
+            scratch_load("-\t\\N\n\\N\tx\n", **columns))
+    stored, error = scratch_load("c=-\tx\n", "--null", "c=-", **columns)
+    assert stored == scratch_load("\\N\tx\n", **columns)[0] and '"c" is no column' in error
+
+
+def test_a_file_that_never_quotes(scratch_load):
+    content, columns = 'a,b\n1,5" nail\n2,7" nail\n3,"x"\n', {"columns": "a int, b text"}
+    assert (scratch_load(content, *CSV, "--quote", "", **columns) ==
+            scratch_load(content[4:].replace(",", "\t"), **columns))
+    stored, error = scratch_load(content, *CSV, **columns)
+    assert len(stored[0]) == 2 and "a quote in mid-field took in line ends, as in line 2" in error
+
+
+@pytest.mark.parametrize("options, header, separator, bad_rows", [
+    (CSV, "id;full_name;born\r\n", ";",
+     [b'x;"a ""b""\nc";\n', b";a;\n", b"1;a\n", b"1;\xff;\n", b"1;a\rb;\r\n",
+      b"1;a;2001-02-30\n"]),
+    ([], "", "\t", [b"x\ta\\tb\\\nc\t\\N\n", b"1\t\\0\t\\N\n", b"1\t\0\t\\N\n", b"1\n"])])
+def test_rejects_hold_the_bad_rows_as_written(scratch_load, scratch, options, header, separator,
+                                              bad_rows):
+    chooser = random.Random(1)
+    good = [separator.join((str(number), "é" * 20, "2001-02-03\n")).encode()
+            for number in range(12000)]
+    rows, expected = [], []
+    line = header.count("\n") + 1
+    for number, row in enumerate(good):
+        if number == 0 or chooser.random() < 0.01:
+            expected.append((line, chooser.choice(bad_rows)))
+            rows.append(expected[-1][1])
+            line += rows[-1].count(b"\n")
+        rows.append(row)
+        line += 1
+    clean = scratch_load(header.encode() + b"".join(good), *options)
+    rejects = scratch / "rejects"
+    assert scratch_load(header.encode() + b"".join(rows), *options, "-j", 3, "--rejects", rejects,
+                        status=1) == clean
+    reason = (rb'"[^\n]*?in.csv, line %d: (?:[^"]|"")+";' if header else
+              rb"[^\t]*, line %d: [^\t]+\t")
+    rest = rejects.read_bytes().removeprefix(b'"rejected_because";' + header.encode())
+    for line, row in expected:
+        found = re.match(reason % line + re.escape(row), rest)
+        assert found, rest[:300]
+        rest = rest[found.end():]
+    assert rest == b""
+
+
+def test_mended_rejects_load(scratch_load, tools, scratch):
+    rejects = ("--rejects", scratch / "rejects")
+    scratch_load(CLEAN.replace("1999-12", "1999-13"), *CSV, *rejects, status=1)
+    mended = (scratch / "rejects").read_text().replace("1999-13", "1999-12")
+    assert (scratch_load(mended, *CSV, "--skip-columns", "1", *rejects) ==
+            scratch_load("3\tZoë\t1999-12-31\n"))
+    assert (scratch / "rejects").read_text() == ""
+    # Nobody can tell where the rows after an open quote begin.
+    stored, error = scratch_load(CLEAN + '4,"x,\n5,y,\n', *CSV, *rejects, status=2)
+    assert not stored and "line 6: a quote opens" in error
+    assert "would overwrite the input" in scratch_load(CLEAN, *CSV, "--rejects", scratch / "in.csv",
+                                                       status=2)[1]
+    assert (scratch / "in.csv").read_text() == CLEAN
 
 
 def test_a_title_above_the_header_is_skipped_and_rows_never_are(scratch_load):
@@ -72,9 +164,19 @@ def test_a_title_above_the_header_is_skipped_and_rows_never_are(scratch_load):
 
 def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
     cases = [
-        (CLEAN.replace(",", ";"), CSV, "line 1: the header has 1 field, not 3; they seem to be "
-                                       "separated by \";\": set --delimiter ';'"),
-        (CLEAN, ["--header"], "set --format csv --delimiter ','"),
+        (CLEAN.replace(",", ";"), [*CSV, "--delimiter", ","],
+         "line 1: the header has 1 field, not 3; they seem to be separated by \";\": "
+         "set --delimiter ';'"),
+        (CLEAN.replace("Zoë", "\\N"), ["--header"], "line 5: the header looks like CSV, but"),
+        ("Customers\n" + separated(";").replace("born", "born;note"), CSV,
+         'line 2: the header has 4 fields, not 3; "note" is not a column to load; --skip-columns'),
+        (CLEAN, [*CSV, "--skip-columns", "note"], '--skip-columns names "note", but there is no'),
+        (CLEAN, [*CSV[:2], "--skip-columns", "note"], "takes the fields' numbers"),
+        ("id,full_name,born,\n1,a,,\n2,b,,c\n", CSV,
+         'line 3: field 4 has the value "c", but no'),
+        ("id,full_name,born,\n1,a,\n", CSV, "line 2: 3 fields, not 4"),
+        ('id,full_name,born\n1,5" nail,\n2,x,"\n', CSV,
+         "set --quote '' if the file never quotes"),
         (CLEAN, CSV[:2], "this line names the columns, so add --header"),
         ("Customers 2024\n" + CLEAN, CSV[:2], "remove the line if it is a title"),
         ("Customers 2024,,\n" + CLEAN.replace("id,", "no,"), CSV, "if it is a title, remove it"),
@@ -114,6 +216,8 @@ def test_what_copy_would_load_without_a_word_gets_a_warning(scratch_load):
             ('"x","y"\n"z",""\n', [], 2, "empty text, not as NULL: 1"),
             ("x,y\nz, w\n", [], 2, 'were kept, as in line 2, column "b", value " w"'),
             ("a,b\nx,y\n", [], 2, "--header skips it"),
+            ("a,c\nz,w\n", ["--header"], 1,
+             'the header\'s "c" is no column; it was loaded into "b"'),
             ("x,y\nz,w\n", ["--header"], 1, "names no column and was skipped")):
         stored, error = scratch_load(content, "--format", "csv", *options, columns="a text, b text")
         assert len(stored[0]) == count and warning in error

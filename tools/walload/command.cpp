@@ -8,6 +8,7 @@
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
 #include "libwal/load/target/scratch_cluster.h"
+#include "libwal/load/target/sql_names.h"
 #include "tools/walload/report.h"
 
 namespace walkit {
@@ -23,9 +24,12 @@ constexpr auto walload_options = std::to_array<Option>({
     {"format", 0, "FORMAT", "text (default) or csv, as in COPY"},
     {"header", 0, "", "each file's first line names its columns"},
     {"delimiter", 0, "CHAR", "what separates fields (default: tab in text, comma in CSV)"},
-    {"null", 0, "TEXT", "what stands for NULL (default: \\N in text, nothing in CSV)", true},
-    {"quote", 0, "CHAR", "CSV's quote (default: \")"},
+    {"skip-columns", 0, "LIST", "leave out these fields, by header name or by number"},
+    {"null", 0, "TEXT", "what stands for NULL (default: \\N, in CSV nothing); or COLUMN=TEXT",
+     true},
+    {"quote", 0, "CHAR", "CSV's quote (default: \"); '' if the file never quotes", true},
     {"escape", 0, "CHAR", "what escapes a quote in CSV (default: the quote)"},
+    {"rejects", 0, "FILE", "set bad rows aside there, with their reasons, and load the rest"},
     {"encoding", 0, "NAME", "the input's encoding (default: the database's)"},
     {"timezone", 0, "ZONE", "the zone of timestamptz values that name none"},
     {"datestyle", 0, "ORDER", "DMY, MDY or YMD, for dates such as 01/02/2024"},
@@ -58,12 +62,29 @@ CopyOptions copy_options(const CommandLine& command) {
     if (format != "text" && format != "csv") {
         throw UsageError("--format takes text or csv, not \"{}\"", format);
     }
-    return {format == "csv",
-            command.has("header"),
-            character_option(command, "delimiter"),
-            command.value("null"),
-            character_option(command, "quote"),
-            character_option(command, "escape")};
+    CopyOptions options{.csv = format == "csv",
+                        .header = command.has("header"),
+                        .delimiter = character_option(command, "delimiter"),
+                        .escape = character_option(command, "escape"),
+                        .never_quotes = command.value("quote") == "",
+                        .may_be_csv = !command.has("format")};
+    if (!options.never_quotes) {
+        options.quote = character_option(command, "quote");
+    }
+    for (const std::string& text : command.values("null")) {
+        if (text.find('=', 1) != std::string::npos) {
+            options.column_nulls.push_back(text);
+        } else {
+            options.null = text;
+        }
+    }
+    for (const std::string& list : command.values("skip-columns")) {
+        for (const std::string_view name : split_sql_list(list, ',')) {
+            options.skipped_fields.push_back(name.starts_with('"') ? parse_sql_name(name)
+                                                                   : std::string(name));
+        }
+    }
+    return options;
 }
 
 DateOrder date_order(const CommandLine& command) {
@@ -110,6 +131,7 @@ LoadOptions load_options(const CommandLine& command) {
                         .columns = command.value("columns").value_or(""),
                         .inputs = named_inputs(command),
                         .copy = copy_options(command),
+                        .rejects = command.value("rejects").value_or(""),
                         .encoding = command.value("encoding").value_or(""),
                         .time_zone = command.value("timezone").value_or(""),
                         .date_order = date_order(command),
@@ -157,6 +179,11 @@ ExitStatus run_walload(const CommandLine& command, FileSystem& fs) {
     const LoadSummary summary = load_rows(fs, options);
     report.print_summary(summary, options.pgbench_scale || !options.table.empty(),
                          command.has("verbose"));
+    if (summary.rejected_rows != 0) {
+        write_stdout(fmt::format("set aside {} in {}\n", counted(summary.rejected_rows, "bad row"),
+                                 printable(options.rejects)));
+        return ExitStatus::finding;
+    }
     return ExitStatus::fine;
 }
 

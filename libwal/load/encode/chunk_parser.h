@@ -14,13 +14,22 @@ struct ParseOutcome {
         std::string cause;
     };
 
+    struct Reject {
+        Remark remark;
+        std::string_view row;  ///< Valid until the next chunk starts.
+    };
+
     std::optional<Remark> bad_row;
+    std::vector<Reject> rejects;
+    std::optional<std::uint64_t> swallowing_quote_line;
     /// The first text value in CSV with a blank at either end, among the first rows.
     std::optional<Remark> padded_value;
     std::optional<std::uint64_t> first_row_line;
     bool met_end_marker = false;
     /// Rows without any value, which spreadsheets write for empty lines.
     std::uint64_t empty_rows = 0;
+    /// Such lines that cannot be rows of this table.
+    std::uint64_t skipped_empty_rows = 0;
     /// Fields that are a pair of quotes: empty strings, where NULL may have been meant.
     std::uint64_t quoted_empty_fields = 0;
 };
@@ -42,6 +51,9 @@ public:
     ChunkParser(const TargetTable& table, const InputLayout& layout, const CopyFormat& format,
                 const InputRules& rules, bool frozen);
 
+    /// From the next chunk on, a bad row whose end is known does not stop the parsing.
+    void set_bad_rows_aside() { splitter_.keep_original(); }
+
     void start(std::span<char> text) { splitter_.start(text, format_, rules_.encoding); }
     /// Replaces `out` with the next rows, until the budget is used up. Stops at a bad row.
     ParseOutcome parse(RowBudget budget, EncodedRows& out);
@@ -50,6 +62,9 @@ public:
     std::uint64_t lines_passed() const { return splitter_.lines_passed(); }
 
 private:
+    bool skip_line_without_row(ParseOutcome& outcome);
+    void parse_row(std::uint64_t line, ParseOutcome& outcome, EncodedRows& out);
+    void refuse_row(std::uint64_t line, std::string cause, ParseOutcome& outcome);
     void look_for_padding(std::span<const Field> fields, std::uint64_t line,
                           ParseOutcome& outcome) const;
 
@@ -58,6 +73,7 @@ private:
     const CopyFormat& format_;
     const InputRules& rules_;
     std::size_t field_count_;
+    std::size_t fields_in_line_;
     RowSplitter splitter_;
     NarrowRowEncoder narrow_encoder_;
     RowEncoder encoder_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "libwal/load/input/dump/dump_form.h"
 #include "libwal/load/input/marked_bytes.h"
 
 namespace walkit {
@@ -24,25 +25,28 @@ std::size_t trailing_backslashes(std::string_view text) {
 
 }  // namespace
 
-bool ChunkReader::Lexer::is_bare(char byte, const CopyFormat& format) {
-    const bool was_escaped = escaped;
-    if (!format.csv) {
-        escaped = !was_escaped && byte == '\\';
-        return !was_escaped;
-    }
-    escaped = !was_escaped && quoted && byte == format.escape && byte != format.quote;
-    if (byte == format.quote && !was_escaped) {
-        quoted = !quoted;
-    }
-    return !quoted;
-}
-
 ChunkReader::ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding)
     : source_(std::move(source)),
       format_(std::move(format)),
       file_size_(source_.file ? source_.file->size() : 0) {
     extend_start();
-    position_ = byte_order_mark_size(start_, encoding, name());
+    if (!format_.given.is_dump) {
+        if (find_dump_form(start_)) {
+            throw UsageError(R"("{}" is a dump that pg_dump made; load it with --dump)", name());
+        }
+        mark_size_ = byte_order_mark_size(start_, encoding, name());
+    }
+    find_first_row();
+}
+
+void ChunkReader::start_again(CopyFormat format) {
+    format_ = std::move(format);
+    find_first_row();
+}
+
+void ChunkReader::find_first_row() {
+    position_ = mark_size_;
+    skipped_lines_ = 0;
     std::optional<std::size_t> end = find_row_end(position_);
     while (format_.header && end > position_ &&
            start_.find_first_not_of("\r\n", position_) >= end) {
@@ -108,7 +112,7 @@ bool ChunkReader::extend_start() {
 
 std::optional<std::size_t> ChunkReader::find_row_end(std::size_t from) {
     const auto has_byte = [&](std::size_t at) { return at < start_.size() || extend_start(); };
-    Lexer lexer;
+    CopyLexer lexer;
     for (std::size_t at = from; has_byte(at); ++at) {
         if (at > max_header_size) {
             return std::nullopt;
@@ -154,8 +158,8 @@ bool ChunkReader::read(Chunk& chunk) {
         source_.file->read(offset, writable_bytes(chunk.text)) != chunk.text.size()) {
         throw DataError("{} became shorter while it was read", name());
     }
-    chunk.odd_quotes =
-        format_.csv && has_odd_count({chunk.text.data(), chunk.text.size()}, format_.quote);
+    chunk.odd_quotes = format_.has_quotes() &&
+                       has_odd_count({chunk.text.data(), chunk.text.size()}, format_.quote);
     return true;
 }
 

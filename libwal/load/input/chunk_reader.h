@@ -35,6 +35,11 @@ public:
     /// Reads as far as the first row, skipping a byte order mark and taking the header.
     ChunkReader(InputSource source, CopyFormat format, const TextEncoding& encoding);
 
+    /// Before the first read: the same in another format.
+    void start_again(CopyFormat format);
+    /// Before the first read.
+    void select_fields(FieldSelection selection) { format_.selection = std::move(selection); }
+
     enum class LeadingRow : std::uint8_t { title, header, data };
     /// With a header, before the first read: takes a later row for it if only titles come before
     /// that one. `judge` gets each row with its line break. Returns whether the header moved.
@@ -60,15 +65,7 @@ public:
     void cut(Chunk& chunk);
 
 private:
-    /// Follows quotes and escapes byte by byte.
-    struct Lexer {
-        bool quoted = false;
-        bool escaped = false;
-
-        /// Whether the byte stands for itself, outside quotes.
-        bool is_bare(char byte, const CopyFormat& format);
-    };
-
+    void find_first_row();
     bool extend_start();
     /// Nothing if the row is too long to be a header.
     std::optional<std::size_t> find_row_end(std::size_t from);
@@ -82,6 +79,7 @@ private:
     CopyFormat format_;
     std::size_t chunk_size_ = 4096;
     std::uint64_t file_size_;
+    std::size_t mark_size_ = 0;
     std::string first_row_;
     std::uint64_t skipped_lines_ = 0;
 
@@ -92,7 +90,7 @@ private:
     bool finished_ = false;
 
     std::string unfinished_row_;
-    Lexer lexer_;
+    CopyLexer lexer_;
 };
 
 }  // namespace walkit

@@ -8,7 +8,7 @@
 namespace walkit {
 
 struct InputLayout {
-    /// The column for each field. A header that names the columns in another order decides it.
+    /// The column for each field to load. A header that names the columns in another order decides.
     std::vector<std::size_t> columns;
     /// Without --header: the first row consists of the columns' names.
     bool starts_with_names = false;
@@ -18,17 +18,13 @@ struct InputLayout {
     bool has_title = false;
     /// Every field of the first row is quoted.
     bool quotes_everything = false;
+    /// About options and names that may be mistakes.
+    std::vector<std::string> warnings;
 };
 
+/// Settles the reader's format: the separator that a header shows, and which fields are loaded.
 /// Throws DataError, naming the file and the line, for a header that contradicts the table.
 InputLayout read_input_layout(ChunkReader& reader, const TargetTable& table,
                               const TextEncoding& encoding);
-
-/// Why a row has not `expected` fields, with the option to set if the row suggests one.
-std::string explain_field_count(std::span<const Field> fields, std::size_t expected,
-                                const CopyFormat& format);
-
-/// In double quotes and, if long, cut short.
-std::string quote_value(std::string_view value);
 
 }  // namespace walkit

@@ -136,6 +136,15 @@ private:
     bool at_start_ = true;
 };
 
+bool needs_recoding(const TextEncoding& from, const TextEncoding& to) {
+    // SQL_ASCII stands for any encoding and converts nothing.
+    const bool differ = from.name != to.name && !from.iconv_name.empty() && !to.iconv_name.empty();
+    if (!differ && from.width == CharacterWidth::other) {
+        throw UsageError("{} cannot be converted to the database's {}", from.name, to.name);
+    }
+    return differ;
+}
+
 bool is_plain_file(FileSystem& fs, const File& file) {
     const std::optional<FileStatus> status = fs.status(file.path(), Links::follow);
     if (!status || status->kind != FileKind::regular) {
@@ -161,22 +170,22 @@ std::size_t byte_order_mark_size(std::string_view start, const TextEncoding& enc
     return mark.size();
 }
 
+std::unique_ptr<InputStream> recode(std::unique_ptr<InputStream> stream, const TextEncoding& from,
+                                    const TextEncoding& to) {
+    if (needs_recoding(from, to)) {
+        return std::make_unique<RecodedStream>(std::move(stream), from, to);
+    }
+    return stream;
+}
+
 InputSource open_input(FileSystem& fs, const std::string& path, const TextEncoding& from,
                        const TextEncoding& to) {
-    // SQL_ASCII stands for any encoding and converts nothing.
-    const bool recode = from.name != to.name && !from.iconv_name.empty() && !to.iconv_name.empty();
-    if (!recode && from.width == CharacterWidth::other) {
-        throw UsageError("{} cannot be converted to the database's {}", from.name, to.name);
-    }
+    const bool is_recoded = needs_recoding(from, to);
     std::unique_ptr<File> file = path == "-" ? standard_input() : fs.open(path, OpenMode::read);
-    if (!recode && path != "-" && is_plain_file(fs, *file)) {
+    if (!is_recoded && path != "-" && is_plain_file(fs, *file)) {
         return {.file = std::move(file)};
     }
-    std::unique_ptr<InputStream> stream = open_decompressed(std::move(file));
-    if (recode) {
-        stream = std::make_unique<RecodedStream>(std::move(stream), from, to);
-    }
-    return {.stream = std::move(stream)};
+    return {.stream = recode(open_decompressed(std::move(file)), from, to)};
 }
 
 }  // namespace walkit

@@ -23,4 +23,8 @@ struct InputSource {
 InputSource open_input(FileSystem& fs, const std::string& path, const TextEncoding& from,
                        const TextEncoding& to);
 
+/// The stream itself if the two encodings need no conversion.
+std::unique_ptr<InputStream> recode(std::unique_ptr<InputStream> stream, const TextEncoding& from,
+                                    const TextEncoding& to);
+
 }  // namespace walkit
