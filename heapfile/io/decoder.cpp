@@ -1,12 +1,11 @@
 #include "heapfile/io/decoder.h"
 
-#define ZLIB_CONST
 #include <brotli/decode.h>
 #include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <lz4frame.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -28,32 +27,51 @@ void require_allocated(bool allocated) {
     }
 }
 
-class GzipDecoder final : public Decoder {
+/// Both gzip's framing and zlib's.
+class DeflateDecoder final : public Decoder {
 public:
-    GzipDecoder() {
-        constexpr int gzip_framing = 16;
-        require_allocated(inflateInit2(&stream_, MAX_WBITS + gzip_framing) == Z_OK);
-    }
-    ~GzipDecoder() override { inflateEnd(&stream_); }
+    explicit DeflateDecoder(Codec codec) : is_gzip_(codec == Codec::gzip) { start(); }
 
     bool step(Bytes& in, MutableBytes& out) override {
-        stream_.next_in = in.data();
-        stream_.avail_in = length_for_library(in.size());
-        stream_.next_out = out.data();
-        stream_.avail_out = length_for_library(out.size());
-        const int status = inflate(&stream_, Z_NO_FLUSH);
-        in = in.subspan(stream_.next_in - in.data());
-        out = out.subspan(stream_.next_out - out.data());
-        if (status == Z_STREAM_END) {
-            inflateReset(&stream_);
-        } else if (status != Z_OK && status != Z_BUF_ERROR) {
-            throw DataError("gzip: {}", stream_.msg != nullptr ? stream_.msg : zError(status));
+        state_.next_in = const_cast<Byte*>(in.data());  // The library only reads it.
+        state_.avail_in = length_for_library(in.size());
+        state_.next_out = out.data();
+        state_.avail_out = length_for_library(out.size());
+        // Left to itself, isal_inflate forgets a gzip header's flags between two calls.
+        const int status =
+            awaits_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
+        in = in.subspan(state_.next_in - in.data());
+        out = out.subspan(state_.next_out - out.data());
+        if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) {
+            throw DataError("{}: {}", is_gzip_ ? "gzip" : "zlib", cause_of(status));
         }
-        return status == Z_STREAM_END;
+        awaits_header_ = awaits_header_ && status == ISAL_END_INPUT;
+        if (state_.block_state != ISAL_BLOCK_FINISH) {
+            return false;
+        }
+        start();
+        return true;
     }
 
 private:
-    z_stream stream_{};
+    static std::string_view cause_of(int status) {
+        if (status == ISAL_INCORRECT_CHECKSUM) {
+            return "incorrect data check";
+        }
+        return status == ISAL_INVALID_WRAPPER ? "incorrect header" : "invalid data";
+    }
+
+    void start() {
+        isal_inflate_init(&state_);
+        state_.crc_flag = is_gzip_ ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB;
+        header_ = {};
+        awaits_header_ = is_gzip_;
+    }
+
+    bool is_gzip_;
+    bool awaits_header_ = false;
+    isal_gzip_header header_{};
+    inflate_state state_{};
 };
 
 class Bzip2Decoder final : public Decoder {
@@ -254,7 +272,8 @@ private:
 std::unique_ptr<Decoder> make_decoder(Codec codec) {
     switch (codec) {
         case Codec::gzip:
-            return std::make_unique<GzipDecoder>();
+        case Codec::zlib:
+            return std::make_unique<DeflateDecoder>(codec);
         case Codec::bzip2:
             return std::make_unique<Bzip2Decoder>();
         case Codec::xz:

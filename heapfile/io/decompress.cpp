@@ -55,12 +55,12 @@ private:
 
 class DecodedStream final : public InputStream {
 public:
-    explicit DecodedStream(std::unique_ptr<InputStream> input)
+    DecodedStream(std::unique_ptr<InputStream> input, std::optional<Codec> codec)
         : input_(std::move(input)), buffer_(codec_probe_size) {
         buffer_.resize(input_->fill(buffer_));
         unread_ = buffer_;
         input_position_ = buffer_.size();
-        decoder_ = make_decoder(find_codec(buffer_, path()));
+        decoder_ = make_decoder(codec ? *codec : find_codec(buffer_, path()));
     }
 
     const std::string& path() const override { return input_->path(); }
@@ -162,7 +162,11 @@ bool is_compression_suffix(std::string_view suffix) {
 }
 
 std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<InputStream> input) {
-    return std::make_unique<DecodedStream>(std::move(input));
+    return std::make_unique<DecodedStream>(std::move(input), std::nullopt);
+}
+
+std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<InputStream> input, Codec codec) {
+    return std::make_unique<DecodedStream>(std::move(input), codec);
 }
 
 std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<File> file) {

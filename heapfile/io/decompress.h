@@ -6,7 +6,7 @@
 
 namespace walkit {
 
-enum class Codec : std::uint8_t { none, gzip, bzip2, xz, lzma, zstd, lz4, lz4_blocks, brotli };
+enum class Codec : std::uint8_t { none, gzip, bzip2, xz, lzma, zstd, lz4, lz4_blocks, brotli, zlib };
 
 /// How many of a file's first bytes find_codec wants to see.
 inline constexpr std::size_t codec_probe_size = 16;
@@ -28,5 +28,7 @@ public:
 /// throws DataError with the path and the position. Input that is not compressed passes through.
 std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<InputStream> input);
 std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<File> file);
+/// For a codec that is known, whatever the first bytes and the name are.
+std::unique_ptr<InputStream> open_decompressed(std::unique_ptr<InputStream> input, Codec codec);
 
 }  // namespace walkit

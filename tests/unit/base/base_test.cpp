@@ -20,6 +20,17 @@ void fill_randomly(MutableBytes bytes, std::mt19937& random) {
     }
 }
 
+std::uint32_t crc_bit_by_bit(Bytes bytes) {
+    std::uint32_t state = UINT32_MAX;
+    for (const Byte byte : bytes) {
+        state ^= byte;
+        for (int bit = 0; bit < 8; ++bit) {
+            state = (state >> 1) ^ ((state & 1) != 0 ? 0x82F63B78 : 0);
+        }
+    }
+    return ~state;
+}
+
 std::string time_in_utc(std::string_view typed) {
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
     return to_iso8601(parse_time(typed));
@@ -29,23 +40,19 @@ std::string time_in_utc(std::string_view typed) {
 
 TEST_CASE("CRC-32C gives the published check value") {
     CHECK(crc32c(as_bytes("123456789")) == 0xE3069283);
-    CHECK(crc32c_by(CrcMethod::table, as_bytes("123456789")) == 0xE3069283);
 }
 
-TEST_CASE("All CRC methods agree at every length, alignment and split") {
+TEST_CASE("The CRC is that of its definition at every length, alignment and split") {
     std::mt19937 random(1);
     ByteVector bytes(3400);
     fill_randomly(bytes, random);
     for (std::size_t length = 0; length < 3390; ++length) {
         const Bytes whole = Bytes(bytes).subspan(length % 8, length);
-        const std::uint32_t expected = crc32c_by(CrcMethod::table, whole);
+        const std::uint32_t expected = crc_bit_by_bit(whole);
         const Bytes first = whole.first(random() % (length + 1));
         const Bytes second = whole.subspan(first.size());
         REQUIRE(crc32c_joined(first, second) == expected);
-        for (std::uint8_t number = 0; number <= raw(best_crc_method()); ++number) {
-            const auto method = static_cast<CrcMethod>(number);
-            REQUIRE(crc32c_by(method, second, crc32c_by(method, first)) == expected);
-        }
+        REQUIRE(crc32c(second, crc32c(first)) == expected);
     }
 }
 

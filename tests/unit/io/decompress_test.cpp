@@ -1,5 +1,7 @@
 #include "heapfile/io/decompress.h"
 
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -40,7 +42,30 @@ ByteVector decompressed(Bytes bytes, std::size_t step) {
     return all;
 }
 
+/// With every optional field of the header.
+ByteVector gzipped(Bytes plain) {
+    using namespace std::string_view_literals;
+    ByteVector out;
+    append(out, as_bytes("\x1F\x8B\x08\x1E\0\0\0\0\0\x03\x03\0abca long name\0a comment\0"sv));
+    append_value(out, static_cast<std::uint16_t>(crc32_gzip_refl(0, out.data(), out.size())));
+    const std::size_t header_size = out.size();
+    out.resize(2 * plain.size() + 1024);
+    const auto stream = std::make_unique<isal_zstream>();
+    isal_deflate_stateless_init(stream.get());
+    stream->gzip_flag = IGZIP_GZIP_NO_HDR;
+    stream->next_in = const_cast<Byte*>(plain.data());
+    stream->avail_in = static_cast<std::uint32_t>(plain.size());
+    stream->next_out = &out[header_size];
+    stream->avail_out = static_cast<std::uint32_t>(out.size() - header_size);
+    REQUIRE(isal_deflate_stateless(stream.get()) == COMP_OK);
+    out.resize(header_size + stream->total_out);
+    return out;
+}
+
 ByteVector compressed(Codec codec, Bytes plain) {
+    if (codec == Codec::gzip) {
+ return gzipped(plain);
+}
     ByteVector out(2 * plain.size() + 1024);
     std::size_t size = 0;
     if (codec == Codec::zstd) {
@@ -65,7 +90,7 @@ ByteVector sample(std::size_t size) {
 }
 
 TEST_CASE("Joined streams read as one, however the bytes arrive") {
-    const Codec codec = GENERATE(Codec::zstd, Codec::lz4, Codec::xz);
+    const Codec codec = GENERATE(Codec::gzip, Codec::zstd, Codec::lz4, Codec::xz);
     const std::size_t step = GENERATE(1U, 7U, 4096U, 1U << 20);
     const ByteVector plain = sample(20000);
     ByteVector joined = compressed(codec, Bytes(plain).first(4096));
@@ -74,12 +99,18 @@ TEST_CASE("Joined streams read as one, however the bytes arrive") {
 }
 
 TEST_CASE("A stream that is cut anywhere, or followed by rubbish, is refused") {
-    ByteVector whole = compressed(GENERATE(Codec::zstd, Codec::lz4, Codec::xz), sample(500));
+    ByteVector whole = compressed(GENERATE(Codec::gzip, Codec::zstd, Codec::lz4, Codec::xz), sample(500));
     for (std::size_t size = 6; size < whole.size(); ++size) {
         CHECK_THROWS_AS(decompressed(Bytes(whole).first(size), 64), CutStreamError);
     }
     append(whole, as_bytes("some more lines of text"));
     CHECK_THROWS_AS(decompressed(whole, 64), DataError);
+}
+
+TEST_CASE("A wrong checksum or length in gzip's trailer is damage") {
+    ByteVector whole = gzipped(sample(500));
+    whole[whole.size() - GENERATE(1U, 8U)] ^= 1;
+    CHECK_THROWS_AS(decompressed(whole, GENERATE(1U, 4096U)), DataError);
 }
 
 TEST_CASE("Text passes through, even if it starts like a signature") {
