@@ -17,6 +17,7 @@
 #include "heapfile/io/file_system.h"
 #include "heapfile/io/files.h"
 #include "heapfile/io/spill_space.h"
+#include "heapfile/io/private_files.h"
 
 namespace walkit {
 namespace {
@@ -39,6 +40,23 @@ FileKind kind_of(mode_t mode) {
         return FileKind::directory;
     }
     return S_ISLNK(mode) ? FileKind::link : FileKind::other;
+}
+
+/// While one lives, what its thread makes is private. It is no parameter because the file systems
+/// that wrap this one have no say in it.
+class PrivateScope {
+public:
+    PrivateScope() { is_open = true; }
+    PrivateScope(const PrivateScope&) = delete;
+    PrivateScope& operator=(const PrivateScope&) = delete;
+    ~PrivateScope() { is_open = false; }
+
+    static inline thread_local bool is_open = false;
+};
+
+/// A cluster may let its group read. A folder that is open to others is no part of one.
+mode_t group_access_in(const struct stat& parent) {
+    return PrivateScope::is_open || (parent.st_mode & S_IRWXO) != 0 ? 0 : parent.st_mode & 0050;
 }
 
 class LocalFile final : public File {
@@ -166,6 +184,9 @@ public:
         if (mode != OpenMode::create_new) {
             const int access = mode == OpenMode::read ? O_RDONLY : O_RDWR;
             auto file = open_existing(path, access | (mode == OpenMode::overwrite ? O_TRUNC : 0));
+            if (file && PrivateScope::is_open && S_ISREG(examine(path).st_mode)) {
+                check_call(::chmod(path.c_str(), 0600), "set the mode of", path);
+            }
             if (file || mode == OpenMode::read || mode == OpenMode::update) {
                 return file;
             }
@@ -183,7 +204,7 @@ public:
                 check_call(::fchown(descriptor, parent.st_uid, parent.st_gid), "set the owner of",
                            path);
             }
-            check_call(::fchmod(descriptor, 0600 | (parent.st_mode & 0044)), "set the mode of",
+            check_call(::fchmod(descriptor, 0600 | (group_access_in(parent) & 0040)), "set the mode of",
                        path);
         }
         return file;
@@ -262,7 +283,7 @@ public:
         check_call(result, "create the directory", path);
         const struct stat parent = examine(parent_path(path));
         take_owner(path, parent);
-        check_call(::chmod(path.c_str(), 0700 | (parent.st_mode & 0055)), "set the mode of", path);
+        check_call(::chmod(path.c_str(), 0700 | group_access_in(parent)), "set the mode of", path);
         return true;
     }
 
@@ -291,8 +312,17 @@ public:
     }
 
     void sync_directory(const std::string& path) override {
-        if (syncs_) {
-            open(path, OpenMode::read)->sync();
+        if (!syncs_) {
+            return;
+        }
+        const std::unique_ptr<File> directory = open(path, OpenMode::read);
+        try {
+            directory->sync();
+        } catch (const IoError& error) {
+            // Some network and FUSE file systems cannot sync a directory. The server goes on too.
+            if (error.error_number() != EINVAL && error.error_number() != EBADF) {
+                throw;
+            }
         }
     }
 
@@ -352,6 +382,16 @@ std::unique_ptr<File> temporary_file() {
     check_call(descriptor, "create the temporary file", path);
     ::unlink(path.c_str());
     return std::make_unique<LocalFile>(descriptor, path, false);
+}
+
+void make_private_directory(FileSystem& fs, const std::string& path) {
+    const PrivateScope scope;
+    make_directories(fs, path);
+}
+
+std::unique_ptr<File> create_private_file(FileSystem& fs, const std::string& path, OpenMode mode) {
+    const PrivateScope scope;
+    return fs.open(path, mode);
 }
 
 std::unique_ptr<File> standard_input() {

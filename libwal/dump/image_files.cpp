@@ -2,6 +2,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
+#include "heapfile/io/private_files.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
@@ -38,7 +39,7 @@ private:
             fmt::format("{:08X}-{:08X}-{:08X}.{}.{}.{}.{}_{}", raw(timeline), raw(record.lsn) >> 32,
                         raw(record.lsn) & UINT32_MAX, ref.locator.tablespace, ref.locator.database,
                         ref.locator.relation, ref.block, fork_name(ref.fork));
-        fs_->open(join_path(directory_, name), OpenMode::overwrite)->write(0, page);
+        create_private_file(*fs_, join_path(directory_, name))->write(0, page);
     }
 
     FileSystem* fs_;
@@ -53,7 +54,7 @@ std::unique_ptr<DumpReport> make_image_files(FileSystem& fs, const std::string& 
     if (!fs.list(directory).empty()) {
         throw Error("directory \"{}\" exists but is not empty", directory);
     }
-    make_directories(fs, directory);
+    make_private_directory(fs, directory);
     return std::make_unique<ImageFiles>(fs, directory, log);
 }
 

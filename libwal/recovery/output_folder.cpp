@@ -4,6 +4,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
+#include "heapfile/io/private_files.h"
 
 namespace walkit {
 namespace {
@@ -34,13 +35,13 @@ std::string OutputFolder::draft() const {
 }
 
 std::string OutputFolder::open() {
-    make_directories(*fs_, path_);
+    make_private_directory(*fs_, path_);
     if (!lock_.emplace(path_).is_held()) {
         throw Error(R"(another walkit run is using "{}")", path_);
     }
     require_unused();  // Another run may have finished here since the first look.
     remove_tree(*fs_, draft());
-    make_directories(*fs_, draft());
+    make_private_directory(*fs_, draft());
     return draft();
 }
 

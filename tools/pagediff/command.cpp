@@ -10,6 +10,7 @@
 #include "heapfile/compare/relation_diff.h"
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
+#include "heapfile/io/private_files.h"
 #include "libwal/blame/blame.h"
 #include "libwal/blame/cluster_log.h"
 #include "libwal/recovery/wal_supply.h"
@@ -152,7 +153,7 @@ public:
         }
         // Stdout may be a pipe that closes early, so the file comes first.
         if (const std::optional<std::string> html = line_->value("html")) {
-            fs_->open(*html, OpenMode::overwrite)->write(0, as_bytes(page.view()));
+            create_private_file(*fs_, *html)->write(0, as_bytes(page.view()));
         }
         write_stdout(out.view());
         return report.finding_count() > report.repaired ? ExitStatus::finding : ExitStatus::fine;
