@@ -1,11 +1,10 @@
 #include "heapfile/catalog/qualified_name.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/cluster/data_directory.h"
 
 namespace walkit {
 namespace {
@@ -49,23 +48,35 @@ std::string to_string(const QualifiedName& name) {
 }
 
 std::optional<Locator> parse_locator(std::string_view text) {
-    std::array<std::uint32_t, 3> numbers{};
-    const char* at = text.data();
-    const char* const end = at + text.size();
-    for (std::size_t index = 0; index < numbers.size(); ++index) {
-        if (index > 0 && (at == end || *at++ != '/')) {
-            return std::nullopt;
-        }
-        const std::from_chars_result result = std::from_chars(at, end, numbers[index]);
-        if (result.ec != std::errc()) {
-            return std::nullopt;
-        }
-        at = result.ptr;
+    std::vector<std::string_view> parts;
+    for (std::size_t at = text.starts_with("./") ? 2 : 0; at <= text.size();) {
+        parts.push_back(text.substr(at, text.find('/', at) - at));
+        at += parts.back().size() + 1;
     }
-    if (at != end || numbers[0] == 0 || numbers[2] == 0) {
+    const auto number = [](std::string_view digits) {
+        while (digits.size() > 1 && digits.front() == '0') {
+            digits.remove_prefix(1);
+        }
+        return digits == "0" ? std::optional(Oid{}) : parse_oid_name(digits);
+    };
+    std::optional<Oid> tablespace;
+    std::optional<Oid> database;
+    if (parts.size() == 2 && parts[0] == "global") {
+        tablespace = global_tablespace;
+        database = Oid{};
+    } else if (parts.size() == 3) {
+        tablespace = parts[0] == "base" ? default_tablespace : number(parts[0]);
+        database = number(parts[1]);
+    } else if (parts.size() == 5 && parts[0] == "pg_tblspc" && parts[2].starts_with("PG_")) {
+        tablespace = number(parts[1]);
+        database = number(parts[3]);
+    }
+    const std::optional<RelationFileName> file = parse_relation_file_name(parts.back());
+    const Oid relation = file ? file->relation : number(parts.back()).value_or(Oid{});
+    if (!tablespace || !database || *tablespace == Oid{} || relation == Oid{}) {
         return std::nullopt;
     }
-    return Locator{Oid{numbers[0]}, Oid{numbers[1]}, Oid{numbers[2]}};
+    return Locator{*tablespace, *database, relation};
 }
 
 NamePattern::NamePattern(std::string_view text) : text_(text), parts_(1) {

@@ -24,7 +24,9 @@ std::string quote_identifier(std::string_view name);
 /// "shop.public.invoices", leaving out empty parts. It is users' text: pass it through printable.
 std::string to_string(const QualifiedName& name);
 
-/// Reads "1663/5/16384", which users may type in place of a name.
+/// Reads what users may type in place of a name: "1663/5/16384", or a file's path as the server
+/// spells it, such as "base/5/16384", "global/1262" or "pg_tblspc/16400/PG_18_202506291/5/16384".
+/// A file of any fork or segment, such as "base/5/16384_vm", stands for its relation.
 std::optional<Locator> parse_locator(std::string_view text);
 
 /// "table", "schema.table" or "database.schema.table". As in SQL, a part is folded to lower case
