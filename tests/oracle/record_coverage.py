@@ -43,7 +43,8 @@ def record_types_in(release: Release, *waldump_arguments: object) -> set[str]:
     return set(re.findall(r"^(\w+/[\w+]+) +[1-9]", statistics, re.MULTILINE))
 
 
-def note_records(test: str, release: Release, types: set[str]) -> None:
+def note_records(test: str, release: Release, types: set[str], *,
+                 may_be_unlisted: bool = False) -> None:
     if notes := os.environ.get(NOTES_VARIABLE):
         (Path(notes) / f"{test} {release.name}").write_text(json.dumps(sorted(types)))
         return
@@ -51,6 +52,11 @@ def note_records(test: str, release: Release, types: set[str]) -> None:
                       re.MULTILINE)
     listed = {name for name, first, last in rows
               if int(first) <= release.major <= int(last or first)}
+    named = set(re.findall(r"`(test_\w+)`", TABLE.read_text()))
+    sources = "".join((Path(__file__).parent / name).read_text() for name in TEST_FILES)
+    assert all(f"def {name}(" in sources for name in named), f"{TABLE.name} names a lost test"
+    assert listed or (may_be_unlisted and test not in named), (
+        f"{TABLE.name} has no row of release {release.major} for {test}")
     assert listed <= types, f"{TABLE.name} lists types that this test missed: {listed - types}"
 
 

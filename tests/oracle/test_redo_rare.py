@@ -38,7 +38,8 @@ def replay(request, release, tools, scratch):
         tools.walreplay(*workload.replay_arguments(data), "-j", "4", "--memory", "16MB")
         workload.assert_recovered(data)
         assert_same_counters(release, workload.recovered, data)
-        note_records(request.node.originalname, release, record_types_in(release, *span(workload)))
+        note_records(request.node.originalname, release, record_types_in(release, *span(workload)),
+                     may_be_unlisted=True)
         return workload
 
     return record_and_replay
