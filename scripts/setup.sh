@@ -8,7 +8,8 @@ build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
     libcurl4-openssl-dev libssl-dev libpugixml-dev libicu-dev)
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist
-    python3-pytest-timeout git zstd lz4 brotli bzip2 xz-utils pgbackrest chromium zsh)
+    python3-pytest-timeout openssl parallel
+    git zstd lz4 brotli bzip2 xz-utils pgbackrest chromium zsh)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 # llvm has the symbolizer, without which a report shows only addresses.
 fuzz_packages=(clang libclang-rt-dev llvm zstd lz4 brotli)
@@ -37,6 +38,19 @@ need_packages() {
             "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
                 apt-get install -qq --no-install-recommends "${missing[@]}"
     } >&2 || fail "could not install them; as root, run: apt-get install ${missing[*]}"
+}
+
+# Debian has no S3 server. Without one, the tests of buckets are skipped and say so.
+need_minio() {
+    local prefix=${WALKIT_MINIO:-/var/tmp/walkit-minio}
+    [ ! -x "$prefix/bin/minio" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "dev: MinIO is installed with micromamba, which is not on the PATH" >&2
+        return 0
+    fi
+    echo "dev: installing MinIO in $prefix" >&2
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge minio-server \
+        </dev/null >&2
 }
 
 # need_releases CHOICE: installs the chosen PostgreSQL releases from conda-forge.

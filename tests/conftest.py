@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import WORKLOADS, Clusters, Tools, Workloads, find_release
+from harness.bucket import MINIO, Proxy, running_minio
 from harness.incident import record_incident
 from harness.process import temporary_directory
 from harness.release import DEBIAN, release_names
@@ -107,6 +108,21 @@ def incident(clusters, release_scratch):
 @pytest.fixture(scope="session")
 def tools(request):
     return Tools(request.config.getoption("--build-dir"))
+
+
+@pytest.fixture(scope="session")
+def minio():
+    if not MINIO.exists():
+        pytest.skip(f"there is no {MINIO}: install micromamba, and run ./dev setup")
+    with running_minio() as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(minio):
+    """The way to the bucket: pass `env=proxy.env` to a tool."""
+    with Proxy(minio) as running:
+        yield running
 
 
 @pytest.fixture

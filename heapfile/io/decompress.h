@@ -6,7 +6,18 @@
 
 namespace walkit {
 
-enum class Codec : std::uint8_t { none, gzip, bzip2, xz, lzma, zstd, lz4, lz4_blocks, brotli, zlib };
+enum class Codec : std::uint8_t {
+    none,
+    gzip,
+    bzip2,
+    xz,
+    lzma,
+    zstd,
+    lz4,
+    lz4_blocks,
+    brotli,
+    zlib
+};
 
 /// How many of a file's first bytes find_codec wants to see.
 inline constexpr std::size_t codec_probe_size = 16;

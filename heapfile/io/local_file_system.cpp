@@ -16,8 +16,8 @@
 #include "heapfile/base/error.h"
 #include "heapfile/io/file_system.h"
 #include "heapfile/io/files.h"
-#include "heapfile/io/spill_space.h"
 #include "heapfile/io/private_files.h"
+#include "heapfile/io/spill_space.h"
 
 namespace walkit {
 namespace {
@@ -204,8 +204,8 @@ public:
                 check_call(::fchown(descriptor, parent.st_uid, parent.st_gid), "set the owner of",
                            path);
             }
-            check_call(::fchmod(descriptor, 0600 | (group_access_in(parent) & 0040)), "set the mode of",
-                       path);
+            check_call(::fchmod(descriptor, 0600 | (group_access_in(parent) & 0040)),
+                       "set the mode of", path);
         }
         return file;
     }

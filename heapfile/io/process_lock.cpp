@@ -11,6 +11,7 @@
 
 #include "heapfile/base/bytes.h"
 #include "heapfile/base/error.h"
+#include "heapfile/io/bucket/bucket_file_system.h"
 
 namespace walkit {
 namespace {
@@ -29,6 +30,9 @@ struct stat examine_directory(const std::string& directory) {
 
 ProcessLock::ProcessLock(const std::string& directory)
     : descriptor_(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    if (descriptor_ < 0 && is_bucket_path(directory)) {
+        refuse_bucket_write(directory);
+    }
     if (descriptor_ < 0) {
         throw IoError("open", directory, errno);
     }

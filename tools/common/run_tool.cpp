@@ -9,6 +9,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
 #include "tools/common/command_line.h"
@@ -142,7 +143,7 @@ int run_tool(const Tool& tool, int argc, const char* const* argv, FileSystem& fs
         if (line.has(no_sync_option.name)) {
             fs.disable_sync();
         }
-        return static_cast<int>(tool.run(line, fs));
+        return static_cast<int>(tool.run(line, *with_buckets(fs)));
     } catch (const UsageError& error) {
         complain(error.what());
         write_stderr(fmt::format("Try \"{} --help\".\n", tool.name));

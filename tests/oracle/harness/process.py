@@ -25,7 +25,8 @@ class Result:
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """The caller's environment, without anything that could point a client at a real server."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    kept = {name: value for name, value in os.environ.items()
+            if not name.startswith(("PG", "AWS_"))}
     return kept | {"TZ": "UTC", "LC_ALL": "C"} | dict(extra or {})
 
 

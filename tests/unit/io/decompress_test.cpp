@@ -64,8 +64,8 @@ ByteVector gzipped(Bytes plain) {
 
 ByteVector compressed(Codec codec, Bytes plain) {
     if (codec == Codec::gzip) {
- return gzipped(plain);
-}
+        return gzipped(plain);
+    }
     ByteVector out(2 * plain.size() + 1024);
     std::size_t size = 0;
     if (codec == Codec::zstd) {
@@ -99,7 +99,8 @@ TEST_CASE("Joined streams read as one, however the bytes arrive") {
 }
 
 TEST_CASE("A stream that is cut anywhere, or followed by rubbish, is refused") {
-    ByteVector whole = compressed(GENERATE(Codec::gzip, Codec::zstd, Codec::lz4, Codec::xz), sample(500));
+    ByteVector whole =
+        compressed(GENERATE(Codec::gzip, Codec::zstd, Codec::lz4, Codec::xz), sample(500));
     for (std::size_t size = 6; size < whole.size(); ++size) {
         CHECK_THROWS_AS(decompressed(Bytes(whole).first(size), 64), CutStreamError);
     }
