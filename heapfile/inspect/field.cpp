@@ -4,7 +4,8 @@
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/catalog/qualified_name.h"
-#include "heapfile/types/value_text.h"
+#include "heapfile/types/builtin_types.h"
+#include "heapfile/types/stored_value.h"
 
 namespace walkit {
 namespace {
@@ -91,8 +92,10 @@ std::string PageField::text(PageView page) const {
         case Format::null:
             return "NULL";
         case Format::column:
-            if (std::optional<std::string> value = stored_value_text(column_type, bytes(page))) {
-                return std::move(*value);
+            if (const Type* type = find_builtin_type(column_type, PgVersion::newest)) {
+                if (std::optional<std::string> value = stored_value_text(*type, bytes(page))) {
+                    return std::move(*value);
+                }
             }
             break;
         case Format::bytes:

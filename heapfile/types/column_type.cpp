@@ -93,7 +93,7 @@ std::optional<std::int32_t> modifier_for(TypeKind kind, const TypeSpelling& spel
     if (kind == TypeKind::numeric && numbers.size() <= 2 && first_within(1, 1000)) {
         const std::int32_t scale = numbers.size() == 2 ? numbers[1] : 0;
         if (scale >= -1000 && scale <= 1000) {
-            return NumericLimits{numbers[0], scale}.modifier();
+            return NumericLimits{numbers[0], scale}.packed();
         }
     }
     return std::nullopt;
@@ -103,6 +103,10 @@ std::optional<std::int32_t> modifier_for(TypeKind kind, const TypeSpelling& spel
 
 TypeLayout layout_of(TypeKind kind) {
     return known_types[raw(kind)].layout;
+}
+
+Oid oid_of(TypeKind kind) {
+    return known_types[raw(kind)].oid;
 }
 
 std::optional<TypeKind> find_type_kind(Oid type) {
@@ -139,7 +143,8 @@ std::string to_string(ColumnType type) {
     if (type.modifier < 0) {
         return std::string(name);
     }
-    if (const auto limits = NumericLimits::of(type)) {
+    if (const auto limits =
+            NumericLimits::of(type.kind == TypeKind::numeric ? type.modifier : -1)) {
         return fmt::format("{}({},{})", name, limits->precision, limits->scale);
     }
     const bool biased = layout_of(type.kind).width == 0;

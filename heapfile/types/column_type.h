@@ -44,6 +44,7 @@ struct ColumnType {
 };
 
 TypeLayout layout_of(TypeKind kind);
+Oid oid_of(TypeKind kind);
 
 /// Nothing for a type that walkit does not know.
 std::optional<TypeKind> find_type_kind(Oid type);

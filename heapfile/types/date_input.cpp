@@ -7,6 +7,7 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/types/date_spelling.h"
+#include "heapfile/types/type_modifier.h"
 
 namespace walkit {
 namespace {
@@ -15,8 +16,8 @@ constexpr std::int64_t stored_day(cctz::civil_day day) {
     return day - cctz::civil_day(2000, 1, 1);
 }
 
-constexpr std::int64_t first_stored_day = stored_day(cctz::civil_day(-4713, 11, 24));
-constexpr std::int64_t day_after_dates = stored_day(cctz::civil_day(5874898, 1, 1));
+static_assert(first_stored_day == stored_day(cctz::civil_day(-4713, 11, 24)));
+static_assert(day_after_dates == stored_day(cctz::civil_day(5874898, 1, 1)));
 constexpr std::int64_t day_after_timestamps = stored_day(cctz::civil_day(294277, 1, 1));
 
 /// The value of a word that stands alone. `per_day` is the number of units in a day.
@@ -75,8 +76,9 @@ std::int32_t parse_date(std::string_view text, const InputRules& rules) {
     return static_cast<std::int32_t>(day);
 }
 
-std::int64_t parse_timestamp(std::string_view text, ColumnType type, const InputRules& rules) {
-    constexpr std::int64_t per_day = seconds_per_day * microseconds_per_second;
+std::int64_t parse_timestamp(std::string_view text, WithZone with_zone, std::int32_t digits,
+                             const InputRules& rules) {
+    constexpr std::int64_t per_day = microseconds_per_day;
     text = trim(text);
     if (const auto special = special_moment(text, per_day, rules.version)) {
         return *special;
@@ -88,16 +90,11 @@ std::int64_t parse_timestamp(std::string_view text, ColumnType type, const Input
     // A fraction that rounds up to a change of the clocks still has the offset from before it.
     const std::int64_t local_seconds = day * seconds_per_day + moment.seconds;
     std::int64_t stored = local_seconds * microseconds_per_second + moment.microseconds;
-    if (type.kind == TypeKind::timestamptz) {
+    if (with_zone == WithZone::yes) {
         stored -= offset_of(moment, local_seconds, rules) * microseconds_per_second;
     }
     require_range(stored >= first_stored_day * per_day && stored < day_after_timestamps * per_day);
-
-    std::int64_t step = 1;
-    for (std::int32_t digits = type.modifier; digits >= 0 && digits < 6; ++digits) {
-        step *= 10;
-    }
-    return step == 1 ? stored : (stored + (stored < 0 ? -step : step) / 2) / step * step;
+    return round_microseconds(stored, digits);
 }
 
 }  // namespace walkit

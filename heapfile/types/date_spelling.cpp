@@ -89,6 +89,15 @@ public:
         return std::move(moment_);
     }
 
+    SpelledMoment read_time_alone() {
+        const bool starts_with_time = is_digit(peek());
+        set_date({2000, 4}, 1, 1);
+        SpelledMoment time = read();
+        // A named zone would need the date.
+        require_spelling(starts_with_time && !era_ && !has_weekday_ && !time.zone);
+        return time;
+    }
+
 private:
     char peek(std::size_t ahead = 0) const { return ahead < rest_.size() ? rest_[ahead] : '\0'; }
 
@@ -395,6 +404,15 @@ private:
 SpelledMoment read_spelled_moment(std::string_view text, const InputRules& rules) {
     require_spelling(text.size() <= 120);  // The server's buffer is a little larger.
     return MomentReader(text, rules).read();
+}
+
+SpelledMoment read_spelled_time(std::string_view text, const InputRules& rules) {
+    try {
+        require_spelling(text.size() <= 120);
+        return MomentReader(text, rules).read_time_alone();
+    } catch (const DataError&) {
+        throw DataError("not a time of day such as 14:30:00, 2:30 pm or 14:30:00.5+02");
+    }
 }
 
 }  // namespace walkit

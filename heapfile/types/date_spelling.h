@@ -7,6 +7,7 @@ namespace walkit {
 
 inline constexpr std::int64_t microseconds_per_second = 1'000'000;
 inline constexpr std::int64_t seconds_per_day = 86'400;
+inline constexpr std::int64_t microseconds_per_day = seconds_per_day * microseconds_per_second;
 
 struct SpelledMoment {
     std::int64_t year = 0;  ///< 0 is 1 BC.
@@ -21,5 +22,8 @@ struct SpelledMoment {
 
 /// Throws DataError if the text is no date, or could mean two.
 SpelledMoment read_spelled_moment(std::string_view text, const InputRules& rules);
+
+/// The same for a time of day, with an offset or without. Its date means nothing.
+SpelledMoment read_spelled_time(std::string_view text, const InputRules& rules);
 
 }  // namespace walkit

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "heapfile/base/cursor.h"
+#include "heapfile/base/digits.h"
 #include "heapfile/base/error.h"
 #include "heapfile/types/number_syntax.h"
+#include "heapfile/types/varlena.h"
 
 namespace walkit {
 namespace {
@@ -190,42 +191,81 @@ void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, P
     store_decimal(number, payload);
 }
 
-std::string numeric_text(Bytes payload) {
+StoredNumeric::StoredNumeric(Bytes payload) {
     Cursor in(payload);
     const auto header = in.read<std::uint16_t>();
-    if (header == numeric_header::plus_infinity) {
-        return "Infinity";
-    }
-    if (header == numeric_header::minus_infinity) {
-        return "-Infinity";
-    }
-    if ((header & numeric_header::form_mask) == numeric_header::not_a_number) {
-        return "NaN";
+    if ((header & numeric_header::form_mask) == numeric_header::not_a_number) [[unlikely]] {
+        in.expect_end();
+        rank = header == numeric_header::plus_infinity    ? Rank::highest
+               : header == numeric_header::minus_infinity ? Rank::lowest
+                                                          : Rank::not_a_number;
+        return;
     }
     const bool is_short = (header & numeric_header::short_form) != 0;
-    const std::int64_t weight =
-        is_short ? (header & 0x3F) - (header & 0x40) : in.read<std::int16_t>();
-    Decimal number{.point = 4 * (weight + 1),
-                   .shown_scale = is_short ? header >> numeric_header::short_scale_shift & 0x3F
-                                           : header & numeric_header::long_scale_mask,
-                   .negative = (header & (is_short ? numeric_header::short_negative
-                                                   : numeric_header::long_negative)) != 0};
-    while (!in.at_end()) {
-        const auto group = in.read<std::uint16_t>();
-        if (group > 9999) {
+    weight = is_short ? (header & 0x3F) - (header & 0x40) : in.read<std::int16_t>();
+    scale = is_short ? header >> numeric_header::short_scale_shift & 0x3F
+                     : header & numeric_header::long_scale_mask;
+    groups = in.read_array<std::uint16_t>(static_cast<std::uint32_t>(in.remaining() / 2));
+    in.expect_end();
+    if (groups.empty()) {
+        weight = 0;
+        return;
+    }
+    if (groups[0] == 0 || groups[groups.size() - 1] == 0) {
+        throw DataError("a numeric value begins or ends with a digit group of zeros");
+    }
+    const auto sign = is_short ? numeric_header::short_negative : numeric_header::long_negative;
+    rank = (header & sign) != 0 ? Rank::negative : Rank::positive;
+}
+
+void put_numeric(TextBuffer& out, Bytes payload) {
+    using Rank = StoredNumeric::Rank;
+    const StoredNumeric number(payload);
+    if (number.rank == Rank::lowest || number.rank >= Rank::highest) [[unlikely]] {
+        out.put(number.rank == Rank::lowest    ? "-Infinity"
+                : number.rank == Rank::highest ? "Infinity"
+                                               : "NaN");
+        return;
+    }
+    const auto group_at = [&](std::int64_t power) -> std::uint64_t {
+        const auto index = static_cast<std::size_t>(number.weight - power);
+        const std::uint16_t group = index < number.groups.size() ? number.groups[index] : 0;
+        if (group > 9999) [[unlikely]] {
             throw DataError("a numeric value has the impossible digit group {}", group);
         }
-        number.digits += fmt::format("{:04}", group);
+        return group;
+    };
+    const auto write_group = [&](char* at, std::int64_t power) {
+        using namespace digit_words;
+        return store_digits(at, decimal_digits(group_at(power)) + '0' * each_byte, 4);
+    };
+    const std::int64_t highest_power = std::max<std::int64_t>(number.weight, 0);
+    char* at = out.room_for(4 * highest_power + number.scale + 2 * number_room);
+    *at = '-';
+    at = write_decimal(at + (number.rank == Rank::negative ? 1 : 0), group_at(highest_power));
+    std::int64_t power = highest_power - 1;
+    while (power >= 0) {
+        at = write_group(at, power--);
     }
-    number.drop_leading_zeros();
-    std::string text = number.negative ? "-" : "";
-    const std::int64_t first =
-        number.digits.empty() ? number.point - 1 : std::min<std::int64_t>(number.point - 1, 0);
-    for (std::int64_t at = first; at < number.point + number.shown_scale; ++at) {
-        text += at == number.point ? "." : "";
-        text += static_cast<char>('0' + number.digit_at(at));
+    if (number.scale > 0) {
+        *at++ = '.';
+        for (std::size_t done = 0; done < number.scale; done += 4) {
+            write_group(at + done, power--);
+        }
+        at += number.scale;
     }
-    return text;
+    if (number.weight - power < static_cast<std::int64_t>(number.groups.size())) {
+        throw DataError("a numeric value has more digits than its scale");
+    }
+    out.keep_until(at);
+}
+
+void put_stored_numeric(TextBuffer& out, Bytes stored) {
+    const Varlena value = read_varlena(stored);
+    if (value.form != VarlenaForm::plain) {
+        throw DataError("a number inside another value is compressed or in a TOAST table");
+    }
+    put_numeric(out, value.payload);
 }
 
 }  // namespace walkit

@@ -1,35 +1,33 @@
-// The type numeric: from text to the stored digits of base 10000, and back.
+// The type numeric: from text to the stored digits of base 10000, and back. All throw DataError.
 #pragma once
 
-#include "heapfile/base/bytes.h"
+#include "heapfile/base/cursor.h"
+#include "heapfile/base/text_buffer.h"
 #include "heapfile/base/version.h"
-#include "heapfile/types/column_type.h"
+#include "heapfile/types/type_modifier.h"
 
 namespace walkit {
 
-/// The two numbers of numeric(precision, scale).
-struct NumericLimits {
-    std::int32_t precision;
-    std::int32_t scale;
+/// A payload taken apart.
+struct StoredNumeric {
+    /// In the order of comparison.
+    enum class Rank : std::uint8_t { lowest, negative, zero, positive, highest, not_a_number };
 
-    static constexpr std::optional<NumericLimits> of(ColumnType type) {
-        if (type.kind != TypeKind::numeric || type.modifier < ColumnType::modifier_bias) {
-            return std::nullopt;
-        }
-        const std::int32_t packed = type.modifier - ColumnType::modifier_bias;
-        return NumericLimits{packed >> 16,
-                             (packed & 0x3FF) - (packed & 0x400)};  // 11 bits, signed.
-    }
-    constexpr std::int32_t modifier() const {
-        return (precision << 16 | (scale & 0x7FF)) + ColumnType::modifier_bias;
-    }
+    Rank rank = Rank::zero;
+    std::int64_t weight = 0;  ///< The first group's power of 10000.
+    std::size_t scale = 0;    ///< The digits shown after the point.
+    /// Neither the first nor the last is 0.
+    PackedArray<std::uint16_t> groups;
+
+    explicit StoredNumeric(Bytes payload);
 };
 
-/// Replaces `payload` with the value, rounded to the limits. Throws DataError.
+/// Replaces `payload` with the value, rounded to the limits.
 void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, PgVersion version,
                    ByteVector& payload);
 
-/// Throws DataError.
-std::string numeric_text(Bytes payload);
+void put_numeric(TextBuffer& out, Bytes payload);
+/// For a number with its length header, as jsonb and jsonpath hold it.
+void put_stored_numeric(TextBuffer& out, Bytes stored);
 
 }  // namespace walkit

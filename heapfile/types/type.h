@@ -82,6 +82,8 @@ struct TypeField {
     std::string name;
     DeclaredType declared;  ///< No type if the field was dropped.
     TypeLayout layout{};
+    char storage = 'p';
+    bool has_missing_value = false;
 };
 
 struct EnumLabel {

@@ -1,11 +1,8 @@
 // Turns the text of a value into the bytes that the server stores, and accepts what it accepts.
 #pragma once
 
-#include <array>
-
-#include "heapfile/base/bytes.h"
+#include "heapfile/types/builtin_types.h"
 #include "heapfile/types/column_type.h"
-#include "heapfile/types/input_rules.h"
 
 namespace walkit {
 
@@ -13,27 +10,19 @@ namespace walkit {
 class ValueParser {
 public:
     ValueParser(ColumnType type, const InputRules& rules)
-        : type_(type),
-          rules_(&rules),
-          character_limit_(type.character_limit().value_or(SIZE_MAX)) {}
+        : type_{find_builtin_type(oid_of(type.kind), rules.version), type.modifier},
+          rules_(&rules) {}
 
     /// The value without any length header. It lasts as long as `text`, or until the next call.
     /// `text` is valid in the database's encoding. Throws DataError with the cause alone.
-    Bytes parse(std::string_view text);
+    Bytes parse(std::string_view text) {
+        return type_.type->input(text, type_.modifier, *rules_, buffer_);
+    }
 
 private:
-    template <Plain T>
-    Bytes keep(T value) {
-        store(fixed_.data(), value);
-        return {fixed_.data(), sizeof value};
-    }
-    Bytes fit_characters(std::string_view text);
-
-    ColumnType type_;
+    DeclaredType type_;
     const InputRules* rules_;
-    std::size_t character_limit_;
-    std::array<Byte, 16> fixed_{};
-    ByteVector variable_;
+    ByteVector buffer_;
 };
 
 }  // namespace walkit

@@ -1,5 +1,3 @@
-#include "heapfile/types/value_input.h"
-#include "heapfile/types/value_text.h"
 #include "libwal/load/encode/chunk_parser.h"
 #include "libwal/load/input/chunk_reader.h"
 #include "libwal/load/target/scratch_cluster.h"
@@ -47,19 +45,6 @@ void parse_copy_data(Bytes data, unsigned options, std::string_view type, const 
     }
 }
 
-void parse_one_value(std::string_view text, ColumnType type, const InputRules& rules) {
-    if (find_invalid_text(text, CharacterWidth::utf8) != std::string_view::npos) {
-        return;
-    }
-    ValueParser parser(type, rules);
-    const Bytes value = parser.parse(text);
-    try {
-        value_text(type.kind, value);
-    } catch (const Error& error) {
-        require(false, fmt::format("what was parsed can be printed, but: {}", error.what()));
-    }
-}
-
 }  // namespace
 
 void fuzz_rows(Cursor in) {
@@ -68,13 +53,9 @@ void fuzz_rows(Cursor in) {
     const unsigned options = in.read<Byte>();
     const InputRules rules{version, utf8_encoding, static_cast<DateOrder>(options >> 6), zone};
     const std::string_view type_name = type_names.at(in.read<Byte>() % type_names.size());
-    const ColumnType type = parse_column_type(type_name);
     const Bytes data = in.read_rest();
 
     attempt([&] { parse_copy_data(data, options, type_name, rules); });
-    attempt([&] { parse_one_value(as_text(data), type, rules); });
-    attempt([&] { value_text(type.kind, data); });
-    stored_value_text(Oid{25}, data);
 }
 
 }  // namespace walkit

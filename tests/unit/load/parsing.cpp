@@ -1,7 +1,8 @@
 #include <random>
 
 #include "heapfile/base/error.h"
-#include "heapfile/types/value_text.h"
+#include "heapfile/types/builtin_types.h"
+#include "heapfile/types/stored_value.h"
 #include "heapfile/types/varlena.h"
 #include "libwal/load/input/chunk_reader.h"
 #include "libwal/load/input/row_splitter.h"
@@ -132,14 +133,15 @@ TEST_CASE("A compressed value expands to itself") {
 }
 
 TEST_CASE("Damaged values give no text") {
-    constexpr Oid text{25};
-    constexpr Oid numeric{1700};
+    const Type& text = *find_builtin_type(type_oid::text, PgVersion::newest);
+    const Type& numeric = *find_builtin_type(type_oid::numeric, PgVersion::newest);
+    const Type& integer = *find_builtin_type(type_oid::int4, PgVersion::newest);
     CHECK(stored_value_text(text, ByteVector{0x07, 'h', 'i'}) == "hi");
     CHECK_FALSE(stored_value_text(text, ByteVector{0x09, 'h', 'i'}));
     CHECK_FALSE(stored_value_text(text, ByteVector{0x04, 0, 0, 0}));
     CHECK_FALSE(stored_value_text(text, ByteVector{0x26, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0x3F, 0}));
     CHECK_FALSE(stored_value_text(numeric, ByteVector{0x0B, 0x00, 0x80, 0xFF, 0x7F}));
-    CHECK_FALSE(stored_value_text(Oid{23}, ByteVector{1, 2, 3}));
+    CHECK_FALSE(stored_value_text(integer, ByteVector{1, 2, 3}));
 }
 
 }  // namespace walkit
