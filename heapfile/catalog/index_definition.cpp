@@ -68,7 +68,6 @@ IndexCatalog::IndexCatalog(const Catalog& catalog, Oid database)
 }
 
 void IndexCatalog::read_operator_classes() {
-    constexpr std::int16_t comparison_support = 1;
     constexpr std::int16_t equal_image_support = 4;
     constexpr Oid btvarstrequalimage{5050};
     constexpr Oid btequalimage{5051};
@@ -92,7 +91,6 @@ void IndexCatalog::read_operator_classes() {
             return;
         }
         const auto family = row.get<Oid>("opcfamily");
-        entry.comparison = functions[{family, entry.input_type, comparison_support}];
         const Oid equal_image = functions[{family, entry.input_type, equal_image_support}];
         if (equal_image == btequalimage) {
             // Catalogs from before November 2023 wrongly promise this of intervals.

@@ -15,8 +15,6 @@ struct OperatorClass {
     Oid input_type{};
     bool is_builtin = false;
     bool is_default = false;
-    /// The comparison function of a B-tree class.
-    Oid comparison{};
     EqualImage equal_image = EqualImage::never;
 };
 
