@@ -8,6 +8,7 @@
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/catalog/catalog_file.h"
+#include "heapfile/catalog/toast_reader.h"
 #include "heapfile/cluster/outcomes.h"
 #include "heapfile/cluster/relation_map.h"
 
@@ -29,6 +30,39 @@ const Relation* find_by_oid(std::span<const Relation> relations, Oid oid) {
     return found != relations.end() && found->row.oid == oid ? &*found : nullptr;
 }
 
+/// Few values of a catalog are toasted, so its TOAST table is read only when one is asked for.
+class CatalogToast final : public ToastSource {
+public:
+    CatalogToast(const DataDirectory& directory, const Relation* toast)
+        : directory_(directory), toast_(toast) {}
+
+    void collect(const ToastPointer& pointer, ToastAssembly& assembly) override {
+        if (!chunks_ && toast_ != nullptr && toast_->locator) {
+            WorkerPool pool(1);
+            chunks_.emplace(directory_.fs(), directory_.relation_path(*toast_->locator),
+                            directory_.control().has_checksums, space_, pool);
+            reader_ = ToastReader(&*chunks_);
+        }
+        reader_.collect(pointer, assembly);
+    }
+    std::string explain_lack() const override { return reader_.explain_lack(); }
+
+private:
+    const DataDirectory& directory_;
+    const Relation* toast_;
+    SpillSpace space_{16 << 20};
+    std::optional<ToastDirectory> chunks_;
+    ToastReader reader_{nullptr};
+};
+
+std::string assumed_schema_name(Oid schema) {
+    constexpr Oid public_schema{2200};
+    if (schema == catalog_schema || schema == public_schema) {
+        return schema == catalog_schema ? "pg_catalog" : "public";
+    }
+    return fmt::format("schema_{}", schema);
+}
+
 /// Sorts the columns, and says whether they are numbered 1, 2, 3 and so on.
 bool put_in_order(std::vector<ColumnRow>& columns) {
     std::sort(columns.begin(), columns.end(), [](const ColumnRow& left, const ColumnRow& right) {
@@ -44,12 +78,15 @@ bool put_in_order(std::vector<ColumnRow>& columns) {
 /// Every method but the constructor runs under the lock.
 class Catalog::Reader {
 public:
-    Reader(const DataDirectory& directory, OnDamage on_damage)
-        : directory_(&directory), on_damage_(on_damage), judge_(directory) {
+    Reader(const DataDirectory& directory, OnDamage on_damage, const CatalogTuples* tuples)
+        : directory_(&directory), on_damage_(on_damage), tuples_(tuples), judge_(directory) {
         shared_map_ = read_map(global_tablespace, Oid::invalid);
         if (const auto file =
                 mapped_file(shared_map_, global_tablespace, {}, catalog_oid::pg_database)) {
-            databases_ = live_rows<DatabaseRow>(*file);
+            databases_ = live_rows<DatabaseRow>(catalog_oid::pg_database, *file);
+        }
+        if (on_damage == OnDamage::assume && !problems_.empty()) {
+            assume_databases();
         }
         std::sort(databases_.begin(), databases_.end(),
                   [](const auto& left, const auto& right) { return left.oid < right.oid; });
@@ -89,13 +126,23 @@ public:
         return *known.columns;
     }
 
-    void visit_live_tuples(const Locator& file, const std::function<void(TupleView)>& visit) {
+    void visit_live_tuples(Oid catalog, const Locator& file,
+                           const std::function<void(TupleView)>& visit) {
+        if (tuples_ != nullptr) {
+            tuples_->visit(file.database, catalog, visit);
+            return;
+        }
         visit_tuples(
             *directory_, file,
             [&](TupleView tuple, ItemPointer /*place*/) {
                 const RowFate fate = judge_.fate_of(tuple);
                 if (fate.is_live()) {
                     visit(tuple);
+                } else if (fate.is_unknown() && on_damage_ == OnDamage::assume) {
+                    problems_.push_back(assumed_commit(judge_.why_unknown(tuple)));
+                    if (is_live_if_committed(fate)) {
+                        visit(tuple);
+                    }
                 } else if (fate.is_unknown()) {
                     report(DataError("catalog rows cannot be judged: {}",
                                      to_string(judge_.why_unknown(tuple))));
@@ -114,27 +161,52 @@ public:
 
 private:
     template <class Row>
-    std::vector<Row> live_rows(const Locator& file) {
+    std::vector<Row> live_rows(Oid catalog, const Locator& file) {
         std::vector<Row> rows;
-        visit_live_tuples(file, [&](TupleView tuple) {
+        visit_live_tuples(catalog, file, [&](TupleView tuple) {
             rows.push_back(Row::decode(tuple, directory_->version()));
         });
         return rows;
     }
 
+    /// A folder with a PG_VERSION is a database's own, which is then named by its number.
+    void assume_databases() {
+        constexpr std::int32_t utf8 = 6;
+        for (const DatabaseDirectory& folder : directory_->database_directories()) {
+            if (folder.database != Oid::invalid &&
+                std::ranges::find(databases_, folder.database, &DatabaseRow::oid) ==
+                    databases_.end() &&
+                directory_->fs().exists(folder.path + "/PG_VERSION")) {
+                databases_.push_back({folder.database, std::to_string(raw(folder.database)), utf8,
+                                      folder.tablespace});
+                problems_.push_back(
+                    fmt::format(R"(assumed that "{}" is a database in UTF8, and named it {})",
+                                folder.path, folder.database));
+            }
+        }
+    }
+
     RelationMap read_map(Oid tablespace, Oid database) {
         try {
-            return RelationMap::read(*directory_, tablespace, database);
+            return tuples_ != nullptr ? tuples_->map(database)
+                                      : RelationMap::read(*directory_, tablespace, database);
         } catch (const DataError& error) {
             report(error);
         } catch (const IoError& error) {
             report(error);
         }
+        if (on_damage_ == OnDamage::assume) {
+            problems_.emplace_back(
+                "assumed that the catalogs have the files that initdb gave them");
+        }
         return {};
     }
 
-    static std::optional<Locator> mapped_file(const RelationMap& map, Oid tablespace, Oid database,
-                                              Oid relation) {
+    std::optional<Locator> mapped_file(const RelationMap& map, Oid tablespace, Oid database,
+                                       Oid relation) const {
+        if (map.entries.empty() && on_damage_ == OnDamage::assume) {
+            return Locator{tablespace, database, relation};
+        }
         const std::optional<Oid> number = map.file_number(relation);
         return number ? std::optional(Locator{tablespace, database, *number}) : std::nullopt;
     }
@@ -161,7 +233,7 @@ private:
             return {};
         }
         std::vector<Relation> relations;
-        for (const ClassRow& row : live_rows<ClassRow>(*file)) {
+        for (const ClassRow& row : live_rows<ClassRow>(catalog_oid::pg_class, *file)) {
             relations.push_back({{row.is_shared ? "" : database.name, "", row.name},
                                  database.oid,
                                  row,
@@ -173,12 +245,20 @@ private:
         std::unordered_map<Oid, std::string> schemas;
         const Relation* pg_namespace = find_by_oid(relations, catalog_oid::pg_namespace);
         if (pg_namespace != nullptr && pg_namespace->locator) {
-            for (const NamespaceRow& row : live_rows<NamespaceRow>(*pg_namespace->locator)) {
+            for (const NamespaceRow& row :
+                 live_rows<NamespaceRow>(catalog_oid::pg_namespace, *pg_namespace->locator)) {
                 schemas[row.oid] = row.name;
             }
         }
         for (Relation& relation : relations) {
-            relation.name.schema = schemas[relation.row.schema];
+            std::string& schema = schemas[relation.row.schema];
+            if (schema.empty() && on_damage_ == OnDamage::assume) {
+                schema = assumed_schema_name(relation.row.schema);
+                problems_.push_back(
+                    fmt::format("database {}: pg_namespace lacks schema {}, so it is named {}",
+                                printable(database.name), relation.row.schema, schema));
+            }
+            relation.name.schema = schema;
         }
         const std::size_t nameless = std::erase_if(
             relations, [](const Relation& relation) { return relation.name.schema.empty(); });
@@ -194,7 +274,8 @@ private:
         if (pg_attribute == nullptr || !pg_attribute->locator) {
             return columns;
         }
-        for (ColumnRow& column : live_rows<ColumnRow>(*pg_attribute->locator)) {
+        for (ColumnRow& column :
+             live_rows<ColumnRow>(catalog_oid::pg_attribute, *pg_attribute->locator)) {
             if (column.number > 0) {
                 columns[column.relation].push_back(std::move(column));
             }
@@ -211,6 +292,7 @@ private:
 
     const DataDirectory* directory_;
     OnDamage on_damage_;
+    const CatalogTuples* tuples_;
     std::recursive_mutex mutex_;
     RowJudge judge_;
     RelationMap shared_map_;
@@ -223,8 +305,8 @@ bool has_catalogs(const DataDirectory& directory) {
     return directory.fs().exists(relation_map_path(directory, global_tablespace, Oid::invalid));
 }
 
-Catalog::Catalog(const DataDirectory& directory, OnDamage on_damage)
-    : reader_(std::make_unique<Reader>(directory, on_damage)) {}
+Catalog::Catalog(const DataDirectory& directory, OnDamage on_damage, const CatalogTuples* tuples)
+    : reader_(std::make_unique<Reader>(directory, on_damage, tuples)) {}
 
 Catalog::~Catalog() = default;
 
@@ -315,8 +397,10 @@ bool Catalog::scan(Oid database, std::string_view catalog,
         if (relation.row.schema == catalog_schema && relation.row.name == catalog &&
             relation.row.kind == RelationKind::table && relation.locator) {
             const std::span<const ColumnRow> layout = columns(relation);
-            reader_->visit_live_tuples(*relation.locator,
-                                       [&](TupleView tuple) { visit(RowValues(tuple, layout)); });
+            CatalogToast toast(reader_->directory(), find(database, relation.row.toast_table));
+            reader_->visit_live_tuples(relation.row.oid, *relation.locator, [&](TupleView tuple) {
+                visit(RowValues(tuple, layout, &toast));
+            });
             return true;
         }
     }

@@ -6,7 +6,7 @@
 
 #include "heapfile/catalog/qualified_name.h"
 #include "heapfile/catalog/row_values.h"
-#include "heapfile/cluster/data_directory.h"
+#include "heapfile/cluster/relation_map.h"
 
 namespace walkit {
 
@@ -22,6 +22,21 @@ struct Relation {
 enum class OnDamage : std::uint8_t {
     fail,  ///< Throw DataError.
     skip,  ///< Leave out what cannot be read, and list it in problems().
+    /// The same, but where a loss can be made up for by an assumption, make it and list it.
+    assume,
+};
+
+/// The catalogs of a moment that no directory holds.
+class CatalogTuples {
+public:
+    virtual ~CatalogTuples() = default;
+
+    /// The shared map, for an invalid `database`.
+    virtual RelationMap map(Oid database) const = 0;
+    /// The live tuples of a catalog; `database` is invalid for a shared one. Throws DataError if
+    /// they are not known.
+    virtual void visit(Oid database, Oid catalog,
+                       const std::function<void(TupleView)>& use) const = 0;
 };
 
 /// False for a directory without catalogs, such as walload's scratch cluster.
@@ -31,7 +46,9 @@ bool has_catalogs(const DataDirectory& directory);
 /// returns lives as long as it does. The directory must outlive it.
 class Catalog {
 public:
-    Catalog(const DataDirectory& directory, OnDamage on_damage);
+    /// With `tuples`, which it borrows, it reads those in place of the directory's files.
+    Catalog(const DataDirectory& directory, OnDamage on_damage,
+            const CatalogTuples* tuples = nullptr);
     Catalog(const Catalog&) = delete;
     Catalog& operator=(const Catalog&) = delete;
     ~Catalog();

@@ -37,6 +37,8 @@ public:
     explicit NamePattern(std::string_view text);
 
     const std::string& text() const { return text_; }
+    /// One to three, with the relation last.
+    const std::vector<std::string>& parts() const { return parts_; }
     bool matches(const QualifiedName& name) const;
     /// False if no relation of that database can match.
     bool allows_database(std::string_view database) const;

@@ -2,14 +2,22 @@
 #pragma once
 
 #include "heapfile/catalog/core_rows.h"
+#include "heapfile/types/type_layout.h"
 
 namespace walkit {
+
+class ToastSource;
+
+/// Of a table's column, which is never a C string.
+inline TypeLayout layout_of(const ColumnRow& column) {
+    return {static_cast<std::uint16_t>(column.length > 0 ? column.length : 0), column.alignment};
+}
 
 /// Borrows the tuple and the columns. Whatever does not fit throws DataError.
 class RowValues {
 public:
     /// `columns` are all the relation's, dropped ones too, in order.
-    RowValues(TupleView tuple, std::span<const ColumnRow> columns);
+    RowValues(TupleView tuple, std::span<const ColumnRow> columns, ToastSource* toast = nullptr);
 
     /// As stored, a varlena with its header; nothing for a null. `index` counts from 0.
     std::optional<Bytes> stored(std::size_t index) const { return values_.at(index); }
@@ -24,7 +32,9 @@ public:
     bool get_bool(std::string_view column) const { return get<Byte>(column) != 0; }
     /// A column of type name.
     std::string_view get_name(std::string_view column) const;
-    /// A text[] column, such as reloptions; empty if null. It must not be compressed or toasted.
+    /// The payload of a column of variable width, fetched and expanded as needed; empty if null.
+    std::string get_text(std::string_view column) const;
+    /// A text[] column, such as reloptions; empty if null.
     std::vector<std::string> get_text_array(std::string_view column) const;
 
 private:
@@ -32,6 +42,7 @@ private:
 
     std::span<const ColumnRow> columns_;
     std::vector<std::optional<Bytes>> values_;
+    ToastSource* toast_;
 };
 
 }  // namespace walkit

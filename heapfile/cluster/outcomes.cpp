@@ -48,6 +48,12 @@ std::string to_string(const LostStatus& lost) {
     return fmt::format(R"("{}" {})", lost.file, lost.cause);
 }
 
+std::string assumed_commit(const LostStatus& lost) {
+    return fmt::format(
+        "{}; assumed that its transactions committed, unless hint bits say otherwise",
+        to_string(lost));
+}
+
 std::vector<LostStatus> find_lost_status_files(const DataDirectory& directory) {
     const Checkpoint& checkpoint = directory.control().checkpoint;
     std::vector<LostStatus> lost;

@@ -41,6 +41,13 @@ struct LostStatus {
 /// `"pg_xact/0003" is missing`.
 std::string to_string(const LostStatus& lost);
 
+/// For salvage, which takes a transaction whose status is lost to have committed, as most do.
+inline bool is_live_if_committed(RowFate fate) {
+    return fate.inserted >= RowFate::Step::done && fate.removed < RowFate::Step::done;
+}
+/// Says that this was assumed.
+std::string assumed_commit(const LostStatus& lost);
+
 /// The status files that pg_control's checkpoint was writing to and that lack its pages. Replay
 /// would make them anew, with every earlier transaction in them as never ended: so ask first.
 std::vector<LostStatus> find_lost_status_files(const DataDirectory& directory);

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/turns.h"
 #include "libwal/load/encode/chunk_parser.h"
 #include "libwal/load/interruption.h"
-#include "libwal/load/turns.h"
 
 namespace walkit {
 namespace {
+
+enum class Step : std::uint8_t { cut, plan, log };
 
 /// A thread takes rows until they, their pages and their records fill about this much memory.
 /// That keeps them in the processor's cache.
@@ -231,7 +233,7 @@ private:
     bool freeze_;
     RejectFile* rejects_;
     std::size_t long_chunk_size_ = 0;
-    Turns turns_;
+    Turns<Step> turns_;
 
     // These belong to the thread whose turn it is to plan.
     std::uint64_t lines_before_;

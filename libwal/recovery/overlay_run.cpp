@@ -106,8 +106,17 @@ public:
 
     OverlayResult run() {
         const ChosenRelations scope(overlay_, recovery_.target, options_);
-        require_arrival(replay_log(start_.log, {start_.redo(), Lsn::max, true}, pool_, store_,
-                                   cluster_, *this, &scope));
+        const ReplayEnd end = replay_log(start_.log, {start_.redo(), Lsn::max, true}, pool_, store_,
+                                         cluster_, *this, &scope);
+        try {
+            require_arrival(end);
+        } catch (const Error& error) {
+            if (!options_.accept_shortfall || interrupted()) {
+                throw;
+            }
+            options_.accept_shortfall(
+                fmt::format("{}; replay stopped at {}", error.what(), result_.reach.end));
+        }
         if (const std::optional<MissingPage> missing = store_.first_missing_page()) {
             throw missing_page_error(*missing, stored_);
         }

@@ -17,6 +17,9 @@ struct OverlayOptions {
     /// Follows the lengths of the relations that are not chosen.
     bool tracks_lengths = false;
     OutsideLinks links = OutsideLinks::follow;
+    /// If set, WAL that is damaged or ends too early is replayed as far as it goes, and this is
+    /// told.
+    WarningSink accept_shortfall;
 };
 
 /// What the WAL did to the length of a main fork.

@@ -1,7 +1,6 @@
 #include "libwal/load/input/input_source.h"
 
 #include <fmt/ranges.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <array>
@@ -9,7 +8,7 @@
 #include <utility>
 
 #include "heapfile/io/decompress.h"
-#include "libwal/load/input/disputed_characters.h"
+#include "heapfile/types/recoding/recoder.h"
 
 namespace walkit {
 namespace {
@@ -18,20 +17,7 @@ class RecodedStream final : public InputStream {
 public:
     RecodedStream(std::unique_ptr<InputStream> input, const TextEncoding& from,
                   const TextEncoding& to)
-        : input_(std::move(input)),
-          from_(from),
-          to_(to),
-          disputed_(from, to),
-          converter_(iconv_open(std::string(to.iconv_name).c_str(),
-                                std::string(from.iconv_name).c_str())) {
-        if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-            throw Error("this system cannot convert {} to {}", from.name, to.name);
-        }
-        if (from.width == CharacterWidth::one_byte) {
-            tabulate_bytes();
-        }
-    }
-    ~RecodedStream() override { iconv_close(converter_); }
+        : input_(std::move(input)), from_(from), to_(to), recoder_(from, to) {}
 
     const std::string& path() const override { return input_->path(); }
 
@@ -45,57 +31,6 @@ public:
     }
 
 private:
-    /// What one byte becomes. A size of 0 says that it cannot be converted.
-    struct Replacement {
-        std::array<char, 4> bytes;
-        std::uint8_t size;
-    };
-
-    /// The server converts each byte by itself. Given a run of WIN1255 or WIN1258, iconv would
-    /// join a letter and the accent after it into another character.
-    void tabulate_bytes() {
-        for (unsigned value = 0; value <= UINT8_MAX; ++value) {
-            Replacement& replacement = replacements_.emplace_back();
-            char byte = static_cast<char>(value);
-            char* in = &byte;
-            std::size_t left = 1;
-            char* out = replacement.bytes.data();
-            std::size_t room = replacement.bytes.size();
-            iconv(converter_, &in, &left, &out, &room);
-            iconv(converter_, nullptr, nullptr, &out, &room);
-            replacement.size = static_cast<std::uint8_t>(out - replacement.bytes.data());
-        }
-    }
-
-    /// Both of these move `in` and `out` on, and are false if they stop at a bad character.
-    bool convert_by_table(char*& in, char*& out) {
-        for (; unconverted_ != 0; --unconverted_, ++in) {
-            const Replacement& replacement = replacements_[static_cast<Byte>(*in)];
-            if (replacement.size == 0) {
-                return false;
-            }
-            std::memcpy(out, replacement.bytes.data(), replacement.bytes.size());
-            out += replacement.size;
-        }
-        return true;
-    }
-
-    bool convert_by_iconv(char*& in, char*& out, bool has_more) {
-        std::size_t room = output_.size();
-        return iconv(converter_, &in, &unconverted_, &out, &room) != SIZE_MAX ||
-               (errno == EINVAL && has_more);
-    }
-
-    void refuse_disputed(Bytes text) const {
-        if (const Bytes found = disputed_.find(text); !found.empty()) {
-            throw DataError(
-                "{}, line {}: this system would convert the {} character 0x{:02X} to {} otherwise "
-                "than the server does; convert the file first, or load it with COPY",
-                path(), line_ + std::count(text.data(), found.data(), '\n'), from_.name,
-                fmt::join(found, ""), to_.name);
-        }
-    }
-
     bool convert_more() {
         const std::size_t count = input_->fill(MutableBytes(original_).subspan(unconverted_));
         unconverted_ += count;
@@ -105,32 +40,36 @@ private:
                 ? byte_order_mark_size(as_text(Bytes(original_).first(count)), from_, path())
                 : 0;
         unconverted_ -= skipped;
-        auto* in = reinterpret_cast<char*>(original_.data() + skipped);
-        auto* out = reinterpret_cast<char*>(output_.data());
-        const bool is_valid = replacements_.empty() ? convert_by_iconv(in, out, count != 0)
-                                                    : convert_by_table(in, out);
-        refuse_disputed({original_.data() + skipped, reinterpret_cast<Byte*>(in)});
-        converted_ = Bytes(output_.data(), reinterpret_cast<Byte*>(out));
+        const Bytes text = Bytes(original_).subspan(skipped, unconverted_);
+        const Recoder::Progress done = recoder_.convert(text, output_);
+        if (!done.disputed.empty()) {
+            throw DataError(
+                "{}, line {}: this system would convert the {} character 0x{:02X} to {} otherwise "
+                "than the server does; convert the file first, or load it with COPY",
+                path(), line_ + std::count(text.data(), done.disputed.data(), '\n'), from_.name,
+                fmt::join(done.disputed, ""), to_.name);
+        }
+        converted_ = Bytes(output_).first(done.written);
         line_ += std::count(converted_.begin(), converted_.end(), '\n');
-        if (!is_valid) {
+        if (done.stop == Recoder::Stop::bad_character ||
+            (done.stop == Recoder::Stop::inside_character && count == 0)) {
             throw DataError(
                 "{}, line {}: the character that starts with byte 0x{:02X} is not valid in {}, or "
                 "has no equivalent in the database's {}; see --encoding",
-                path(), line_, static_cast<Byte>(*in), from_.name, to_.name);
+                path(), line_, text[done.read], from_.name, to_.name);
         }
-        std::memmove(original_.data(), in, unconverted_);
+        unconverted_ -= done.read;
+        std::memmove(original_.data(), text.data() + done.read, unconverted_);
         return count != 0;
     }
 
     std::unique_ptr<InputStream> input_;
     TextEncoding from_;
     TextEncoding to_;
-    DisputedCharacters disputed_;
-    iconv_t converter_;
-    std::vector<Replacement> replacements_;  ///< By byte; empty if a character may have several.
+    Recoder recoder_;
     ByteVector original_ = ByteVector(64 << 10);
     std::size_t unconverted_ = 0;
-    ByteVector output_ = ByteVector(original_.size() * 8);  ///< No character grows more.
+    ByteVector output_ = ByteVector(original_.size() * Recoder::most_growth);
     Bytes converted_;
     std::uint64_t line_ = 1;
     bool at_start_ = true;

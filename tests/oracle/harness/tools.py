@@ -20,13 +20,14 @@ class Program:
 
 
 class Tools:
-    NAMES = ("waldump", "walreplay", "walload", "pagediff")
+    NAMES = ("waldump", "walreplay", "walrows", "walload", "pagediff")
 
     def __init__(self, build: Path) -> None:
         self.build = build.resolve()
         self.bin = self.build / "bin"
         self.waldump = self["waldump"]
         self.walreplay = self["walreplay"]
+        self.walrows = self["walrows"]
         self.walload = self["walload"]
         self.pagediff = self["pagediff"]
 

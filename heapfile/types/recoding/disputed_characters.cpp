@@ -1,4 +1,4 @@
-#include "libwal/load/input/disputed_characters.h"
+#include "heapfile/types/recoding/disputed_characters.h"
 
 #include <algorithm>
 #include <array>

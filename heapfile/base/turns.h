@@ -12,8 +12,8 @@
 
 namespace walkit {
 
-enum class Step : std::uint8_t { cut, plan, log };
-
+/// `Step` is an enumeration of at most three steps.
+template <class Step>
 class Turns {
 public:
     /// Waits until all earlier chunks have passed the step. False if one of them has failed.

@@ -1,0 +1,28 @@
+// The things that walrows does. Each gets the options that all of them share.
+#pragma once
+
+#include "libwal/rows/shortfalls.h"
+#include "tools/walrows/screen.h"
+
+namespace walkit {
+
+struct RowsRun {
+    const CommandLine& line;
+    FileSystem& fs;
+    RecoveryOptions options;
+    Screen& screen;
+    Shortfalls& shortfalls;
+};
+
+/// Also --list.
+ExitStatus run_export(const RowsRun& run);
+/// The rows of a file with no cluster around it.
+ExitStatus run_bare_export(const RowsRun& run, const std::string& path);
+/// --changes and --undo.
+ExitStatus run_changes(const RowsRun& run);
+
+/// Throws UsageError if any of the options is given. `why` follows its name in the message.
+void refuse_options(const CommandLine& line, std::initializer_list<std::string_view> options,
+                    std::string_view why);
+
+}  // namespace walkit
