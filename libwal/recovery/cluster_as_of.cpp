@@ -32,7 +32,7 @@ const StartingPoint& ClusterAsOf::start() {
     return *start_;
 }
 
-void ClusterAsOf::start_overlay(const RelationChoice& chosen) {
+void ClusterAsOf::start_overlay(const ChosenFiles& chosen) {
     directory_.reset();
     overlay_.emplace(*stored_, chosen, options_.links, recovery_.memory / 2);
 }
@@ -57,7 +57,7 @@ void ClusterAsOf::pin_files(const std::vector<std::string>& paths) {
     stored_->control().min_recovery_timeline = later.min_recovery_timeline;
 }
 
-void ClusterAsOf::replay_chosen(const RelationChoice& chosen) {
+void ClusterAsOf::replay_chosen(const ChosenFiles& chosen) {
     if (is_running_) {
         start_.reset();
         stored_->reread_control();
@@ -114,7 +114,7 @@ void ClusterAsOf::repeat(const std::function<void()>& survey,
             return;
         }
         discard();
-        RelationChoice chosen = overlay_->chosen();
+        ChosenFiles chosen = overlay_->chosen();
         chosen.keys.merge(misses);
         replay_chosen(chosen);
     }

@@ -53,8 +53,8 @@ public:
 
 private:
     void repeat(const std::function<void()>& survey, const std::function<void()>& discard);
-    void start_overlay(const RelationChoice& chosen);
-    void replay_chosen(const RelationChoice& chosen);
+    void start_overlay(const ChosenFiles& chosen);
+    void replay_chosen(const ChosenFiles& chosen);
     void pin_files(const std::vector<std::string>& paths);
 
     RecoveryOptions recovery_;

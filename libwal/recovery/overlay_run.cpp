@@ -50,7 +50,7 @@ public:
 
 private:
     bool is_chosen(const Locator& locator) const {
-        const RelationChoice& chosen = overlay_.chosen();
+        const ChosenFiles& chosen = overlay_.chosen();
         if (chosen.all || (may_be_chosen_[raw(locator.relation) % may_be_chosen_.size()] &&
                            chosen.has(FileKey::of(locator)))) {
             return true;

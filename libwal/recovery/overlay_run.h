@@ -1,7 +1,7 @@
 // One run of the engine on an overlay, for the relations that it has chosen.
 #pragma once
 
-#include "libwal/recovery/cluster_overlay.h"
+#include "heapfile/cluster/cluster_overlay.h"
 #include "libwal/recovery/recovery.h"
 #include "libwal/redo/engine.h"
 

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "heapfile/base/turns.h"
 #include "heapfile/index/btree_builder.h"
 #include "heapfile/index/btree_file.h"
 #include "libwal/load/index/unique_guard.h"
 #include "libwal/load/interruption.h"
-#include "libwal/load/turns.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
+
+enum class BuildStep : std::uint8_t { cut, log, plan };
 
 /// Takes slices of sorted entries to disk. Only cutting a slice, packing it into pages and giving
 /// its records their place run in order.
@@ -65,12 +67,12 @@ private:
     };
 
     bool write_slice(std::uint64_t number, Buffers& buffers) {
-        if (!turns_.wait(Step::cut, number)) {
+        if (!turns_.wait(BuildStep::cut, number)) {
             return false;
         }
         stop_if_interrupted();
         const bool has_entries = slices_.next_slice(buffers.slice);
-        turns_.pass(Step::cut);
+        turns_.pass(BuildStep::cut);
         if (!has_entries) {
             return false;
         }
@@ -78,17 +80,17 @@ private:
         if (guard_ != nullptr) {
             guard_->find_repeats(buffers.sorter.entries(), buffers.repeats);
         }
-        if (!turns_.wait(Step::plan, number)) {
+        if (!turns_.wait(BuildStep::plan, number)) {
             return false;
         }
         pack(buffers);
-        turns_.pass(Step::plan);
+        turns_.pass(BuildStep::plan);
         encode(buffers);
-        if (!turns_.wait(Step::log, number)) {
+        if (!turns_.wait(BuildStep::log, number)) {
             return false;
         }
         place(buffers);
-        turns_.pass(Step::log);
+        turns_.pass(BuildStep::log);
         write(buffers);
         return true;
     }
@@ -163,7 +165,7 @@ private:
     Xid xid_;
     PgVersion version_;
     std::size_t images_per_record_;
-    Turns turns_;
+    Turns<BuildStep> turns_;
     std::atomic<std::uint64_t> next_slice_ = 0;
     FinishedPages left_over_;
     std::uint64_t entries_ = 0;

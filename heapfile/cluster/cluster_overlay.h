@@ -18,7 +18,7 @@ struct FileKey {
     friend auto operator<=>(const FileKey&, const FileKey&) = default;
 };
 
-struct RelationChoice {
+struct ChosenFiles {
     bool all = false;
     std::set<FileKey> keys;
 
@@ -31,10 +31,10 @@ enum class OutsideLinks : std::uint8_t { follow, need_mapping };
 
 class ClusterOverlay final : public Overlay {
 public:
-    ClusterOverlay(const DataDirectory& stored, RelationChoice chosen, OutsideLinks links,
+    ClusterOverlay(const DataDirectory& stored, ChosenFiles chosen, OutsideLinks links,
                    std::uint64_t memory);
 
-    const RelationChoice& chosen() const { return chosen_; }
+    const ChosenFiles& chosen() const { return chosen_; }
     /// The files of the chosen relations that exist. Throws if their tablespace is out of reach.
     std::vector<std::string> chosen_files(bool main_forks_only);
 
@@ -75,7 +75,7 @@ private:
     void need_file(const std::string& path);
 
     std::string folder_;  ///< The root, with a slash.
-    RelationChoice chosen_;
+    ChosenFiles chosen_;
     std::map<Oid, std::string> unreachable_tablespaces_;
     /// By hash, so a relation may pass for changed when it is not.
     std::vector<std::atomic<bool>> skipped_;

@@ -1,4 +1,4 @@
-#include "libwal/recovery/cluster_overlay.h"
+#include "heapfile/cluster/cluster_overlay.h"
 
 #include <utility>
 
@@ -7,8 +7,8 @@
 
 namespace walkit {
 
-ClusterOverlay::ClusterOverlay(const DataDirectory& stored, RelationChoice chosen,
-                               OutsideLinks links, std::uint64_t memory)
+ClusterOverlay::ClusterOverlay(const DataDirectory& stored, ChosenFiles chosen, OutsideLinks links,
+                               std::uint64_t memory)
     : Overlay(stored.fs(), stored.root(), memory),
       folder_(parent_path(stored.path("base")) + '/'),
       chosen_(std::move(chosen)),
