@@ -117,9 +117,10 @@ constexpr auto extensions = std::to_array<ExtensionTypeRow>({
     {"vector", "vector_out",
      {0, 0, "vector", varlena, 'e', &vector_routines, 0, as_other, {}, Style::number}},
     {"postgis", "LWGEOM_out",
-     {0, 0, "geometry", wide_varlena, 'm', &postgis_routines, plain, as_other, {}, Style::postgis}},
+     {0, 0, "geometry", wide_varlena, 'm', &geometry_routines, plain, as_other, {},
+      Style::postgis}},
     {"postgis", "geography_out",
-     {0, 0, "geography", wide_varlena, 'm', &postgis_routines, plain, as_other, {},
+     {0, 0, "geography", wide_varlena, 'm', &geography_routines, plain, as_other, {},
       Style::postgis}},
 });
 // clang-format on
@@ -154,7 +155,7 @@ Type TypeRow::make(PgVersion version, std::shared_ptr<const TypeLookups> lookups
         type.layout = {12, 4};
     } else if (routines == &box_routines) {
         type.delimiter = ';';
-    } else if (routines == &postgis_routines) {
+    } else if (modifier_style == ModifierStyle::postgis) {
         type.delimiter = ':';
     }
     if ((traits & looked_up) != 0 && !type.lookups) {

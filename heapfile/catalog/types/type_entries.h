@@ -25,7 +25,7 @@ struct TypeEntry {
 
     /// Types such as name and oidvector have elements too.
     bool is_array() const {
-        return kind == 'b' && element != Oid::invalid && length == -1 && storage != 'p';
+        return kind != 'd' && element != Oid::invalid && length == -1 && storage != 'p';
     }
 };
 

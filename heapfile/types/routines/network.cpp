@@ -112,10 +112,8 @@ Bytes input_macaddr(const Type& type, std::string_view text, std::int32_t /*modi
             separator = in.next();
             gaps |= 1U << buffer.size();
         }
-        const unsigned high = digit_value(in.next());
-        const unsigned low = digit_value(in.next());
-        in.require(high < 16 && low < 16 && buffer.size() < type.layout.width);
-        buffer.push_back(static_cast<Byte>(high << 4 | low));
+        in.require(buffer.size() < type.layout.width);
+        buffer.push_back(in.take_hex_byte());
     }
     const bool is_usual = separator == ':' || separator == '-';
     if (type.layout.width == 6) {

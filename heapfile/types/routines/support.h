@@ -148,6 +148,13 @@ public:
         return value;
     }
 
+    Byte take_hex_byte() {
+        const unsigned high = digit_value(next());
+        const unsigned low = digit_value(next());
+        require(high < 16 && low < 16);
+        return static_cast<Byte>(high << 4 | low);
+    }
+
     void skip_blanks() { take_while(is_space); }
     void expect(char character) { require(take(character)); }
     /// Blanks may be left.
