@@ -9,7 +9,8 @@ build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist
     python3-pytest-timeout openssl parallel
-    git zstd lz4 brotli bzip2 xz-utils pgbackrest chromium zsh)
+    git zstd lz4 brotli bzip2 xz-utils pgbackrest chromium zsh
+    locales-all postgresql-15-postgis-3 postgresql-15-postgis-3-scripts)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 # llvm has the symbolizer, without which a report shows only addresses.
 fuzz_packages=(clang libclang-rt-dev llvm zstd lz4 brotli)
@@ -55,7 +56,7 @@ need_minio() {
 
 # need_releases CHOICE: installs the chosen PostgreSQL releases from conda-forge.
 need_releases() {
-    local prefixes prefix
+    local prefixes prefix packages
     prefixes=$($python -m harness "$1") || exit 2
     [ -n "$prefixes" ] || return 0
     command -v micromamba >/dev/null ||
@@ -65,8 +66,10 @@ need_releases() {
             "Without --release, the tests use Debian's PostgreSQL."
     while read -r prefix; do
         echo "dev: installing PostgreSQL ${prefix##*/} in $prefix" >&2
+        packages=("postgresql=${prefix##*/}")
+        [[ ${prefix##*/} != 18.* ]] || packages+=(pgvector)
         # Readable by everyone, because under root the servers run as postgres.
         (umask 022 && micromamba create -q -y -p "$prefix" --override-channels -c conda-forge \
-            "postgresql=${prefix##*/}" </dev/null >&2)
+            "${packages[@]}" </dev/null >&2)
     done <<<"$prefixes"
 }

@@ -10,10 +10,12 @@ import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from random import Random
 
 from golden.fixture import unpack_fixture
+from harness.typed_values import BUILT_IN_TYPES
 
-TARGETS = ("record", "log", "files", "pages", "rows")
+TARGETS = ("record", "log", "files", "pages", "rows", "values")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -36,6 +38,28 @@ TEXT_FILES = [
     (9, "2024-03-01 12:00:00.5+01:30"), (9, "1 March 2024 12:00 CET"), (9, "16/B374D848"),
     (9, 'shop."My ""schema""".t'), (9, 'a int, "b c" numeric(10, 2), d character varying (5)'),
 ]
+
+# Types that fuzz_values.cpp makes, and those of extensions.
+OWN_VALUES = [
+    ("mood", "ok"), ("textrange", '[a,"b c")'),
+    ("textmultirange", "{[a,b),[c,d],(e,f),(g,h),[i,)}"),
+    ("item", '(ok,"[a,b)","{1,NULL}")'), ("items", '{"(,,)",NULL,"(ok,empty,{})"}'),
+    ("citext", "A"),
+    ("hstore", 'a=>1, "b c"=>NULL'), ("ltree", "a.bcdefgh"), ("vector(2)", "[1,2.5]"),
+    ("geometry", "0107000020E61000000200000001030000000100000001000000" + "0" * 32 + "0101000000"
+     + "0" * 32)]
+# Stored values of types that have no input. The path is
+# $.**{1}[0 to -1]?(@ like_regex "a" flag "i" || @.a.decimal(2) > $x).
+STORED_VALUES = [
+    ("xml", b"<?xml version='1.1' standalone='no'?><a/>"),
+    ("pg_ndistinct", struct.pack("<IIIdIhh", 0xA352BFA4, 1, 1, 9.0, 2, 1, 2)),
+    ("pg_dependencies", struct.pack("<IIIdHhh", 0xB4549A2C, 1, 1, 0.5, 2, 1, 2)),
+    ("jsonpath", bytes.fromhex(
+        "010000801b000000080000001800000010000000010000000100000017000000300000000100000014000000"
+        "2200000002000000000000001800000000800200000000002000000000a001001d000000000000000c000000"
+        "0500000000000000100000002c0000002a0000000000000001000000160000000100000061001a0000000000"
+        "0b0000000000000010000000440000001a00000008000000190000000e0000000100000061002e0000000000"
+        "0e00000000000000020000000000000020000000008002001c00000000000000010000007800"))]
 
 
 def pages_of(path: Path) -> Iterator[bytes]:
@@ -94,6 +118,16 @@ def row_seeds(major: int) -> Iterator[bytes]:
         yield bytes([major, 0x83, number]) + f'\ufeffb,a\r\n"x""\n,y","{value}"\r\n,\r\n'.encode()
 
 
+def value_seeds(major: int) -> Iterator[bytes]:
+    chooser = Random(major)
+    texts = [(typed.name, typed.make(chooser) if typed.make else typed.edges[1])
+             for typed in BUILT_IN_TYPES if typed.since <= major]
+    for name, text in texts + OWN_VALUES:
+        yield bytes([major]) + f"{name}\0{text[:400]}\0".encode() + chooser.randbytes(3)
+    for name, payload in STORED_VALUES:
+        yield bytes([major]) + f"{name}\0".encode() + payload
+
+
 def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> None:
     """Fills a subfolder for each target."""
     for target in TARGETS:
@@ -106,6 +140,7 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
                             folder / "record"], check=True)
             for target, seeds in [
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
-                    ("pages", page_seeds(fixture)), ("rows", row_seeds(major))]:
+                    ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
+                    ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):
                     (folder / target / f"{release}-{number}").write_bytes(seed)

@@ -17,8 +17,11 @@ void fuzz_log(Cursor in);
 void fuzz_files(Cursor in);
 /// A fork; a page; changes that make a second page of it. Shows, checks and compares them.
 void fuzz_pages(Cursor in);
-/// A release; options; a type's number; COPY data, which is also taken as one value of the type.
+/// A release; options; a type's number; COPY data.
 void fuzz_rows(Cursor in);
+/// A release; a type's name and a NUL; a text, a NUL, and changes to the value that it gives. The
+/// text is also taken as a stored value. Reads, prints, compares and hashes them.
+void fuzz_values(Cursor in);
 
 /// Throws UsageError if there is no such target.
 using FuzzTarget = void (*)(Cursor);

@@ -8,9 +8,9 @@ import re
 import pytest
 
 from harness import Server
+from harness.scalar_values import MOMENTS, TYPES, near_miss
 from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, load, prepare,
                              tuples, wide_text, write_input)
-from walload_values import MOMENTS, TYPES, near_miss
 
 ZONE = "Europe/Berlin"
 NEAR_MISSES = int(os.environ.get("WALKIT_NEAR_MISSES", 10))

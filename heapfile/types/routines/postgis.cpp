@@ -59,7 +59,8 @@ public:
             in_.skip(2 * sizeof(float) *
                      ((flags & geometry_flag::geodetic) != 0 ? 3 : dimensions_));
         }
-        const std::uint32_t wkb_flags = (has_z ? wkb_flag::has_z : 0) | (has_m ? wkb_flag::has_m : 0);
+        const std::uint32_t wkb_flags =
+            (has_z ? wkb_flag::has_z : 0) | (has_m ? wkb_flag::has_m : 0);
         for (std::uint64_t due = put_shape(wkb_flags, srid); due > 0; --due) {
             due += put_shape(wkb_flags, 0);
         }
@@ -149,16 +150,17 @@ public:
         in_.expect_end();
 
         const auto members = load<std::uint32_t>(&out_[8]);
-        const bool is_small = shape == point || (shape == multipoint && members == 1) ||
-                              (vertices_ <= 2 && (shape == line || (shape == multiline && members == 1)));
+        const bool is_small =
+            shape == point || (shape == multipoint && members == 1) ||
+            (vertices_ <= 2 && (shape == line || (shape == multiline && members == 1)));
         if (is_geography && (shape != point || srid_ != 4326 || !lies_on_earth())) {
             throw DataError("of geography, walkit reads only points on the earth with SRID 4326");
         }
         const auto wanted = static_cast<std::uint32_t>(modifier);
         const std::uint32_t wanted_shape = wanted >> 2 & 0x3F;
-        if (modifier >= 0 &&
-            ((wanted >> 8 != 0 && wanted >> 8 != srid_) || (wanted_shape != 0 && wanted_shape != shape) ||
-             ((wanted & 2) != 0) != has_z || ((wanted & 1) != 0) != has_m)) {
+        if (modifier >= 0 && ((wanted >> 8 != 0 && wanted >> 8 != srid_) ||
+                              (wanted_shape != 0 && wanted_shape != shape) ||
+                              ((wanted & 2) != 0) != has_z || ((wanted & 1) != 0) != has_m)) {
             throw DataError("its shape, its dimensions or its SRID are not the column's");
         }
         const bool has_box = !is_small && vertices_ > 0;
@@ -203,8 +205,8 @@ private:
             if (widens_box) {
                 extent.least = std::min(near > coordinate ? std::nextafter(near, -FLT_MAX) : near,
                                         extent.least);
-                extent.most = std::max(near < coordinate ? std::nextafter(near, FLT_MAX) : near,
-                                       extent.most);
+                extent.most =
+                    std::max(near < coordinate ? std::nextafter(near, FLT_MAX) : near, extent.most);
             }
         }
         append(out_, points);
@@ -232,9 +234,12 @@ private:
             srid_ = in_.read<std::uint32_t>();
         }
         require(shape >= point && shape <= collection && srid_ <= 999'999);
-        const bool is_empty_point = shape == point && std::isnan(in_.peek<std::array<double, 2>>()[0]) &&
+        const bool is_empty_point = shape == point &&
+                                    std::isnan(in_.peek<std::array<double, 2>>()[0]) &&
                                     std::isnan(in_.peek<std::array<double, 2>>()[1]);
-        const std::uint32_t count = shape != point ? in_.read<std::uint32_t>() : is_empty_point ? 0 : 1;
+        const std::uint32_t count = shape != point   ? in_.read<std::uint32_t>()
+                                    : is_empty_point ? 0
+                                                     : 1;
         append_value(out_, std::array{shape, count});
         if (is_empty_point) {
             in_.skip(dimensions_ * sizeof(double));
@@ -244,7 +249,8 @@ private:
             copy_rings(count);
         } else {
             for (std::uint32_t member = 0; member < count; ++member) {
-                require(read_shape(depth + 1) == shape - (multipoint - point) || shape == collection);
+                require(read_shape(depth + 1) == shape - (multipoint - point) ||
+                        shape == collection);
             }
         }
         return shape;

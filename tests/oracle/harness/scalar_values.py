@@ -1,4 +1,4 @@
-"""Texts for each type: edge cases, seeded random values, and near misses of both."""
+"""Texts for the commonest types: edge cases, seeded random values, and near misses of both."""
 
 from collections.abc import Callable
 from random import Random
