@@ -1,7 +1,7 @@
 // Lays a row's values out as the column data of a tuple.
 #pragma once
 
-#include "heapfile/types/column_type.h"
+#include "heapfile/types/type_layout.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {

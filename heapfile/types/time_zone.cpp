@@ -75,6 +75,11 @@ std::int64_t TimeZone::offset_at(std::int64_t local_seconds) const {
            (repeated ? reading.post : reading.pre).time_since_epoch().count();
 }
 
+std::int64_t TimeZone::offset_at_instant(std::int64_t seconds) const {
+    const cctz::civil_second moment = cctz::civil_second(2000, 1, 1) + seconds;
+    return rules_->zone.lookup(cctz::convert(moment, cctz::utc_time_zone())).offset;
+}
+
 bool TimeZone::contradicts(std::string_view abbreviation, std::int64_t offset) const {
     return std::any_of(
         rules_->abbreviations.begin(), rules_->abbreviations.end(), [&](const auto& used) {

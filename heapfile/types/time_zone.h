@@ -19,6 +19,9 @@ public:
     /// after.
     std::int64_t offset_at(std::int64_t local_seconds) const;
 
+    /// The same at a moment, given in seconds since 2000-01-01 00:00 UTC.
+    std::int64_t offset_at_instant(std::int64_t seconds) const;
+
     /// Whether this zone has ever used the abbreviation for another offset.
     bool contradicts(std::string_view abbreviation, std::int64_t offset) const;
 

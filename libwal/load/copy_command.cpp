@@ -17,9 +17,18 @@ enum class Step : std::uint8_t { cut, plan, log };
 constexpr std::size_t thread_buffer_size = 2 << 20;
 constexpr std::size_t largest_chunk_size = 256 << 10;
 
-RowBudget row_budget(const TableWriter& writer) {
-    const std::size_t spread = (100 + writer.table().fillfactor - 1) / writer.table().fillfactor;
-    const std::size_t own_record = writer.logs_row_by_row() ? 96 : 0;
+/// A thread gives its buffers back when those of all its partitions have grown to this many bytes
+/// of rows.
+constexpr std::size_t most_retained_bytes = 4 << 20;
+
+RowBudget row_budget(const CopyTarget& target) {
+    std::size_t fillfactor = 100;
+    for (const Destination::Leaf& leaf : target.destination.leaves) {
+        fillfactor = std::min(fillfactor, leaf.table->fillfactor);
+    }
+    const std::size_t spread = (100 + fillfactor - 1) / fillfactor;
+    const std::size_t own_record =
+        target.transaction.rules_for(false).logging == RowLogging::single_row ? 96 : 0;
     return {thread_buffer_size, 2 + spread, 16 + 24 * spread + own_record};
 }
 
@@ -28,9 +37,11 @@ std::size_t chunk_size_for(const TargetTable& table, const RowBudget& budget,
                            std::size_t line_size) {
     std::size_t row_size = line_size + RowBlock::row_header_size;
     for (const TargetColumn& column : table.columns) {
-        row_size += column.type.kind == TypeKind::character
-                        ? column.type.character_limit().value_or(0)
-                        : column.attribute.layout.width;
+        if (const Type* type = column.declared.type) {
+            row_size += type->base().oid == type_oid::bpchar
+                            ? column.declared.character_limit().value_or(0)
+                            : type->layout.width;
+        }
     }
     const std::size_t rows = budget.total * 3 / 4 / budget.cost(row_size, 1);
     return std::clamp<std::size_t>(std::max<std::size_t>(rows, 1) * line_size, 256,
@@ -39,20 +50,29 @@ std::size_t chunk_size_for(const TargetTable& table, const RowBudget& budget,
 
 class CopyRun {
 public:
-    CopyRun(CopyCommand command, const InputRules& rules, TableWriter& writer,
+    CopyRun(CopyCommand command, const CopyTarget& target,
             const std::function<void(const LoadSummary&)>& progress, LoadSummary& summary)
-        : reader_(std::move(command.source), std::move(command.format), rules.encoding),
-          budget_(row_budget(writer)),
-          layout_(read_input_layout(reader_, writer.table(), rules.encoding)),
-          rules_(rules),
-          writer_(writer),
+        : reader_(std::move(command.source), std::move(command.format), target.rules.encoding),
+          budget_(row_budget(target)),
+          layout_(read_input_layout(reader_, target.destination.table, target.rules.encoding)),
+          recipe_(target.destination, layout_.columns, target.rules, command.freeze),
+          target_(target),
           progress_(progress),
           summary_(summary),
-          freeze_(command.freeze),
           rejects_(command.rejects),
+          input_(target.stores != nullptr ? target.stores->origins.add_input(reader_.name()) : 0),
           lines_before_(reader_.lines_before_chunks()) {
-        reader_.set_chunk_size(
-            chunk_size_for(writer.table(), budget_, reader_.typical_line_size()));
+        const TargetTable& table = target.destination.table;
+        reader_.set_chunk_size(chunk_size_for(table, budget_, reader_.typical_line_size()));
+        for (const Oid sequence : recipe_.sequences) {
+            target.sequences->of(sequence);
+        }
+        recipe_.next_value = [&](Oid sequence) { return target_.sequences->of(sequence).next(); };
+        late_counters_.resize(table.columns.size());
+        for (const std::size_t column : recipe_.late) {
+            late_counters_[column] =
+                &target.sequences->of(table.columns[column].computed->sequences.front());
+        }
     }
 
     void run(WorkerPool& pool) {
@@ -66,18 +86,30 @@ public:
     }
 
 private:
+    /// One partition's share of a batch.
+    struct Share {
+        explicit Share(PgVersion version) : buffers(version) {}
+
+        RowBuffers buffers;
+        const EncodedRows* rows = nullptr;
+        TableLoad* table = nullptr;
+        std::size_t most_bytes = 0;
+    };
+
     struct Workspace {
         explicit Workspace(const CopyRun& run)
-            : parser(run.writer_.table(), run.layout_, run.reader_.format(), run.rules_,
-                     run.freeze_),
-              buffers(run.rules_.version) {
+            : parser(run.recipe_, run.reader_.format()), batch(run.target_.leaves.size()) {
             if (run.rejects_ != nullptr) {
                 parser.set_bad_rows_aside();
             }
         }
 
         ChunkParser parser;
-        RowBuffers buffers;
+        RowBatch batch;
+        std::vector<Share> shares;  ///< One for each part that the batch has ever had.
+        std::vector<Share*> busy_shares;
+        std::size_t retained_bytes = 0;
+        KeyScratch key_scratch;
     };
 
     void work() {
@@ -110,27 +142,35 @@ private:
 
     /// False if an earlier chunk has failed.
     bool load_chunk(const Chunk& chunk, Workspace& workspace) {
-        auto& [parser, buffers] = workspace;
+        ChunkParser& parser = workspace.parser;
         parser.start(chunk.text);
         for (bool done = false; !done;) {
-            const ParseOutcome outcome = parser.parse(budget_, buffers.rows);
+            if (recipe_.needs_order && !turns_.wait(Step::plan, chunk.number)) {
+                return false;
+            }
+            const ParseOutcome outcome = parser.parse(budget_, workspace.batch);
             done = parser.at_end();
 
             if (!turns_.wait(Step::plan, chunk.number)) {
                 return false;
             }
             accept(outcome, chunk);
-            writer_.plan(buffers, done && chunk.is_last);
+            const RowOrigin start{input_, line_number(0)};
+            plan(workspace, done && chunk.is_last);
             if (done) {
                 lines_before_ += parser.lines_passed();
                 turns_.pass(Step::plan);
             }
-            writer_.build(buffers);
+            for (Share* share : workspace.busy_shares) {
+                share->table->writer().build(share->buffers);
+            }
 
             if (!turns_.wait(Step::log, chunk.number)) {
                 return false;
             }
-            writer_.log(buffers, summary_);
+            for (Share* share : workspace.busy_shares) {
+                share->table->writer().log(share->buffers, summary_);
+            }
             summary_.input_bytes += done ? chunk.text.size() : 0;
             if (progress_) {
                 progress_(summary_);
@@ -138,9 +178,66 @@ private:
             if (done) {
                 turns_.pass(Step::log);
             }
-            writer_.write(buffers);
+            write(workspace, start);
         }
         return true;
+    }
+
+    void fill_late_values(const RowBatch& batch) {
+        for (const RowBatch::LateValue& late : batch.late_values) {
+            const TargetColumn& column = target_.destination.table.columns[late.column];
+            const Type& type = *column.computed->type;
+            const std::int64_t value = late_counters_[late.column]->next();
+            try {
+                require_integer_range(value, type);
+            } catch (const DataError& error) {
+                throw_bad_row(late.line, fmt::format("column \"{}\" cannot be computed: {}",
+                                                     column.name, error.what()));
+            }
+            copy_bytes(late.block->data() + late.offset, bytes_of(value).first(type.layout.width));
+        }
+    }
+
+    void plan(Workspace& workspace, bool ends_command) {
+        RowBatch& batch = workspace.batch;
+        fill_late_values(batch);
+        while (workspace.shares.size() < batch.part_count()) {
+            workspace.shares.emplace_back(target_.rules.version);
+        }
+        workspace.busy_shares.clear();
+        for (std::size_t index = 0; index < batch.part_count(); ++index) {
+            auto& [leaf, rows] = batch.part(index);
+            const std::size_t bytes = rows.heap.byte_size() + rows.toast.byte_size();
+            if (bytes == 0) {
+                continue;
+            }
+            Share& share = *workspace.busy_shares.emplace_back(&workspace.shares[index]);
+            workspace.retained_bytes += bytes - std::min(bytes, share.most_bytes);
+            share.most_bytes = std::max(share.most_bytes, bytes);
+            share.rows = &rows;
+            share.table = target_.leaves[leaf];
+            share.table->open(target_.transaction, target_.stores);
+            share.table->writer().plan(rows, share.buffers);
+        }
+        for (TableLoad* table : ends_command ? target_.leaves : std::span<TableLoad* const>()) {
+            if (table->is_open()) {
+                table->writer().end_command();
+            }
+        }
+    }
+
+    void write(Workspace& workspace, RowOrigin start) const {
+        for (Share* share : workspace.busy_shares) {
+            share->table->writer().write(share->buffers);
+            if (TableKeys* keys = share->table->keys()) {
+                keys->collect(*share->rows, share->buffers.heap.plan, start, workspace.key_scratch);
+            }
+        }
+        if (workspace.retained_bytes > most_retained_bytes) {
+            workspace.batch = RowBatch(target_.leaves.size());
+            workspace.shares.clear();
+            workspace.retained_bytes = 0;
+        }
     }
 
     /// Only now, in the order of chunks, are line numbers known.
@@ -226,12 +323,13 @@ private:
     ChunkReader reader_;
     RowBudget budget_;
     InputLayout layout_;
-    const InputRules& rules_;
-    TableWriter& writer_;
+    RowRecipe recipe_;
+    const CopyTarget& target_;
     const std::function<void(const LoadSummary&)>& progress_;
     LoadSummary& summary_;
-    bool freeze_;
     RejectFile* rejects_;
+    std::uint64_t input_;
+    std::vector<SequenceCounter*> late_counters_;  ///< By column.
     std::size_t long_chunk_size_ = 0;
     Turns<Step> turns_;
 
@@ -247,10 +345,10 @@ private:
 
 }  // namespace
 
-void run_copy_command(CopyCommand command, const InputRules& rules, TableWriter& writer,
+void run_copy_command(CopyCommand command, const CopyTarget& target,
                       WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,
                       LoadSummary& summary) {
-    CopyRun(std::move(command), rules, writer, progress, summary).run(pool);
+    CopyRun(std::move(command), target, progress, summary).run(pool);
 }
 
 }  // namespace walkit

@@ -1,10 +1,12 @@
-// Runs one input through a table's writer, on all threads of a pool.
+// Runs one input through its tables' writers, on all threads of a pool.
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
 #include "libwal/load/input/input_source.h"
 #include "libwal/load/input/reject_file.h"
-#include "libwal/load/write/table_writer.h"
+#include "libwal/load/table_load.h"
+#include "libwal/load/target/destination.h"
+#include "libwal/load/write/sequence_counter.h"
 
 namespace walkit {
 
@@ -18,9 +20,20 @@ struct CopyCommand {
     RejectFile* rejects = nullptr;  ///< Without it, a bad row stops the load.
 };
 
+/// Where a command's rows go.
+struct CopyTarget {
+    const Destination& destination;
+    std::span<TableLoad* const> leaves;  ///< In the destination's order.
+    const InputRules& rules;
+    LoadTransaction& transaction;
+    /// Both are null in a scratch cluster.
+    KeyStores* stores;
+    SequenceCounters* sequences;
+};
+
 /// Each thread takes a chunk of the input from reading to writing, in buffers of its own.
 /// Adds to the summary. Throws DataError for the first bad row.
-void run_copy_command(CopyCommand command, const InputRules& rules, TableWriter& writer,
+void run_copy_command(CopyCommand command, const CopyTarget& target,
                       WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,
                       LoadSummary& summary);
 

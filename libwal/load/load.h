@@ -28,11 +28,17 @@ struct LoadSummary {
     std::uint64_t input_bytes = 0;  ///< Decompressed, in the database's encoding.
     std::uint64_t pages = 0;        ///< Of the tables themselves.
     std::uint64_t toast_pages = 0;
+    std::uint64_t indexes = 0;  ///< How many were built.
+    std::uint64_t index_pages = 0;
     std::uint64_t map_updates = 0;  ///< How often a visibility map was touched.
     Lsn wal_start{};
     Lsn wal_end{};
     std::vector<std::string> tables;    ///< As SQL would name them.
     std::vector<std::string> warnings;  ///< Input that loaded as COPY would, but may be a mistake.
+    /// The triggers and constraints that were not applied: `the trigger "audit" of public.t`.
+    std::vector<std::string> skipped;
+    /// SQL commands that finish the load once the server is up.
+    std::vector<std::string> follow_up;
 };
 
 struct LoadOptions {
@@ -55,6 +61,15 @@ struct LoadOptions {
     std::string encoding;   ///< Of the input; empty for the database's.
     std::string time_zone;  ///< For timestamptz values that name none.
     DateOrder date_order = DateOrder::unknown;
+
+    /// Skip triggers, and the constraints that cannot be evaluated, in place of refusing.
+    bool trust = false;
+    /// The rows have passed their constraints once: trust, and do not check foreign keys either.
+    bool from_dump = false;
+    /// Mark the indexes that only the server can build as invalid, in place of refusing.
+    bool defer_indexes = false;
+    /// For sorting keys and checking foreign keys.
+    std::uint64_t memory = 256 << 20;
 
     RowLogging logging = RowLogging::batched;
     std::size_t jobs = 1;

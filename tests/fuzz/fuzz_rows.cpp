@@ -13,8 +13,9 @@ constexpr std::array<std::string_view, 18> type_names{
     "uuid",     "date",         "timestamp", "timestamp(2)", "timestamptz", "char(3000)"};
 
 void parse_copy_data(Bytes data, unsigned options, std::string_view type, const InputRules& rules) {
-    TargetTable table = define_scratch_table(fmt::format("a {}, b text", type));
-    table.toast = ToastTable{};
+    TargetTable table = define_scratch_table(fmt::format("a {}, b text", type), rules.version);
+    const Relation toast_table{.row = {.oid = first_user_oid}};
+    table.toast = {&toast_table};
     const bool csv = (options & 1) != 0;
     const CopyFormat format(
         {.csv = csv,
@@ -30,11 +31,13 @@ void parse_copy_data(Bytes data, unsigned options, std::string_view type, const 
     ChunkReader reader(open_input(fs, "/rows", from, utf8_encoding), format, utf8_encoding);
     reader.set_chunk_size(64);
     const InputLayout layout = read_input_layout(reader, table, utf8_encoding);
-    const auto parser = std::make_unique<ChunkParser>(table, layout, reader.format(), rules, false);
+    const Destination destination = Destination::of_plain(table);
+    const RowRecipe recipe(destination, layout.columns, rules, false);
+    const auto parser = std::make_unique<ChunkParser>(recipe, reader.format());
     if ((options & 32) != 0) {
         parser->set_bad_rows_aside();
     }
-    EncodedRows rows;
+    RowBatch rows(1);
     for (Chunk chunk; reader.read(chunk);) {
         reader.cut(chunk);
         for (parser->start(chunk.text); !parser->at_end();) {

@@ -10,7 +10,7 @@ import pytest
 
 from harness import Server, copy_tree, give_to_server
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
-from walload_support import (EXTENSIONS, assert_sound, copy_text, digest_query, load,
+from walload_support import (EXTENSIONS, assert_all_sound, copy_text, digest_query, load,
                              prepare, wide_text, write_input)
 
 MINIMAL = {"wal_level": "minimal", "max_wal_senders": 0}
@@ -20,7 +20,14 @@ MODES = {
     "append": (20, {}, []),
     "no-wal-freeze": (0, MINIMAL, ["--no-wal", "--freeze"]),
     "no-wal-append": (20, MINIMAL, ["--no-wal"]),
+    "keys": (20, {}, ["--freeze", "--columns", "id, v", "--defer-indexes"]),
+    "no-wal-keys": (20, MINIMAL, ["--no-wal", "--freeze", "--columns", "id, v", "--defer-indexes"]),
 }
+# The second has a sequence, keys, a deferred index, and a frozen partition beside a filled one.
+PLAIN = "CREATE TABLE t (id int, v text);"
+KEYED = """CREATE TABLE t (id int, v text, n serial, UNIQUE (id, n)) PARTITION BY RANGE (id);
+           CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (300);
+           CREATE TABLE high PARTITION OF t DEFAULT; CREATE INDEX ON high USING hash (n);"""
 
 
 def file_names(directory):
@@ -50,6 +57,8 @@ def is_as_before(base, data):
 
 def check_faults(release, clusters, tools, scratch, mode, choose_faults):
     old_count, settings, options = MODES[mode]
+    keyed = mode.endswith("keys")
+    state = digest_query("t")
     chooser = random.Random(release.major)
     old, new = (write_input(scratch / name, copy_text(
         (n, wide_text(chooser, 9000 if n % 4 == 0 else 1500)) for n in range(count)))
@@ -59,9 +68,10 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
     none, everything = prepare(release, base, f"""{EXTENSIONS}
         UPDATE pg_database SET datistemplate = false;
         DROP DATABASE template0; DROP DATABASE template1;
-        CREATE TABLE t (id int, v text); COPY t FROM '{old}'; VACUUM FREEZE t; {digest_query("t")}
-        BEGIN; COPY t FROM '{new}'; {digest_query("t")} ROLLBACK;
-        {"VACUUM FULL t; VACUUM t" if old_count else "TRUNCATE t"}""").split("\n")
+        {KEYED if keyed else PLAIN} COPY t (id, v) FROM '{old}'; VACUUM FREEZE t; {state}
+        BEGIN; COPY t (id, v) FROM '{new}'; {state} ROLLBACK;
+        {"VACUUM FULL t; VACUUM t, pg_class" if old_count else "TRUNCATE t"};
+        {"ALTER SEQUENCE t_n_seq RESTART 21" if keyed else ""}""").split("\n")
     data = copy_tree(base, scratch / "data")
 
     def run(**fault):
@@ -82,11 +92,15 @@ def check_faults(release, clusters, tools, scratch, mode, choose_faults):
         # No valid segment may lie past the end of the log.
         tools.waldump("-p", data / "pg_wal", "--verify")
         with Server(release, data) as server:
-            found = server.sql(digest_query("t"))
+            found = server.sql(state)
             assert found in ([everything] if attempt.succeeded else [none, everything]), context
-            assert_sound(server, "t")
+            assert_all_sound(server)
+            if keyed:
+                assert server.sql("""SELECT nextval('t_n_seq') > max(n) FROM t;
+                                     SELECT count(*) FROM pg_index WHERE NOT indisvalid""") \
+                    == f"t\n{int(found == everything)}", context
             # A reused transaction id or a stray page would bring rows to light here.
-            assert server.sql(f"CREATE TABLE u (); VACUUM t; {digest_query('t')}") == found, context
+            assert server.sql(f"CREATE TABLE u (); VACUUM t; {state}") == found, context
         outcomes.add(found)
     assert outcomes == {none, everything}
 

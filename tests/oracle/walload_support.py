@@ -89,6 +89,23 @@ def assert_sound(server: Server, table: str) -> None:
         """).strip() == ""
 
 
+def assert_all_sound(server: Server) -> None:
+    """The same for all users' tables with their indexes, and for the catalogs that loads change."""
+    chosen = """(SELECT oid, relkind, relam FROM pg_class
+                 WHERE oid >= 16384 OR oid IN (1259, 2610, 2662, 2663, 3455, 2678, 2679)
+                 OFFSET 0) c"""
+    checks = ["pg_check_frozen(c.oid)", "pg_check_visible(c.oid)"]
+    if server.release.major >= 14:
+        checks.append("verify_heapam(c.oid, check_toast => true)")
+    assert server.sql("".join(
+        f"SELECT c.oid::regclass, found.* FROM (SELECT oid FROM {chosen} "
+        f"WHERE relkind IN ('r', 't') OFFSET 0) c, {check} found;" for check in checks) + f"""
+        SET maintenance_work_mem = '1MB';
+        SELECT bt_index_parent_check(oid, true, true) FROM {chosen}
+        WHERE relkind = 'i' AND relam = 403
+        AND (SELECT indisvalid FROM pg_index WHERE indexrelid = c.oid)""").strip() == ""
+
+
 def wide_text(chooser: Random, size: int) -> str:
     """Text of about that size, from incompressible to very repetitive."""
     noise = chooser.randbytes(size // 2 + 1).hex()

@@ -9,6 +9,7 @@
 #include "heapfile/io/console.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "libwal/load/target/sql_names.h"
+#include "tools/common/target_options.h"
 #include "tools/walload/report.h"
 
 namespace walkit {
@@ -33,6 +34,9 @@ constexpr auto walload_options = std::to_array<Option>({
     {"encoding", 0, "NAME", "the input's encoding (default: the database's)"},
     {"timezone", 0, "ZONE", "the zone of timestamptz values that name none"},
     {"datestyle", 0, "ORDER", "DMY, MDY or YMD, for dates such as 01/02/2024"},
+    {"trust", 0, "", "skip triggers, and constraints that walload cannot evaluate"},
+    {"defer-indexes", 0, "", "mark indexes that walload cannot build invalid, for REINDEX"},
+    {"memory", 0, "SIZE", "sort keys in this much memory, from 16MB (default: 256MB)"},
     {"single-row", 0, "", "log one INSERT for each row"},
     {"no-wal", 0, "", "do not log the rows; needs wal_level=minimal"},
     {"pgbench", 0, "SCALE", "fill the tables of pgbench -i -I dt, frozen"},
@@ -135,7 +139,10 @@ LoadOptions load_options(const CommandLine& command) {
                         .encoding = command.value("encoding").value_or(""),
                         .time_zone = command.value("timezone").value_or(""),
                         .date_order = date_order(command),
+                        .trust = command.has("trust"),
+                        .defer_indexes = command.has("defer-indexes"),
                         .jobs = command.jobs()};
+    options.memory = read_memory(command, options.memory);
     if (const auto scale = command.number("pgbench", 1, INT32_MAX)) {
         options.pgbench_scale = static_cast<std::uint32_t>(*scale);
     }

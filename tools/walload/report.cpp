@@ -44,12 +44,22 @@ void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool
     }
     out.put(", ", summary.wal_end - summary.wal_start, " bytes of WAL (", summary.wal_start, " to ",
             summary.wal_end, ")\n");
+    if (summary.indexes != 0) {
+        out.put("built ", summary.indexes, summary.indexes == 1 ? " index: " : " indexes: ",
+                counted(summary.index_pages, "page"), '\n');
+    }
+    for (const std::string& rule : summary.skipped) {
+        out.put("skipped ", printable(rule), '\n');
+    }
     out.format("took {:.2f} s: {:.0f} rows/s, {}/s of input\n", elapsed,
                static_cast<double>(summary.rows) / elapsed,
                format_size(
                    static_cast<std::uint64_t>(static_cast<double>(summary.input_bytes) / elapsed)));
     if (verbose) {
         out.put("visibility map updates: ", summary.map_updates, '\n');
+    }
+    for (const std::string& command : summary.follow_up) {
+        out.put("once the server is up, run: ", printable(command), '\n');
     }
     if (for_server) {
         out.put("once the server is up, run: ANALYZE ", tables, ";\n");

@@ -13,26 +13,23 @@ constexpr std::string_view no_break_space = "\xC2\xA0";
 
 }  // namespace
 
-ChunkParser::ChunkParser(const TargetTable& table, const InputLayout& layout,
-                         const CopyFormat& format, const InputRules& rules, bool frozen)
-    : table_(table),
-      layout_(layout),
+ChunkParser::ChunkParser(const RowRecipe& recipe, const CopyFormat& format)
+    : recipe_(recipe),
       format_(format),
-      rules_(rules),
-      field_count_(layout.columns.size()),
+      rules_(recipe.rules),
+      field_count_(recipe.field_columns.size()),
       fields_in_line_(format.selection ? format.selection->count : field_count_),
-      narrow_encoder_(table, layout.columns, rules, frozen),
-      encoder_(table, layout.columns, rules, frozen) {}
+      maker_(recipe) {}
 
-ParseOutcome ChunkParser::parse(RowBudget budget, EncodedRows& out) {
+ParseOutcome ChunkParser::parse(RowBudget budget, RowBatch& out) {
     out.clear();
     ParseOutcome outcome;
     const std::uint64_t earlier_quoted_empty = splitter_.quoted_empty_fields();
     while (!at_end() && !outcome.bad_row && outcome.rejects.size() < max_rejects_at_once &&
-           budget.cost(out.heap.byte_size() + out.toast.byte_size(), out.heap.rows().size()) <
+           budget.cost(out.byte_size, out.row_count) <
                budget.total) {
-        if (encoder_.has_toast_rows()) [[unlikely]] {
-            encoder_.take_toast_row(out);
+        if (maker_.has_toast_rows()) [[unlikely]] {
+            maker_.take_toast_row(out);
             continue;
         }
         if (skip_line_without_row(outcome)) [[unlikely]] {
@@ -73,14 +70,12 @@ inline bool ChunkParser::skip_line_without_row(ParseOutcome& outcome) {
     return false;
 }
 
-inline void ChunkParser::parse_row(std::uint64_t line, ParseOutcome& outcome, EncodedRows& out) {
+inline void ChunkParser::parse_row(std::uint64_t line, ParseOutcome& outcome, RowBatch& out) {
     const std::span<const Field> fields = splitter_.next_row();
     if (fields.size() != field_count_) [[unlikely]] {
         throw DataError("{}", explain_field_count(fields, field_count_, format_));
     }
-    if (!narrow_encoder_.try_encode(fields, splitter_.row_size(), out.heap)) [[unlikely]] {
-        encoder_.encode(fields, splitter_.row_size(), out);
-    }
+    maker_.add(fields, splitter_.row_size(), line, out);
     outcome.empty_rows += splitter_.row_size() < fields_in_line_ ? 1 : 0;
     if (line < lines_checked_for_padding && format_.csv && !outcome.padded_value) [[unlikely]] {
         look_for_padding(fields, line, outcome);
@@ -107,11 +102,11 @@ void ChunkParser::refuse_row(std::uint64_t line, std::string cause, ParseOutcome
 void ChunkParser::look_for_padding(std::span<const Field> fields, std::uint64_t line,
                                    ParseOutcome& outcome) const {
     for (std::size_t index = 0; index < fields.size(); ++index) {
-        const TargetColumn& column = table_.columns[layout_.columns[index]];
-        const TypeKind kind = column.type.kind;
-        const bool is_text = kind == TypeKind::text || kind == TypeKind::varchar;
+        const TargetColumn& column = recipe_.destination.table.columns[recipe_.field_columns[index]];
+        const Oid type = column.declared.type->base().oid;
+        const bool is_text = type == type_oid::text || type == type_oid::varchar;
         const auto is_padding = [&](std::string_view blank) {
-            return (fields[index].starts_with(blank) && (is_text || kind == TypeKind::character) &&
+            return (fields[index].starts_with(blank) && (is_text || type == type_oid::bpchar) &&
                     !trim(fields[index]).empty()) ||
                    (fields[index].ends_with(blank) && is_text);
         };

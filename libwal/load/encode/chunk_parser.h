@@ -1,8 +1,7 @@
 // Parses a chunk of input into rows, as many at a time as a buffer should hold.
 #pragma once
 
-#include "libwal/load/encode/narrow_row_encoder.h"
-#include "libwal/load/encode/row_encoder.h"
+#include "libwal/load/encode/row_maker.h"
 #include "libwal/load/input/input_layout.h"
 
 namespace walkit {
@@ -48,35 +47,32 @@ struct RowBudget {
 /// For one thread and one input. It borrows its arguments.
 class ChunkParser {
 public:
-    ChunkParser(const TargetTable& table, const InputLayout& layout, const CopyFormat& format,
-                const InputRules& rules, bool frozen);
+    ChunkParser(const RowRecipe& recipe, const CopyFormat& format);
 
     /// From the next chunk on, a bad row whose end is known does not stop the parsing.
     void set_bad_rows_aside() { splitter_.keep_original(); }
 
     void start(std::span<char> text) { splitter_.start(text, format_, rules_.encoding); }
     /// Replaces `out` with the next rows, until the budget is used up. Stops at a bad row.
-    ParseOutcome parse(RowBudget budget, EncodedRows& out);
+    ParseOutcome parse(RowBudget budget, RowBatch& out);
 
-    bool at_end() const { return splitter_.at_end() && !encoder_.has_toast_rows(); }
+    bool at_end() const { return splitter_.at_end() && !maker_.has_toast_rows(); }
     std::uint64_t lines_passed() const { return splitter_.lines_passed(); }
 
 private:
     bool skip_line_without_row(ParseOutcome& outcome);
-    void parse_row(std::uint64_t line, ParseOutcome& outcome, EncodedRows& out);
+    void parse_row(std::uint64_t line, ParseOutcome& outcome, RowBatch& out);
     void refuse_row(std::uint64_t line, std::string cause, ParseOutcome& outcome);
     void look_for_padding(std::span<const Field> fields, std::uint64_t line,
                           ParseOutcome& outcome) const;
 
-    const TargetTable& table_;
-    const InputLayout& layout_;
+    const RowRecipe& recipe_;
     const CopyFormat& format_;
     const InputRules& rules_;
     std::size_t field_count_;
     std::size_t fields_in_line_;
     RowSplitter splitter_;
-    NarrowRowEncoder narrow_encoder_;
-    RowEncoder encoder_;
+    RowMaker maker_;
 };
 
 /// The cause to give for a row after "\.".

@@ -34,32 +34,34 @@ std::optional<std::uint64_t> read_digits_at_once(Field digits) {
 NarrowRowEncoder::NarrowRowEncoder(const TargetTable& table,
                                    std::span<const std::size_t> field_columns,
                                    const InputRules& rules, bool frozen)
-    : frozen_(frozen) {
+    : rules_(rules), frozen_(frozen) {
+    slots_.reserve(table.columns.size());
     for (const TargetColumn& column : table.columns) {
-        Slot& slot = slots_.emplace_back(Slot{ValueParser(column.type, rules), column.attribute,
-                                              Shortcut::none, column.not_null});
-        const TypeKind kind = column.type.kind;
-        if (kind == TypeKind::smallint || kind == TypeKind::integer || kind == TypeKind::bigint) {
-            slot.shortcut = Shortcut::digits;
-            slot.longest = kind == TypeKind::smallint ? 4 : 8;  // So that the number is in range.
-        } else if ((kind == TypeKind::text || kind == TypeKind::varchar) &&
-                   column.attribute.storage != Storage::plain) {
-            slot.shortcut = Shortcut::short_text;
-            slot.longest = std::min(max_short_varlena_payload,
-                                    column.type.character_limit().value_or(SIZE_MAX));
-        }
+        slots_.push_back(
+            {column.declared, table.attributes[slots_.size()], Shortcut::none, column.not_null});
     }
     for (std::size_t field = 0; field < field_columns.size(); ++field) {
-        slots_[field_columns[field]].field = field;
+        Slot& slot = slots_[field_columns[field]];
+        slot.field = field;
+        const Type& type = slot.declared.type->base();
+        if (is_integer_type(type)) {
+            slot.shortcut = Shortcut::digits;
+            slot.longest = type.oid == type_oid::int2 ? 4 : 8;  // So that the number is in range.
+        } else if ((type.oid == type_oid::text || type.oid == type_oid::varchar) &&
+                   slot.attribute.storage != Storage::plain) {
+            slot.shortcut = Shortcut::short_text;
+            slot.longest = std::min(max_short_varlena_payload,
+                                    slot.declared.character_limit().value_or(SIZE_MAX));
+        }
     }
 }
 
-std::size_t NarrowRowEncoder::write_parsed(Slot& slot, Field field, Byte* columns, std::size_t at) {
+std::size_t NarrowRowEncoder::write_parsed(const Slot& slot, Field field, Byte* columns, std::size_t at) {
     if (field.size() > 2 * toast_threshold) {  // Too long to be worth parsing twice.
         return gave_up;
     }
     try {
-        const AttributeValue value{slot.parser.parse(field), false};
+        const AttributeValue value{slot.declared.type->input(field, slot.declared.modifier, rules_, buffer_), false};
         return value_end(at, slot.attribute, value) > toast_threshold
                    ? gave_up
                    : write_value(columns, at, slot.attribute, value);
@@ -83,7 +85,7 @@ bool NarrowRowEncoder::write_null_bitmap(std::span<const Field> fields, Byte* bi
 
 bool NarrowRowEncoder::try_encode(std::span<const Field> fields, std::size_t input_size,
                                   RowBlock& out) {
-    const std::span<Slot> slots = slots_;
+    const std::span<const Slot> slots = slots_;
     bool has_nulls = fields.size() < slots.size();
     for (const Field field : fields) {
         has_nulls = has_nulls || is_null(field);
@@ -98,7 +100,7 @@ bool NarrowRowEncoder::try_encode(std::span<const Field> fields, std::size_t inp
     Byte* const columns = body + header_length - tuple_header_size;
     unsigned bits = has_nulls ? infomask::has_nulls : 0;
     std::size_t at = 0;
-    for (Slot& slot : slots) {
+    for (const Slot& slot : slots) {
         if (has_nulls && (slot.field >= fields.size() || is_null(fields[slot.field]))) {
             continue;
         }

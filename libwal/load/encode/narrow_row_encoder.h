@@ -2,7 +2,6 @@
 // narrow for TOAST, and leaves every other to RowEncoder.
 #pragma once
 
-#include "heapfile/types/value_input.h"
 #include "libwal/load/encode/row_block.h"
 #include "libwal/load/input/row_splitter.h"
 #include "libwal/load/target/target_table.h"
@@ -22,7 +21,7 @@ private:
     enum class Shortcut : std::uint8_t { none, digits, short_text };
 
     struct Slot {
-        ValueParser parser;
+        DeclaredType declared;
         Attribute attribute;
         Shortcut shortcut = Shortcut::none;
         bool not_null = false;
@@ -31,12 +30,14 @@ private:
     };
 
     /// Writes the value and returns its end, or returns `gave_up`.
-    static std::size_t write_parsed(Slot& slot, Field field, Byte* columns, std::size_t at);
+    std::size_t write_parsed(const Slot& slot, Field field, Byte* columns, std::size_t at);
     bool write_null_bitmap(std::span<const Field> fields, Byte* bitmap) const;
 
     static constexpr std::size_t gave_up = toast_threshold + 1;
 
     std::vector<Slot> slots_;
+    const InputRules& rules_;
+    ByteVector buffer_;
     bool frozen_;
 };
 

@@ -1,6 +1,8 @@
 // Finished rows, kept as MULTI_INSERT carries them, so that a record's data is one slice.
 #pragma once
 
+#include <algorithm>
+
 #include "heapfile/heap/tuple.h"
 
 namespace walkit {
@@ -99,7 +101,7 @@ public:
 private:
     void make_room(std::size_t size) {
         if (used_ + size + slack > bytes_.size()) [[unlikely]] {
-            bytes_.resize(used_ + size + slack + (32 << 10));
+            bytes_.resize(used_ + size + slack + std::min<std::size_t>(used_, 32 << 10));
         }
     }
 

@@ -1,43 +1,20 @@
-// Turns the fields of a row into a tuple, and its wide values into rows of the TOAST table.
+// Turns the values of a row into a tuple, and its wide values into rows of the TOAST table.
 #pragma once
 
-#include "heapfile/types/value_input.h"
-#include "libwal/load/encode/row_block.h"
-#include "libwal/load/input/row_splitter.h"
+#include "libwal/load/encode/row_batch.h"
 #include "libwal/load/target/target_table.h"
 
 namespace walkit {
 
-struct EncodedRows {
-    RowBlock heap;
-    RowBlock toast;
-    /// Where among the bytes of `heap` each TOAST pointer has its value id.
-    std::vector<std::size_t> toast_id_offsets;
-
-    void clear();
-    /// Gives those pointers the ids from `first` on. Until then the rows of `toast` hold their
-    /// ids' distance from `first`: a negative one if the pointer came with the rows before these.
-    void number_toast_values(Oid first);
-};
-
-/// The value id and the chunk number of a row of a TOAST table.
-struct ToastKey {
-    Oid value;
-    std::int32_t chunk;
-
-    static ToastKey of(const RowBlock& block, const RowBlock::Row& row);
-};
-
-/// For one thread. It borrows its arguments.
+/// For one thread.
 class RowEncoder {
 public:
-    RowEncoder(const TargetTable& table, std::span<const std::size_t> field_columns,
-               const InputRules& rules, bool frozen);
-    RowEncoder(const RowEncoder&) = delete;
-    RowEncoder& operator=(const RowEncoder&) = delete;
-
-    /// There is a field for each of `field_columns`. Throws DataError, naming column and value.
-    void encode(std::span<const Field> fields, std::size_t input_size, EncodedRows& out);
+    /// There is a value for each column, and wide ones are changed. Throws DataError, and then has
+    /// added nothing.
+    void encode(const TargetTable& table, std::span<AttributeValue> values, bool frozen,
+                std::size_t input_size, EncodedRows& out);
+    /// Where among the bytes of its block a value of the last row ends.
+    std::size_t end_of(std::size_t column) const { return ends_[column]; }
 
     /// The last row's TOAST rows come one at a time, so that a huge value needs no huge buffers.
     /// All must be taken before the next row.
@@ -45,22 +22,11 @@ public:
     void take_toast_row(EncodedRows& out);
 
 private:
-    struct FieldReader {
-        std::size_t column;
-        ValueParser parser;
-    };
+    void note_moved_values(const TargetTable& table, EncodedRows& out);
 
-    /// Returns whether any field is NULL.
-    bool parse_fields(std::span<const Field> fields);
-    void write_null_bitmap(Byte* bitmap, std::size_t header_length) const;
-    void note_toast_pointers(const Byte* columns, EncodedRows& out);
-
-    const TargetTable& table_;
-    bool frozen_;
-    std::vector<FieldReader> readers_;
-    std::vector<Attribute> attributes_;
-    std::vector<AttributeValue> values_;
-    RowShrinker shrinker_;
+    std::optional<RowShrinker> shrinker_;
+    std::vector<std::size_t> ends_;
+    bool frozen_ = false;
     std::size_t unfinished_values_ = 0;
     std::int32_t next_chunk_ = 0;
 };

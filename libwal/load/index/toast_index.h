@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "heapfile/index/btree_page.h"
-#include "libwal/load/encode/row_encoder.h"
+#include "libwal/load/encode/row_batch.h"
 #include "libwal/load/write/staged_fork.h"
 #include "libwal/log/log_writer.h"
 

@@ -135,9 +135,26 @@ std::string name_the_odd_column(const HeaderRow& header, const std::vector<std::
     return "";
 }
 
+/// Whether these are columns to load, each once, and all the others have defaults.
+bool names_all_but_defaults(const std::vector<std::size_t>& named, const TargetTable& table) {
+    std::size_t found = 0;
+    for (const std::size_t column : table.input_columns) {
+        if (std::ranges::count(named, column) == 1) {
+            ++found;
+        } else if (!table.columns[column].may_be_left_out()) {
+            return false;
+        }
+    }
+    return found > 0 && found == named.size();
+}
+
 void apply_header(const HeaderRow& header, const TargetTable& table, const CopyFormat& format,
                   InputLayout& layout) {
     const std::vector<std::size_t>& named = header.named;
+    if (!table.columns_listed && names_all_but_defaults(named, table)) {
+        layout.columns = named;
+        return;
+    }
     if (named.size() != layout.columns.size()) {
         const std::string odd = name_the_odd_column(header, layout.columns, table);
         if (odd.empty() && !named.empty()) {
@@ -146,11 +163,6 @@ void apply_header(const HeaderRow& header, const TargetTable& table, const CopyF
         }
         throw DataError("the header has {}, not {}{}{}", counted(named.size(), "field"),
                         layout.columns.size(), odd.empty() ? "" : "; ", odd);
-    }
-    if (!table.columns_listed &&
-        std::is_permutation(named.begin(), named.end(), layout.columns.begin())) {
-        layout.columns = named;
-        return;
     }
     layout.header_names_nothing = header.known_names() == 0;
     for (std::size_t field = 0; field < named.size(); ++field) {

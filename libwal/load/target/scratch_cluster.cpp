@@ -7,6 +7,7 @@
 #include "heapfile/base/timestamp.h"
 #include "heapfile/cluster/control_file.h"
 #include "heapfile/io/files.h"
+#include "heapfile/types/builtin_types.h"
 #include "libwal/load/input/row_splitter.h"
 #include "libwal/load/target/sql_names.h"
 #include "libwal/log/log_writer.h"
@@ -17,7 +18,7 @@ namespace {
 
 constexpr std::uint32_t scratch_segment_size = 16 << 20;
 
-TargetColumn define_column(std::string_view definition) {
+TargetColumn define_column(std::string_view definition, PgVersion version) {
     TargetColumn column{take_sql_name(definition)};
     std::string type = to_lower(trim(definition));
     if (constexpr std::string_view suffix = " not null"; type.ends_with(suffix)) {
@@ -29,11 +30,9 @@ TargetColumn define_column(std::string_view definition) {
             "column \"{}\" has no type; for a scratch cluster, write --columns 'a int, b text'",
             column.name);
     }
-    column.type = parse_column_type(type);
-    column.attribute.layout = layout_of(column.type.kind);
-    if (column.attribute.layout.width == 0) {
-        column.attribute.storage =
-            column.type.kind == TypeKind::numeric ? Storage::main : Storage::extended;
+    column.declared = parse_type_name(type, version);
+    if (!column.declared.type->can(TypeOperation::input)) {
+        throw UsageError("column \"{}\" has the unsupported type {}", column.name, type);
     }
     return column;
 }
@@ -75,10 +74,10 @@ void create_scratch_cluster(FileSystem& fs, const std::string& root, PgVersion v
     write_control_file(fs, root, control);
 }
 
-TargetTable define_scratch_table(std::string_view columns) {
+TargetTable define_scratch_table(std::string_view columns, PgVersion version) {
     TargetTable table{.name = to_string(scratch_relation), .locator = scratch_relation};
     for (const std::string_view definition : split_sql_list(columns, ',')) {
-        TargetColumn column = define_column(definition);
+        TargetColumn column = define_column(definition, version);
         if (std::ranges::count(table.columns, column.name, &TargetColumn::name) != 0) {
             throw UsageError("--columns names \"{}\" twice", column.name);
         }
@@ -86,6 +85,7 @@ TargetTable define_scratch_table(std::string_view columns) {
             throw UsageError("a table has at most {} columns", max_columns);
         }
         table.input_columns.push_back(table.columns.size());
+        table.attributes.push_back({column.declared.type->layout, static_cast<Storage>(column.declared.type->storage)});
         table.columns.push_back(std::move(column));
     }
     return table;

@@ -14,6 +14,6 @@ inline constexpr Locator scratch_relation{default_tablespace, Oid{5}, Oid{16384}
 void create_scratch_cluster(FileSystem& fs, const std::string& root, PgVersion version);
 
 /// The scratch relation, with columns as in SQL: "a int not null, b char(10)". Throws UsageError.
-TargetTable define_scratch_table(std::string_view columns);
+TargetTable define_scratch_table(std::string_view columns, PgVersion version);
 
 }  // namespace walkit

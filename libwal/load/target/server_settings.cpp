@@ -15,9 +15,11 @@ ConfiguredSettings read_configured_settings(const DataDirectory& directory) {
         archiving = equal_ignoring_case(mode->value, "always") ||
                     parse_boolean_setting(mode->value).value_or(false);
     }
-    return {archiving, equal_ignoring_case(configuration.value("default_toast_compression"), "lz4")
-                           ? ToastCompression::lz4
-                           : ToastCompression::pglz};
+    const bool uses_lz4 =
+        equal_ignoring_case(configuration.value("default_toast_compression"), "lz4");
+    const std::string zone = configuration.value("timezone");
+    return {archiving, uses_lz4 ? ToastCompression::lz4 : ToastCompression::pglz,
+            zone.empty() && configuration.has_main_file() ? "UTC" : zone};
 }
 
 }  // namespace walkit

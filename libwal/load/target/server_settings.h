@@ -9,6 +9,7 @@ namespace walkit {
 struct ConfiguredSettings {
     bool archiving = false;
     ToastCompression toast_compression = ToastCompression::pglz;
+    std::string time_zone;  ///< Empty if it is not known.
 };
 
 /// From postgresql.conf with its includes, postgresql.auto.conf and the server's last command line.

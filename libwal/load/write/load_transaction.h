@@ -40,6 +40,7 @@ public:
     Xid xid() const { return xid_of(first_xid_); }
     LogWriter& log() { return log_; }
     Staging& staging() { return staging_; }
+    PageEditor& pages() { return pages_; }
     /// The cluster's counter, for the ids of TOAST values.
     Oid& next_oid() { return next_oid_; }
     WritingRules rules_for(bool is_unlogged) const;

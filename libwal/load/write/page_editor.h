@@ -22,6 +22,7 @@ public:
         PageId page;
         Bytes data;  ///< What redo needs if the record has no image of the page.
         bool wants_image = false;
+        bool is_initialised = false;  ///< Redo makes the whole page, and needs no image.
     };
     /// Logs a change that has been made, with images of the pages that change for the first time.
     /// The blocks get the ids from 0.

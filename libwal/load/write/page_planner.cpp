@@ -27,6 +27,8 @@ PagePlanner::PagePlanner(BlockNumber first_block, PageView first_page, std::size
 
 void PagePlanner::place(RowBlock& block, PagePlan& plan) {
     plan.pages.clear();
+    plan.page_starts.clear();
+    plan.next_address = {block_, static_cast<OffsetNumber>(item_count_ + 1)};
     const std::span<RowBlock::Row> rows = block.rows();
     command_has_rows_ = command_has_rows_ || !rows.empty();
     std::size_t page_start = 0;
@@ -37,7 +39,7 @@ void PagePlanner::place(RowBlock& block, PagePlan& plan) {
         if ((needed + reserved_ > free_bytes_ && item_count_ > 0) ||
             item_count_ >= max_heap_tuples) {
             close_page(block, rows.subspan(page_start, index - page_start), plan);
-            page_start = index;
+            plan.page_starts.push_back(page_start = index);
         }
         free_bytes_ -= needed;
         ++item_count_;

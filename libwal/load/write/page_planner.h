@@ -21,6 +21,11 @@ struct PagePlan {
     std::vector<PlannedPage> pages;
     /// The rows of the first page, some of which may have come with earlier blocks.
     RowBlock first_page_rows;
+
+    /// Where the block's own rows lie: they go on from this address, except that each of these
+    /// rows is the first of the next page.
+    ItemPointer next_address;
+    std::vector<std::size_t> page_starts;
 };
 
 class PagePlanner {

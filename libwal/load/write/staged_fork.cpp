@@ -118,19 +118,28 @@ void StagedFork::install() {
     }
 }
 
-StagedFork& Staging::new_fork(const Locator& locator, Fork which) {
-    const std::scoped_lock lock(mutex_);
-    FileSystem& fs = directory_.fs();
-    if (const auto [folder, is_first] =
-            folders_.insert(parent_path(directory_.relation_path(locator)));
-        is_first) {
-        // What a killed load left. With the server stopped, no temporary table is alive.
-        for (const DirectoryEntry& entry : fs.list(*folder)) {
-            if (entry.name.starts_with(staged_file_prefix)) {
-                fs.remove(join_path(*folder, entry.name));
-            }
+// Removes what a killed load left. With the server stopped, no temporary table is alive.
+void Staging::enter_folder(const std::string& folder) {
+    if (!folders_.insert(folder).second) {
+        return;
+    }
+    for (const DirectoryEntry& entry : directory_.fs().list(folder)) {
+        if (entry.name.starts_with(staged_file_prefix)) {
+            directory_.fs().remove(join_path(folder, entry.name));
         }
     }
+}
+
+std::string Staging::temporary_path(Oid tablespace, Oid database) {
+    const std::scoped_lock lock(mutex_);
+    const std::string path = directory_.relation_path({tablespace, database, Oid{1}});
+    enter_folder(parent_path(path));
+    return temporary_twin(path);
+}
+
+StagedFork& Staging::new_fork(const Locator& locator, Fork which) {
+    const std::scoped_lock lock(mutex_);
+    enter_folder(parent_path(directory_.relation_path(locator)));
     return forks_.try_emplace({locator, which}, directory_, locator, which).first->second;
 }
 

@@ -61,12 +61,16 @@ public:
     /// One of a relation whose files the load makes.
     StagedFork& new_fork(const Locator& locator, Fork which);
 
+    /// A name in a database's folder that no fork has, and that is cleared away like theirs.
+    std::string temporary_path(Oid tablespace, Oid database);
+
     /// Makes the new pages durable where they are.
     void sync(WorkerPool& pool);
     /// Durably puts everything in place.
     void install(WorkerPool& pool);
 
 private:
+    void enter_folder(const std::string& folder);
     void for_each_fork(WorkerPool& pool, void (StagedFork::*step)());
 
     const DataDirectory& directory_;

@@ -45,19 +45,17 @@ void TableWriter::number_toast_values(EncodedRows& rows) {
     counter = std::max(counter, static_cast<Oid>(toast_->next_value));
 }
 
-void TableWriter::plan(RowBuffers& buffers, bool ends_command) {
+void TableWriter::plan(EncodedRows& rows, RowBuffers& buffers) {
+    buffers.row_count = rows.heap.rows().size();
     buffers.toast.plan.pages.clear();
-    if (!buffers.rows.toast_id_offsets.empty() || !buffers.rows.toast.rows().empty()) {
+    if (!rows.toast_id_offsets.empty() || !rows.toast.rows().empty()) {
         if (!toast_) {
             start_toast();
         }
-        number_toast_values(buffers.rows);
-        toast_->heap.planner().place(buffers.rows.toast, buffers.toast.plan);
+        number_toast_values(rows);
+        toast_->heap.planner().place(rows.toast, buffers.toast.plan);
     }
-    heap_.planner().place(buffers.rows.heap, buffers.heap.plan);
-    if (ends_command) {
-        heap_.planner().end_command(rules_.version);
-    }
+    heap_.planner().place(rows.heap, buffers.heap.plan);
 }
 
 // Only the plan tells whether toast_ may be used: another thread may be making it just now.
@@ -90,8 +88,8 @@ void TableWriter::log(RowBuffers& buffers, LoadSummary& summary) {
     }
     transaction_.log().place(buffers.records);
     heap_.enter_in_maps(buffers.heap, buffers.records);
-    row_count_ += buffers.rows.heap.rows().size();
-    summary.rows += buffers.rows.heap.rows().size();
+    row_count_ += buffers.row_count;
+    summary.rows += buffers.row_count;
     summary.pages += buffers.heap.plan.pages.size();
     if (has_toast_pages) {
         toast_->heap.enter_in_maps(buffers.toast, buffers.records);
@@ -140,7 +138,7 @@ double TableWriter::estimate_old_rows() {
     return samples == 0 ? 0 : rows * static_cast<double>(pages) / static_cast<double>(samples);
 }
 
-void TableWriter::finish(LoadSummary& summary) {
+double TableWriter::finish(LoadSummary& summary) {
     RowBuffers buffers(rules_.version);
     heap_.planner().finish(buffers.heap.plan);
     if (toast_) {
@@ -163,12 +161,13 @@ void TableWriter::finish(LoadSummary& summary) {
             transaction_.undo_after_crash(transaction_.staging().fork(file, Fork::main));
         }
     }
-    if (table_.relation != nullptr && row_count_ > 0) {
-        transaction_.set_counts(
-            *table_.relation,
-            {heap_.block_count(), estimate_old_rows() + static_cast<double>(row_count_),
-             heap_.added_frozen_pages()});
+    if (table_.relation == nullptr) {
+        return static_cast<double>(row_count_);
     }
+    const double rows = estimate_old_rows() + static_cast<double>(row_count_);
+    transaction_.set_counts(*table_.relation,
+                            {heap_.block_count(), rows, heap_.added_frozen_pages()});
+    return rows;
 }
 
 }  // namespace walkit

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "libwal/load/index/toast_index.h"
+#include "libwal/load/target/target_table.h"
 #include "libwal/load/write/heap_writer.h"
 #include "libwal/load/write/load_transaction.h"
 
 namespace walkit {
 
-/// One thread's rows on their way to disk. Its memory is used again and again.
+/// One thread's pages and records on their way to disk. Its memory is used again and again.
 struct RowBuffers {
     explicit RowBuffers(PgVersion version) : records(version) {}
 
-    EncodedRows rows;
+    std::size_t row_count = 0;
     PageBatch heap;
     PageBatch toast;
     NewBatch records;
@@ -24,18 +25,19 @@ public:
     /// `freezes` says whether any of its rows will be frozen. It borrows the rest.
     TableWriter(LoadTransaction& transaction, const TargetTable& table, bool freezes);
 
-    const TargetTable& table() const { return table_; }
-
-    void plan(RowBuffers& buffers, bool ends_command);
+    /// The buffers borrow from the rows.
+    void plan(EncodedRows& rows, RowBuffers& buffers);
+    /// Ends a COPY command, after its last rows are planned.
+    void end_command() { heap_.planner().end_command(rules_.version); }
     void build(RowBuffers& buffers);
     /// Adds to the summary's counts of rows and pages.
     void log(RowBuffers& buffers, LoadSummary& summary);
     void write(RowBuffers& buffers);
-    /// Takes the last pages through those steps, and notes the table's size for pg_class.
-    void finish(LoadSummary& summary);
+    /// Takes the last pages through those steps, and notes the table's size for pg_class. Returns
+    /// about how many rows the table has now.
+    double finish(LoadSummary& summary);
 
     bool is_logged() const { return heap_.is_logged(); }
-    bool logs_row_by_row() const { return rules_.logging == RowLogging::single_row; }
 
 private:
     struct ToastWriter {

@@ -1,38 +1,45 @@
-// The Sequence manager. Its one record holds the sequence's only tuple, which makes the whole page.
 #include "heapfile/base/cursor.h"
 #include "heapfile/heap/tuple.h"
 #include "heapfile/page/items.h"
 #include "libwal/rmgr/registry.h"
+#include "libwal/rmgr/sequence/sequence_records.h"
 
 namespace walkit {
-namespace {
 
-constexpr std::uint32_t sequence_page_magic = 0x1717;
+SequenceLog SequenceLog::decode(const Record& record) {
+    Cursor in(record.main_data);
+    return {in.read<Locator>(), in.read_rest()};
+}
 
-struct SequenceLog {
-    Locator locator;
-    Bytes tuple;
+ByteVector SequenceLog::encode() const {
+    ByteVector main_data;
+    append_value(main_data, locator);
+    append(main_data, tuple);
+    return main_data;
+}
 
-    static SequenceLog decode(const Record& record) {
-        Cursor in(record.main_data);
-        return {in.read<Locator>(), in.read_rest()};
-    }
-
-    void describe(const Record& /*record*/, TextBuffer& out) const { out.put("rel ", locator); }
-
-    void write_fields(JsonWriter& json) const {
-        Cursor columns(TupleView(tuple).column_data());
-        json.field("relation", locator);
-        json.field("last_value", columns.read<std::int64_t>());
-        columns.skip(sizeof(std::int64_t));  // How many values are logged ahead.
-        json.field("is_called", columns.read_bool());
-    }
-};
-
-void redo_sequence_log(const Record& record, const BlockRef& /*ref*/, Page page) {
+void SequenceLog::fill(Page page) const {
     page.init(sizeof sequence_page_magic);
     page.set(page.special(), sequence_page_magic);
-    append_item(page, SequenceLog::decode(record).tuple);
+    append_item(page, tuple);
+}
+
+void SequenceLog::describe(const Record& /*record*/, TextBuffer& out) const {
+    out.put("rel ", locator);
+}
+
+void SequenceLog::write_fields(JsonWriter& json) const {
+    Cursor columns(TupleView(tuple).column_data());
+    json.field("relation", locator);
+    json.field("last_value", columns.read<std::int64_t>());
+    columns.skip(sizeof(std::int64_t));  // How many values are logged ahead.
+    json.field("is_called", columns.read_bool());
+}
+
+namespace {
+
+void redo_sequence_log(const Record& record, const BlockRef& /*ref*/, Page page) {
+    SequenceLog::decode(record).fill(page);
 }
 
 void plan_sequence_log(const Record& record, Plan& plan) {
@@ -42,7 +49,7 @@ void plan_sequence_log(const Record& record, Plan& plan) {
 }  // namespace
 
 RecordTypes sequence_record_types() {
-    static constexpr std::array types{record_type<SequenceLog>(0x00, "LOG", plan_sequence_log)};
+    static constexpr std::array types{record_type<SequenceLog>(SequenceLog::opcode, "LOG", plan_sequence_log)};
     return types;
 }
 
