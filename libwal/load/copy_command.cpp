@@ -345,8 +345,8 @@ private:
 
 }  // namespace
 
-void run_copy_command(CopyCommand command, const CopyTarget& target,
-                      WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,
+void run_copy_command(CopyCommand command, const CopyTarget& target, WorkerPool& pool,
+                      const std::function<void(const LoadSummary&)>& progress,
                       LoadSummary& summary) {
     CopyRun(std::move(command), target, progress, summary).run(pool);
 }

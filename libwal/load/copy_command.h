@@ -33,8 +33,8 @@ struct CopyTarget {
 
 /// Each thread takes a chunk of the input from reading to writing, in buffers of its own.
 /// Adds to the summary. Throws DataError for the first bad row.
-void run_copy_command(CopyCommand command, const CopyTarget& target,
-                      WorkerPool& pool, const std::function<void(const LoadSummary&)>& progress,
+void run_copy_command(CopyCommand command, const CopyTarget& target, WorkerPool& pool,
+                      const std::function<void(const LoadSummary&)>& progress,
                       LoadSummary& summary);
 
 }  // namespace walkit

@@ -51,7 +51,8 @@ std::optional<TextEncoding> requested_encoding(const LoadOptions& options) {
 std::vector<std::string> parse_column_names(std::string_view list) {
     std::vector<std::string> names;
     if (!list.empty()) {
-        std::ranges::transform(split_sql_list(list, ','), std::back_inserter(names), parse_sql_name);
+        std::ranges::transform(split_sql_list(list, ','), std::back_inserter(names),
+                               parse_sql_name);
     }
     return names;
 }
@@ -64,7 +65,8 @@ void load_pgbench(Loader& loader, std::uint32_t scale) {
                                           parse_column_names(table.columns), Freezing::required));
     }
     for (std::size_t index = 0; index < targets.size(); ++index) {
-        loader.copy(*targets[index], {.stream = generate_pgbench_rows(pgbench_tables[index], scale)},
+        loader.copy(*targets[index],
+                    {.stream = generate_pgbench_rows(pgbench_tables[index], scale)},
                     CopyFormat(CopyOptions()), true);
     }
 }

@@ -181,7 +181,8 @@ private:
 
     void start_foreign_key_checks() {
         for (; targets_with_checks_ < targets_.size(); ++targets_with_checks_) {
-            for (const Destination::Leaf& leaf : targets_[targets_with_checks_].destination.leaves) {
+            for (const Destination::Leaf& leaf :
+                 targets_[targets_with_checks_].destination.leaves) {
                 for (const TargetForeignKey& key : leaf.table->foreign_keys) {
                     stores_->foreign_keys.try_emplace(key.origin, key, *catalog_, stores_->spill);
                 }
@@ -190,8 +191,9 @@ private:
     }
 
     void warn_of_unfrozen_leaves(const LoadTarget& target) {
-        const auto count = std::ranges::count_if(
-            target.leaves, [](const TableLoad* leaf) { return leaf->is_open() && !leaf->freezes(); });
+        const auto count = std::ranges::count_if(target.leaves, [](const TableLoad* leaf) {
+            return leaf->is_open() && !leaf->freezes();
+        });
         if (target.freezing == Freezing::required && count > 0) {
             summary_.warnings.push_back(
                 fmt::format("{}: rows were not frozen in {} that had pages already",
@@ -285,8 +287,8 @@ void Loader::copy(LoadTarget& target, InputSource source, const CopyFormat& form
 }
 
 void Loader::close(LoadTarget& target) {
-    if (target.leaves.size() == 1 && target.destination.leaves[0].table->relation ==
-                                         target.destination.table.relation) {
+    if (target.leaves.size() == 1 &&
+        target.destination.leaves[0].table->relation == target.destination.table.relation) {
         target.leaves[0]->finish(state_->transaction(), state_->pool_, state_->summary_);
     }
 }

@@ -14,8 +14,8 @@ EXTENSIONS = "CREATE EXTENSION amcheck; CREATE EXTENSION pg_visibility;"
 
 
 def ignores_map_references(release: Release) -> bool:
-    """From 17 walload names the map page whose bits a record clears, as the newest minors do."""
-    return (release.major, release.minor) in ((17, 10), (18, 4))
+    """18.4 does not name the map page whose bits a record clears; 18.6 and walload do."""
+    return (release.major, release.minor) == (18, 4)
 
 
 def escaped(value: object) -> str:

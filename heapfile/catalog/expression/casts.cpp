@@ -107,7 +107,8 @@ Conversion conversion_of_integer(const Type& to, const ExpressionSettings& setti
         };
     }
     if (to.oid == type_oid::boolean) {
-        return [](Bytes value, Evaluation& /*evaluation*/) { return truth_value(!all_zero(value)); };
+        return
+            [](Bytes value, Evaluation& /*evaluation*/) { return truth_value(!all_zero(value)); };
     }
     if (to.oid != type_oid::numeric) {
         return nullptr;
@@ -180,7 +181,8 @@ Conversion conversion_of_time(const Type& from, const Type& to,
                        ? evaluation.keep<std::int32_t>(time < 0 ? INT32_MIN : INT32_MAX)
                        : evaluation.keep<std::int64_t>(time < 0 ? INT64_MIN : INT64_MAX);
         }
-        if (from.oid == type_oid::date && __builtin_mul_overflow(time, microseconds_per_day, &time)) {
+        if (from.oid == type_oid::date &&
+            __builtin_mul_overflow(time, microseconds_per_day, &time)) {
             throw DataError("a date is out of range for a timestamp");
         }
         routine::keep_timestamp(time, evaluation);

@@ -29,10 +29,9 @@ MutableBytes Evaluation::random_bytes(std::size_t count) {
 
 Expression Expression::constant(const Type& type, Datum value) {
     const Bytes content = value.value_or(Bytes());
-    return {&type, [bytes = ByteVector(content.begin(), content.end()),
-                    is_null = !value](Evaluation& /*evaluation*/) -> Datum {
-                return is_null ? Datum() : Datum(bytes);
-            }};
+    return {&type,
+            [bytes = ByteVector(content.begin(), content.end()), is_null = !value](
+                Evaluation& /*evaluation*/) -> Datum { return is_null ? Datum() : Datum(bytes); }};
 }
 
 Expression Expression::column(std::size_t index, const Type& type) {

@@ -172,7 +172,8 @@ std::optional<Expression> apply_modifier(RoutineCall& call, std::int32_t modifie
         }
         value = Expression::strict(
             std::move(value), type,
-            [limit, width = call.settings.rules.encoding.width](Bytes text, Evaluation& /*unused*/) {
+            [limit, width = call.settings.rules.encoding.width](Bytes text,
+                                                                Evaluation& /*unused*/) {
                 return text.first(text_prefix(as_text(text), *limit, width).bytes);
             });
     }

@@ -20,9 +20,9 @@ using BinaryFunction = std::function<Datum(Bytes, Bytes, Evaluation&)>;
 /// Operands of two types are compared in the wider one.
 void widen_for_comparison(RoutineCall& call) {
     const auto rank = [&](const Type& type) {
-        static constexpr std::array ladder{type_oid::int2,      type_oid::int4,       type_oid::int8,
-                                           type_oid::float4,    type_oid::float8,     type_oid::date,
-                                           type_oid::timestamp, type_oid::timestamptz};
+        static constexpr std::array ladder{
+            type_oid::int2,   type_oid::int4, type_oid::int8,      type_oid::float4,
+            type_oid::float8, type_oid::date, type_oid::timestamp, type_oid::timestamptz};
         const auto* const found = std::ranges::find(ladder, type.oid);
         if (found == ladder.end()) {
             refuse_operator(call);
@@ -47,8 +47,8 @@ BinaryFunction comparison_function(RoutineCall& call) {
     }
     const auto has = [&](char sign) { return call.name.find(sign) != std::string::npos; };
     const std::array verdicts{has('<'), has('='), has('>')};
-    const bool only_equality = verdicts[0] == verdicts[2] &&
-                               (routine::is_text(type) || type.oid == type_oid::bpchar);
+    const bool only_equality =
+        verdicts[0] == verdicts[2] && (routine::is_text(type) || type.oid == type_oid::bpchar);
     const TextOrder* collation = only_equality ? nullptr : call.collation();
     return [&type, verdicts, collation](Bytes left, Bytes right, Evaluation& /*evaluation*/) {
         const int order = type.compare(left, right, collation);

@@ -102,7 +102,9 @@ private:
         return Expression::column(index, type_in(node, "vartype"));
     }
 
-    Expression domain_value(const TreeNode& node) { return Expression::column(0, type_in(node, "typeId")); }
+    Expression domain_value(const TreeNode& node) {
+        return Expression::column(0, type_in(node, "typeId"));
+    }
 
     Expression relabel(const TreeNode& node) {
         Expression operand = argument(node);
@@ -218,7 +220,8 @@ private:
             operands, *operands[0].type,
             [first = operands[0],
              equal = apply_operator(node, operands, boolean_type())](Evaluation& evaluation) {
-                return equal.test(evaluation).value_or(false) ? Datum() : first.evaluate(evaluation);
+                return equal.test(evaluation).value_or(false) ? Datum()
+                                                              : first.evaluate(evaluation);
             });
     }
 
@@ -302,8 +305,9 @@ private:
     Expression cases(const TreeNode& node) {
         std::vector<Expression> parts;  // Each condition and its result, and then ELSE.
         for (const TreeNode& branch : node.child("args").items()) {
-            parts.push_back(node.is_null("arg") ? translate(branch.child("expr"))
-                                                : with_subject(argument(node), branch.child("expr")));
+            parts.push_back(node.is_null("arg")
+                                ? translate(branch.child("expr"))
+                                : with_subject(argument(node), branch.child("expr")));
             parts.push_back(translate(branch.child("result")));
         }
         parts.push_back(translate(node.child("defresult")));
@@ -378,8 +382,8 @@ private:
                 for (const Expression& element : elements) {
                     text += text.empty() ? '{' : type.element->delimiter;
                     const Datum value = element.evaluate(evaluation);
-                    text += value ? quoted_element(routine::output_of(*type.element, *value))
-                                  : "NULL";
+                    text +=
+                        value ? quoted_element(routine::output_of(*type.element, *value)) : "NULL";
                 }
                 text += text.empty() ? "{}" : "}";
                 return routine::input_of(type, text, -1, settings, evaluation);

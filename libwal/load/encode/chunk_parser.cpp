@@ -26,8 +26,7 @@ ParseOutcome ChunkParser::parse(RowBudget budget, RowBatch& out) {
     ParseOutcome outcome;
     const std::uint64_t earlier_quoted_empty = splitter_.quoted_empty_fields();
     while (!at_end() && !outcome.bad_row && outcome.rejects.size() < max_rejects_at_once &&
-           budget.cost(out.byte_size, out.row_count) <
-               budget.total) {
+           budget.cost(out.byte_size, out.row_count) < budget.total) {
         if (maker_.has_toast_rows()) [[unlikely]] {
             maker_.take_toast_row(out);
             continue;
@@ -102,7 +101,8 @@ void ChunkParser::refuse_row(std::uint64_t line, std::string cause, ParseOutcome
 void ChunkParser::look_for_padding(std::span<const Field> fields, std::uint64_t line,
                                    ParseOutcome& outcome) const {
     for (std::size_t index = 0; index < fields.size(); ++index) {
-        const TargetColumn& column = recipe_.destination.table.columns[recipe_.field_columns[index]];
+        const TargetColumn& column =
+            recipe_.destination.table.columns[recipe_.field_columns[index]];
         const Oid type = column.declared.type->base().oid;
         const bool is_text = type == type_oid::text || type == type_oid::varchar;
         const auto is_padding = [&](std::string_view blank) {

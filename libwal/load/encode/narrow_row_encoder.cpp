@@ -56,12 +56,14 @@ NarrowRowEncoder::NarrowRowEncoder(const TargetTable& table,
     }
 }
 
-std::size_t NarrowRowEncoder::write_parsed(const Slot& slot, Field field, Byte* columns, std::size_t at) {
+std::size_t NarrowRowEncoder::write_parsed(const Slot& slot, Field field, Byte* columns,
+                                           std::size_t at) {
     if (field.size() > 2 * toast_threshold) {  // Too long to be worth parsing twice.
         return gave_up;
     }
     try {
-        const AttributeValue value{slot.declared.type->input(field, slot.declared.modifier, rules_, buffer_), false};
+        const AttributeValue value{
+            slot.declared.type->input(field, slot.declared.modifier, rules_, buffer_), false};
         return value_end(at, slot.attribute, value) > toast_threshold
                    ? gave_up
                    : write_value(columns, at, slot.attribute, value);

@@ -132,7 +132,8 @@ void RowEncoder::note_moved_values(const TargetTable& table, EncodedRows& out) {
 }
 
 void RowEncoder::take_toast_row(EncodedRows& out) {
-    const Bytes content = shrinker_->moved()[shrinker_->moved().size() - unfinished_values_].content;
+    const Bytes content =
+        shrinker_->moved()[shrinker_->moved().size() - unfinished_values_].content;
     const Bytes rest = content.subspan(next_chunk_ * toast_chunk_size);
     const auto distance = static_cast<Oid>(out.toast_id_offsets.size() - unfinished_values_);
     add_toast_chunk(out.toast, {distance, next_chunk_++},

@@ -142,7 +142,8 @@ void RowMaker::add_any(std::span<const Field> fields, std::size_t input_size, st
         guard(table_.columns[column], values_[column]);
     }
 
-    last_leaf_ = destination.levels.empty() ? 0 : destination.route(values_, rearranged_, evaluation_);
+    last_leaf_ =
+        destination.levels.empty() ? 0 : destination.route(values_, rearranged_, evaluation_);
     const Destination::Leaf& leaf = destination.leaves[last_leaf_];
     std::span<AttributeValue> values = values_;
     if (!leaf.sources.empty()) {
@@ -163,9 +164,9 @@ void RowMaker::add_any(std::span<const Field> fields, std::size_t input_size, st
         rows.lines.push_back(line);
     }
     for (const std::size_t column : recipe_.late) {
-        const std::size_t own = leaf.sources.empty()
-                                    ? column
-                                    : std::ranges::find(leaf.sources, column) - leaf.sources.begin();
+        const std::size_t own =
+            leaf.sources.empty() ? column
+                                 : std::ranges::find(leaf.sources, column) - leaf.sources.begin();
         const std::size_t offset = encoder_.end_of(own) - table_.attributes[column].layout.width;
         out.late_values.push_back({&rows.heap, static_cast<std::uint32_t>(offset), line, column});
     }

@@ -123,7 +123,8 @@ public:
     ByteVector first_unmatched() const {
         Bytes first;
         for (const Slot& slot : slots_) {
-            if (slot.is_unmatched && (first.empty() || origin_of(key_in(slot)) < origin_of(first))) {
+            if (slot.is_unmatched &&
+                (first.empty() || origin_of(key_in(slot)) < origin_of(first))) {
                 first = key_in(slot);
             }
         }
@@ -212,7 +213,8 @@ private:
                 file.read_pages(block, pages);
             }
             try {
-                if (const auto fault = find_page_fault(PageView(&pages[at]), block, has_checksums)) {
+                if (const auto fault =
+                        find_page_fault(PageView(&pages[at]), block, has_checksums)) {
                     throw DataError("{}", *fault);
                 }
                 visit_tuples(PageView(&pages[at]), block, visit);
@@ -266,9 +268,10 @@ void ForeignKeyCheck::append_key(std::span<const AttributeValue> row,
         const TargetForeignKey::Part& part = key_.parts[index];
         const Bytes value =
             comparable_value(part, *evaluation.plain(row[columns[index]]), evaluation);
-        header.hash = header.hash * 0x9E3779B97F4A7C15 +
-                      (part.form == KeyForm::by_type ? part.type->hash(value, 1)
-                                                     : std::hash<std::string_view>()(as_text(value)));
+        header.hash =
+            header.hash * 0x9E3779B97F4A7C15 +
+            (part.form == KeyForm::by_type ? part.type->hash(value, 1)
+                                           : std::hash<std::string_view>()(as_text(value)));
         append_value(keys, static_cast<std::uint32_t>(value.size()));
         append(keys, value);
     }
@@ -310,11 +313,11 @@ void ForeignKeyCheck::verify(const DataDirectory& directory, const RowOrigins& o
         values.emplace_back(part.form == KeyForm::integer ? value.first(part.type->layout.width)
                                                           : value);
     }
-    throw DataError("{}: the row violates the foreign key \"{}\": {} has no row with the key {}",
-                    origins.describe(Search::origin_of(culprit)), key_.name,
-                    to_string(QualifiedName{"", key_.referenced->name.schema,
-                                            key_.referenced->name.relation}),
-                    key_values_text(types, values));
+    throw DataError(
+        "{}: the row violates the foreign key \"{}\": {} has no row with the key {}",
+        origins.describe(Search::origin_of(culprit)), key_.name,
+        to_string(QualifiedName{"", key_.referenced->name.schema, key_.referenced->name.relation}),
+        key_values_text(types, values));
 }
 
 }  // namespace walkit

@@ -39,8 +39,9 @@ std::vector<std::size_t> choose_input_columns(const TargetTable& table,
             throw Error("it has no column \"{}\"", name);
         }
         if (table.columns[column].is_generated) {
-            throw Error("column \"{}\" is generated, so the input cannot give it; see --skip-columns",
-                        name);
+            throw Error(
+                "column \"{}\" is generated, so the input cannot give it; see --skip-columns",
+                name);
         }
         if (std::ranges::count(chosen, column) != 0) {
             throw UsageError("--columns names \"{}\" twice", name);
@@ -146,8 +147,8 @@ private:
         bool is_same = table.columns.size() == destination_.table.columns.size();
         for (const TargetColumn& column : table.columns) {
             const bool is_dropped = column.declared.type == nullptr;
-            const std::size_t source =
-                is_dropped ? Destination::no_column : partner_column(destination_.table, column.name);
+            const std::size_t source = is_dropped ? Destination::no_column
+                                                  : partner_column(destination_.table, column.name);
             is_same = is_same && (is_dropped || source == leaf.sources.size());
             leaf.sources.push_back(source);
         }

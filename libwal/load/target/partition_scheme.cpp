@@ -75,9 +75,10 @@ void PartitionScheme::read_key(const PartitionKeyFacts& facts, SchemaFacts& tabl
         if (facts.columns[part] != 0 && column >= columns_.size()) {
             throw DataError("pg_partitioned_table gives a key column that the table lacks");
         }
-        Expression value = facts.columns[part] == 0
-                               ? compiler.compile(*expression++, columns_)
-                               : Expression::column(column, types.find(columns_[column].type).base());
+        Expression value =
+            facts.columns[part] == 0
+                ? compiler.compile(*expression++, columns_)
+                : Expression::column(column, types.find(columns_[column].type).base());
         const Type& type = *value.type;
         const auto needed = strategy_ == by_hash ? TypeOperation::hash : TypeOperation::comparison;
         if (!type.can(needed)) {
@@ -104,7 +105,8 @@ PartitionScheme::Bound PartitionScheme::read_range_bound(const TreeNode& list,
     Bound bound(key_.size());
     for (std::size_t part = 0; part < bound.size(); ++part) {
         const TreeNode& datum = list.items()[part];
-        bound[part].infinity = static_cast<int>(std::clamp<std::int64_t>(datum.number("kind"), -1, 1));
+        bound[part].infinity =
+            static_cast<int>(std::clamp<std::int64_t>(datum.number("kind"), -1, 1));
         if (bound[part].infinity == 0) {
             bound[part].payload =
                 read_bound_constant(datum.child("value"), compiler).value_or(ByteVector());

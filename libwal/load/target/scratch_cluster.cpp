@@ -85,7 +85,8 @@ TargetTable define_scratch_table(std::string_view columns, PgVersion version) {
             throw UsageError("a table has at most {} columns", max_columns);
         }
         table.input_columns.push_back(table.columns.size());
-        table.attributes.push_back({column.declared.type->layout, static_cast<Storage>(column.declared.type->storage)});
+        table.attributes.push_back(
+            {column.declared.type->layout, static_cast<Storage>(column.declared.type->storage)});
         table.columns.push_back(std::move(column));
     }
     return table;

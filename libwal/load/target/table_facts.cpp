@@ -165,7 +165,8 @@ const ConstraintFacts* SchemaFacts::find_constraint(Oid oid) const {
 Oid SchemaFacts::identity_sequence(const Relation& table, const ColumnRow& column) {
     if (identity_sequences_.empty()) {
         catalog_.scan(database_, "pg_depend", [&](const RowValues& row) {
-            if (row.get<char>("deptype") == 'i' && row.get<Oid>("classid") == catalog_oid::pg_class &&
+            if (row.get<char>("deptype") == 'i' &&
+                row.get<Oid>("classid") == catalog_oid::pg_class &&
                 row.get<Oid>("refclassid") == catalog_oid::pg_class &&
                 relation(row.get<Oid>("objid")).row.kind == RelationKind::sequence) {
                 identity_sequences_[{row.get<Oid>("refobjid"),

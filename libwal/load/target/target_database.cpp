@@ -93,8 +93,7 @@ std::size_t index_of_column(std::int16_t number, std::span<const ColumnRow> colu
 
 TargetDatabase::TargetDatabase(const DataDirectory& directory, const Catalog& catalog, Oid database,
                                const ConfiguredSettings& settings, InputRules rules, bool from_dump)
-    :
-      catalog_(catalog),
+    : catalog_(catalog),
       database_(database),
       settings_(settings),
       rules_(rules_in(directory, *catalog.find_database(database), std::move(rules))),
@@ -162,8 +161,8 @@ void TargetDatabase::describe_columns(TargetTable& table) {
         const Type& type = *column.declared.type;
         if (row.generated == 'v') {  // It is stored as NULL.
             if (row.not_null) {
-                table.unevaluated.push_back({fmt::format("NOT NULL on column \"{}\"", row.name),
-                                             "the column is virtual"});
+                table.unevaluated.push_back(
+                    {fmt::format("NOT NULL on column \"{}\"", row.name), "the column is virtual"});
             }
             continue;
         }
@@ -230,7 +229,8 @@ TargetForeignKey TargetDatabase::describe_foreign_key(const TargetTable& table,
                          .holders = tables_.leaves_of(referenced),
                          .is_match_full = facts.is_match_full};
     for (const ConstraintFacts* above = tables_.find_constraint(facts.parent);
-         above != nullptr && above->table == tables_.of(tables_.find_constraint(key.origin)->table).parent;
+         above != nullptr &&
+         above->table == tables_.of(tables_.find_constraint(key.origin)->table).parent;
          above = tables_.find_constraint(above->parent)) {
         key.origin = above->oid;
     }

@@ -5,6 +5,7 @@
 #include "heapfile/heap/free_space_map.h"
 #include "heapfile/heap/visibility_map.h"
 #include "libwal/rmgr/heap/heap_records.h"
+#include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
@@ -149,8 +150,9 @@ void PageBuilder::log_insertion(Rows rows, std::uint8_t flags, bool was_empty) {
             .encode(main_data_);
     }
 
-    // An incremental backup takes only the map pages that records name. The newest minors name
-    // the one whose bits they clear, and older ones ignore that.
+    // An incremental backup takes only the map pages that records name. The newest minors of 18
+    // name the one whose bits they clear, and older ones ignore that. On 17, whose own records do
+    // not, the page goes in a record before.
     std::unique_ptr<PageBuffer> map;
     bool names_map =
         (flags & insert_flag::all_visible_cleared) != 0 && rules_.version >= PgVersion::v17;
@@ -162,6 +164,11 @@ void PageBuilder::log_insertion(Rows rows, std::uint8_t flags, bool was_empty) {
             names_map = clear_visibility_bits(map->page(), block_, visibility_bit::both);
             blocks[1].image = map->page();
         }
+    }
+    if (rules_.version == PgVersion::v17 && std::exchange(names_map, false) && map) {
+        blocks[1].id = 0;
+        built_.map_record =
+            records_.add({RmgrId::xlog, xlog_opcode::fpi, rules_.xid, {&blocks[1], 1}});
     }
     const auto info =
         static_cast<std::uint8_t>((single ? heap_opcode::insert : heap2_opcode::multi_insert) |

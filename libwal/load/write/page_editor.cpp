@@ -34,9 +34,10 @@ void PageEditor::log(NewRecord record, std::span<const Change> changes) {
         NewBlock& block =
             blocks.emplace_back(NewBlock{.id = static_cast<Byte>(blocks.size()),
                                          .page = change.page,
- .will_init = change.is_initialised,
+                                         .will_init = change.is_initialised,
                                          .omit_hole = change.page.fork == Fork::main});
-        if ((std::exchange(held.has_changed, true) && !change.wants_image) || change.is_initialised) {
+        if ((std::exchange(held.has_changed, true) && !change.wants_image) ||
+            change.is_initialised) {
             block.data = change.data;
             continue;
         }

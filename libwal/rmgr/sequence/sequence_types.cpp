@@ -49,7 +49,8 @@ void plan_sequence_log(const Record& record, Plan& plan) {
 }  // namespace
 
 RecordTypes sequence_record_types() {
-    static constexpr std::array types{record_type<SequenceLog>(SequenceLog::opcode, "LOG", plan_sequence_log)};
+    static constexpr std::array types{
+        record_type<SequenceLog>(SequenceLog::opcode, "LOG", plan_sequence_log)};
     return types;
 }
 
