@@ -1,6 +1,7 @@
 #include "heapfile/index/btree_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace walkit {
 namespace {
@@ -37,8 +38,8 @@ void FinishedPages::move_tail(std::size_t first, FinishedPages& other) {
     blocks_.resize(first);
 }
 
-void BtreeBuilder::add(Bytes tuple, FinishedPages& out) {
-    if (!deduplicates_) {
+void BtreeBuilder::add(Bytes tuple, bool ends_key, FinishedPages& out) {
+    if (!deduplicates_ || (ends_key && group_key_size_ == 0)) {
         place(0, tuple, 0, out);
         return;
     }
@@ -48,16 +49,21 @@ void BtreeBuilder::add(Bytes tuple, FinishedPages& out) {
         if (max_align(merged_size) <= max_built_posting_size &&
             key_.has_same_image(Bytes(group_key_).first(group_key_size_), tuple)) {
             append(later_addresses_, tuple.first(ItemPointer::stored_size));
-            return;
+        } else {
+            place_group(out);
         }
+    }
+    if (group_key_size_ == 0) {
+        copy_index_tuple(group_key_.data(), tuple);
+        group_key_size_ = tuple.size();
+    }
+    if (ends_key) {
         place_group(out);
     }
-    copy_bytes(group_key_.data(), tuple);
-    group_key_size_ = tuple.size();
 }
 
 void BtreeBuilder::place_group(FinishedPages& out) {
-    const Bytes first = Bytes(group_key_).first(group_key_size_);
+    const Bytes first = Bytes(group_key_).first(std::exchange(group_key_size_, 0));
     if (later_addresses_.empty()) {
         place(0, first, 0, out);
         return;
@@ -75,7 +81,7 @@ void BtreeBuilder::place(std::size_t level, Bytes item, std::size_t posting_size
     if (level == levels_.size()) [[unlikely]] {
         open_level();
     }
-    OpenPage& page = levels_[level];
+    OpenPage& page = *levels_[level];
     const std::size_t room =
         std::max(page.upper - page.lower, line_pointer_size) - line_pointer_size;
     // The last item of a leaf may grow by a heap address when it turns into the high key.
@@ -91,7 +97,7 @@ void BtreeBuilder::place(std::size_t level, Bytes item, std::size_t posting_size
 
 void BtreeBuilder::open_level() {
     const auto level = static_cast<std::uint32_t>(levels_.size());
-    OpenPage& page = levels_.emplace_back();
+    OpenPage& page = *levels_.emplace_back(std::make_unique<OpenPage>());
     page.special = {.level = level, .flags = level == 0 ? btree_flag::leaf : std::uint16_t{0}};
     page.reserved = page_size * (100 - (level == 0 ? fillfactor_ : inner_fillfactor)) / 100;
     append(page.low_key, lowest_pivot(btree_no_page));
@@ -113,7 +119,7 @@ void BtreeBuilder::put_item(OpenPage& page, Bytes item) {
         item = keyless;
     }
     page.upper -= item.size();
-    copy_bytes(&page.buffer.bytes[page.upper], item);
+    copy_index_tuple(&page.buffer.bytes[page.upper], item);
     store(&page.buffer.bytes[page.lower],
           LinePointer{static_cast<std::uint16_t>(page.upper), ItemState::normal,
                       static_cast<std::uint16_t>(item.size())}
@@ -132,7 +138,7 @@ void BtreeBuilder::seal(OpenPage& page) {
 
 // The last item moves to the new page, and gives the full one its high key.
 void BtreeBuilder::open_next_page(std::size_t level, FinishedPages& out) {
-    OpenPage& page = levels_[level];
+    OpenPage& page = *levels_[level];
     const Page content = page.buffer.page();
     const BlockNumber next = next_block_;
     if (next + 1 == BlockNumber::invalid) {
@@ -175,7 +181,7 @@ void BtreeBuilder::finish(FinishedPages& out) {
                    .heap_tuples = -1,
                    .all_equal_image = key_.all_equal_image};
     for (std::size_t level = 0; level < levels_.size(); ++level) {
-        OpenPage& page = levels_[level];
+        OpenPage& page = *levels_[level];
         if (level + 1 == levels_.size()) {
             page.special.flags |= btree_flag::root;
             meta.root = meta.fast_root = page.block;

@@ -1,7 +1,7 @@
 // Packs sorted leaf tuples into the pages that CREATE INDEX makes of them.
 #pragma once
 
-#include <deque>
+#include <memory>
 
 #include "heapfile/index/btree_key.h"
 
@@ -34,8 +34,9 @@ public:
     BtreeBuilder(const BtreeKey& key, std::size_t fillfactor, bool deduplicates)
         : key_(key), fillfactor_(fillfactor), deduplicates_(deduplicates) {}
 
-    /// Takes the next tuple in the index's order. It has no posting list.
-    void add(Bytes tuple, FinishedPages& out);
+    /// Takes the next tuple in the index's order. It has no posting list. Where the caller knows
+    /// that the next one has another key, `ends_key` saves the comparison.
+    void add(Bytes tuple, bool ends_key, FinishedPages& out);
     /// Gives the last page of each level, and then the metapage.
     void finish(FinishedPages& out);
 
@@ -62,14 +63,14 @@ private:
     void open_next_page(std::size_t level, FinishedPages& out);
     void place_group(FinishedPages& out);
     static void start_page(OpenPage& page, BlockNumber block);
-    static void put_item(OpenPage& page, Bytes item);
+    [[gnu::always_inline]] inline static void put_item(OpenPage& page, Bytes item);
     static void seal(OpenPage& page);
 
     const BtreeKey& key_;
     std::size_t fillfactor_;
     bool deduplicates_;
     BlockNumber next_block_{1};
-    std::deque<OpenPage> levels_;  ///< From the leaves up.
+    std::vector<std::unique_ptr<OpenPage>> levels_;  ///< From the leaves up.
 
     // Equal keys on their way into one posting list.
     std::array<Byte, max_btree_tuple_size> group_key_{};

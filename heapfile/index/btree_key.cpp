@@ -34,6 +34,21 @@ std::size_t write_key_value(Byte* out, std::size_t at, const KeyColumn& column,
     return end <= max_btree_tuple_size ? write_value(out, at, column.attribute, value) : end;
 }
 
+/// The same, without a call for most values.
+[[gnu::always_inline]] inline std::size_t write_usual_value(Byte* out, std::size_t at,
+                                                            const KeyColumn& column,
+                                                            const AttributeValue& value) {
+    const TypeLayout layout = column.attribute.layout;
+    if ((layout.width == 4 || layout.width == 8) && at + 16 <= max_btree_tuple_size) {
+        store(out + at, std::uint64_t{0});
+        at = align_up(at, layout.alignment);
+        store(out + at, layout.width == 4 ? load<std::uint32_t>(value.payload.data())
+                                          : load<std::uint64_t>(value.payload.data()));
+        return at + layout.width;
+    }
+    return write_key_value(out, at, column, value);
+}
+
 template <class ValueOf>
 std::size_t form_tuple(const BtreeKey& key, std::size_t count, const ValueOf& value_of,
                        ItemPointer address, Byte* out) {
@@ -52,7 +67,7 @@ std::size_t form_tuple(const BtreeKey& key, std::size_t count, const ValueOf& va
         if (const AttributeValue& value = value_of(index); !value.is_null) {
             const KeyColumn& column = key.columns[index];
             info |= column.attribute.layout.width == 0 ? index_tuple_info::has_variable_widths : 0;
-            at = write_key_value(out, at, column, value);
+            at = write_usual_value(out, at, column, value);
         }
     }
     const std::size_t size = max_align(at);

@@ -107,6 +107,17 @@ private:
     std::uint32_t present_ = UINT32_MAX;
 };
 
+/// Most tuples are too short to be worth a call of memcpy.
+[[gnu::always_inline]] inline void copy_index_tuple(Byte* to, Bytes tuple) {
+    constexpr std::size_t half = 16;
+    if (tuple.size() - half <= half) [[likely]] {
+        std::memcpy(to, tuple.data(), half);
+        std::memcpy(to + tuple.size() - half, tuple.data() + tuple.size() - half, half);
+    } else {
+        copy_bytes(to, tuple);
+    }
+}
+
 /// A value's payload, which lies in `expanded` if the value is compressed.
 inline Bytes plain_payload(const AttributeValue& value, ByteVector& expanded) {
     if (value.form == VarlenaForm::plain) [[likely]] {

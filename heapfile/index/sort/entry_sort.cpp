@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "heapfile/types/numeric.h"
+
 namespace walkit {
 namespace {
 
@@ -22,6 +24,23 @@ std::uint64_t floating_rank(Bytes payload) {
     constexpr std::uint64_t sign = std::uint64_t{1} << 63;
     const std::uint64_t bits = value == 0 ? 0 : std::bit_cast<std::uint64_t>(value);
     return (bits & sign) != 0 ? ~bits : bits | sign;
+}
+
+/// The sign, the weight and the first twelve digits.
+std::uint64_t numeric_rank(Bytes payload) {
+    constexpr int group_bits = 14;
+    constexpr std::size_t groups = 3;
+    constexpr int rank_shift = 60;
+    const StoredNumeric number(payload);
+    auto magnitude = static_cast<std::uint64_t>(static_cast<std::uint16_t>(number.weight + 0x8000));
+    for (std::size_t at = 0; at < groups; ++at) {
+        magnitude = (magnitude << group_bits) + (at < number.groups.size() ? number.groups[at] : 0);
+    }
+    const std::uint64_t base = std::uint64_t{raw(number.rank)} << rank_shift;
+    if (number.rank == StoredNumeric::Rank::negative) {
+        return base - magnitude;
+    }
+    return number.rank == StoredNumeric::Rank::positive ? base + magnitude : base;
 }
 
 void insertion_sort_by_word(std::span<SortEntry> range) {
@@ -48,6 +67,8 @@ Abbreviator::Abbreviator(const KeyColumn& column) : column_(&column) {
         learn_weights();
     } else if (type->oid == type_oid::float4 || type->oid == type_oid::float8) {
         method_ = Method::floating;
+    } else if (type->oid == type_oid::numeric) {
+        method_ = Method::numeric;
     } else if (type->form == TypeForm::enumeration) {
         method_ = Method::label;
     }
@@ -72,12 +93,26 @@ void Abbreviator::learn_weights() {
     }
 }
 
-std::uint64_t Abbreviator::word(Bytes payload, std::size_t depth) const {
+std::uint64_t Abbreviator::word(Bytes payload, std::size_t depth, bool lies_in_tuple) const {
     if (method_ == Method::integer) {
         return column_->integer_rank(payload.data());
     }
+    if (method_ != Method::bytes || column_->ignores_padding || !lies_in_tuple) {
+        return unusual_word(payload, depth);
+    }
+    // Loading the eight bytes that end with the wanted ones may reach back into the tuple's header.
+    const std::size_t left = payload.size() - depth;
+    const std::size_t taken = std::min(left, bytes_per_word);
+    const std::uint64_t last = __builtin_bswap64(load<std::uint64_t>(payload.data() + depth + taken - 8));
+    return last << 8 << 8 * (bytes_per_word - taken) | std::min(left, bytes_per_word + 1);
+}
+
+std::uint64_t Abbreviator::unusual_word(Bytes payload, std::size_t depth) const {
     if (method_ == Method::floating) {
         return floating_rank(payload);
+    }
+    if (method_ == Method::numeric) {
+        return numeric_rank(payload);
     }
     if (method_ == Method::label) {
         const std::vector<EnumLabel>& labels = column_->ordering_type->labels;
@@ -88,12 +123,7 @@ std::uint64_t Abbreviator::word(Bytes payload, std::size_t depth) const {
         }
         return static_cast<std::uint64_t>(label - labels.begin());
     }
-    // Seven bytes, and how many were left, up to eight.
     const Bytes rest = column_->significant_part(payload).subspan(depth);
-    if (method_ == Method::bytes && rest.size() > bytes_per_word) {
-        return (__builtin_bswap64(load<std::uint64_t>(rest.data())) & ~std::uint64_t{0xFF}) |
-               (bytes_per_word + 1);
-    }
     std::uint64_t bits = std::min(rest.size(), bytes_per_word + 1);
     for (std::size_t at = 0; at < std::min(rest.size(), bytes_per_word); ++at) {
         bits |= std::uint64_t{method_ == Method::bytes ? rest[at] : weights_[rest[at]]}
@@ -116,7 +146,51 @@ void EntrySorter::sort(const BtreeKey& key, std::span<const Abbreviator> abbrevi
     if (spare_.size() < entries_.size()) {
         spare_.resize(entries_.size());
     }
+    may_equal_next_.assign(entries_.size(), 0);
+    if (!entries_.empty()) {
+        may_equal_next_.back() = 1;
+    }
     sort_from_column(entries_, 0);
+}
+
+void EntrySorter::note_possible_ties(Entries range) {
+    if (range.size() > 1) {
+        std::fill_n(may_equal_next_.begin() + (range.data() - entries_.data()), range.size() - 1, 1);
+    }
+}
+
+AttributeValue EntrySorter::value_of(const SortEntry& entry, std::size_t column) const {
+    KeyReader reader(entry.tuple());
+    for (std::size_t skipped = 0; skipped < column; ++skipped) {
+        reader.next(key_->columns[skipped]);
+    }
+    return reader.next(key_->columns[column]);
+}
+
+std::size_t EntrySorter::shared_length(Entries range, std::size_t column, std::size_t depth) const {
+    const AttributeValue model = value_of(range.back(), column);
+    if (range.size() <= longest_insertion_sort || !abbreviators_[column].reads_bytes() ||
+        model.form != VarlenaForm::plain) {
+        return depth;
+    }
+    std::size_t shared = key_->columns[column].significant_part(model.payload).size();
+    for (auto entry = range.begin(); entry != range.end() && shared > depth; ++entry) {
+        const AttributeValue value = value_of(*entry, column);
+        if (value.is_null) {
+            continue;
+        }
+        const Bytes bytes = key_->columns[column].significant_part(value.payload);
+        shared = value.form == VarlenaForm::plain ? std::min(shared, bytes.size()) : depth;
+        std::size_t at = depth;
+        while (at + 8 <= shared && load<std::uint64_t>(&bytes[at]) == load<std::uint64_t>(&model.payload[at])) {
+            at += 8;
+        }
+        while (at < shared && bytes[at] == model.payload[at]) {
+            ++at;
+        }
+        shared = at;
+    }
+    return std::max(shared, depth);
 }
 
 void EntrySorter::sort_from_column(Entries range, std::size_t column) {
@@ -129,18 +203,20 @@ void EntrySorter::sort_from_column(Entries range, std::size_t column) {
             entry.word = std::uint64_t{raw(address.block)} << 16 | address.offset;
         }
         sort_by_word(range);
+        note_possible_ties(range);
         return;
     }
     if (!abbreviators_[column].has_words()) {
         sort_by_comparing(range);
         return;
     }
-    const Entries values = load_words(range, column, 0);
+    const std::size_t depth = shared_length(range, column, 0);
+    const Entries values = load_words(range, column, depth);
     const std::size_t null_count = range.size() - values.size();
     sort_from_column(
         key_->columns[column].nulls_first ? range.first(null_count) : range.last(null_count),
         column + 1);
-    sort_values(values, column, 0);
+    sort_values(values, column, depth);
     if (!abbreviators_[column].is_exact()) {
         sort_by_comparing(values);
     }
@@ -148,27 +224,22 @@ void EntrySorter::sort_from_column(Entries range, std::size_t column) {
 
 EntrySorter::Entries EntrySorter::load_words(Entries range, std::size_t column, std::size_t depth) {
     constexpr std::size_t look_ahead = 8;
-    const KeyColumn* const columns = key_->columns.data();
     const Abbreviator& abbreviator = abbreviators_[column];
-    const std::uint64_t flip = columns[column].descending ? UINT64_MAX : 0;
+    const std::uint64_t flip = key_->columns[column].descending ? UINT64_MAX : 0;
     std::size_t values = 0;
     std::size_t nulls = 0;
     for (std::size_t at = 0; at < range.size(); ++at) {
         __builtin_prefetch(range[std::min(at + look_ahead, range.size() - 1)].start);
         const SortEntry entry = range[at];
-        KeyReader reader(entry.tuple());
-        for (std::size_t skipped = 0; skipped < column; ++skipped) {
-            reader.next(columns[skipped]);
-        }
-        const AttributeValue value = reader.next(columns[column]);
+        const AttributeValue value = value_of(entry, column);
         if (value.is_null) [[unlikely]] {
             spare_[nulls++] = entry;
         } else {
-            range[values].word = abbreviator.word(plain_payload(value, expanded_), depth) ^ flip;
+            range[values].word = abbreviator.word(plain_payload(value, expanded_), depth, value.form == VarlenaForm::plain) ^ flip;
             range[values++].start = entry.start;
         }
     }
-    if (nulls == 0 || !columns[column].nulls_first) {
+    if (nulls == 0 || !key_->columns[column].nulls_first) {
         std::ranges::copy(Entries(spare_).first(nulls), range.last(nulls).begin());
         return range.first(values);
     }
@@ -195,7 +266,8 @@ void EntrySorter::sort_values(Entries range, std::size_t column, std::size_t dep
         } else if (deeper > deepest_word) {
             sort_by_comparing(tied);
         } else {
-            sort_values(load_words(tied, column, deeper), column, deeper);
+            const std::size_t shared = shared_length(tied, column, deeper);
+            sort_values(load_words(tied, column, shared), column, shared);
         }
     }
 }
@@ -258,6 +330,7 @@ void EntrySorter::sort_by_comparing(Entries range) {
     const auto precedes = [&](const SortEntry& left, const SortEntry& right) {
         return key_->precedes(left.tuple(), right.tuple());
     };
+    note_possible_ties(range);
     std::vector<Entries::iterator> ends;
     for (auto at = range.begin(); at != range.end(); at = ends.back()) {
         ends.push_back(std::is_sorted_until(at, range.end(), precedes));

@@ -23,7 +23,7 @@ void SortedRun::extend(SortSpace& space, std::span<const SortEntry> entries, Byt
                 if (size + tuple.size() > sort_block_size) {
                     break;
                 }
-                copy_bytes(block + size, tuple);
+                copy_index_tuple(block + size, tuple);
                 last = size;
                 size += tuple.size();
             }

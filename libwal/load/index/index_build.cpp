@@ -78,7 +78,7 @@ private:
         }
         sort_.sort_slice(buffers.slice, buffers.sorter);
         if (guard_ != nullptr) {
-            guard_->find_repeats(buffers.sorter.entries(), buffers.repeats);
+            guard_->find_repeats(buffers.sorter, buffers.repeats);
         }
         if (!turns_.wait(BuildStep::plan, number)) {
             return false;
@@ -106,7 +106,7 @@ private:
         constexpr std::size_t look_ahead = 8;
         for (std::size_t at = 0; at < entries.size(); ++at) {
             __builtin_prefetch(entries[std::min(at + look_ahead, entries.size() - 1)].start);
-            builder_.add(entries[at].tuple(), buffers.pages);
+            builder_.add(entries[at].tuple(), !buffers.sorter.may_equal_next(at), buffers.pages);
         }
         entries_ += entries.size();
         buffers.pages.move_tail(buffers.pages.size() / images_per_record_ * images_per_record_,

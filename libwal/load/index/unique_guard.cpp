@@ -19,11 +19,12 @@ bool UniqueGuard::clashes(Bytes left, Bytes right) const {
            (nulls_not_distinct_ || !key_.has_null_key(left));
 }
 
-void UniqueGuard::find_repeats(std::span<const SortEntry> slice,
+void UniqueGuard::find_repeats(const EntrySorter& sorted,
                                std::vector<std::size_t>& repeats) const {
+    const std::span<const SortEntry> slice = sorted.entries();
     repeats.clear();
     for (std::size_t at = 1; at < slice.size(); ++at) {
-        if (clashes(slice[at - 1].tuple(), slice[at].tuple())) {
+        if (sorted.may_equal_next(at - 1) && clashes(slice[at - 1].tuple(), slice[at].tuple())) {
             repeats.push_back(at);
         }
     }

@@ -13,7 +13,7 @@ public:
                 bool nulls_not_distinct, ItemPointer first_new);
 
     /// Lists the entries whose key is that of the one before. Any thread may call it.
-    void find_repeats(std::span<const SortEntry> slice, std::vector<std::size_t>& repeats) const;
+    void find_repeats(const EntrySorter& sorted, std::vector<std::size_t>& repeats) const;
     /// Takes the slices in order. Throws DuplicateKey.
     void judge(std::span<const SortEntry> slice, std::span<const std::size_t> repeats);
 
