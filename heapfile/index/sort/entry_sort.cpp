@@ -103,7 +103,8 @@ std::uint64_t Abbreviator::word(Bytes payload, std::size_t depth, bool lies_in_t
     // Loading the eight bytes that end with the wanted ones may reach back into the tuple's header.
     const std::size_t left = payload.size() - depth;
     const std::size_t taken = std::min(left, bytes_per_word);
-    const std::uint64_t last = __builtin_bswap64(load<std::uint64_t>(payload.data() + depth + taken - 8));
+    const std::uint64_t last =
+        __builtin_bswap64(load<std::uint64_t>(payload.data() + depth + taken - 8));
     return last << 8 << 8 * (bytes_per_word - taken) | std::min(left, bytes_per_word + 1);
 }
 
@@ -155,7 +156,8 @@ void EntrySorter::sort(const BtreeKey& key, std::span<const Abbreviator> abbrevi
 
 void EntrySorter::note_possible_ties(Entries range) {
     if (range.size() > 1) {
-        std::fill_n(may_equal_next_.begin() + (range.data() - entries_.data()), range.size() - 1, 1);
+        std::fill_n(may_equal_next_.begin() + (range.data() - entries_.data()), range.size() - 1,
+                    1);
     }
 }
 
@@ -182,7 +184,8 @@ std::size_t EntrySorter::shared_length(Entries range, std::size_t column, std::s
         const Bytes bytes = key_->columns[column].significant_part(value.payload);
         shared = value.form == VarlenaForm::plain ? std::min(shared, bytes.size()) : depth;
         std::size_t at = depth;
-        while (at + 8 <= shared && load<std::uint64_t>(&bytes[at]) == load<std::uint64_t>(&model.payload[at])) {
+        while (at + 8 <= shared &&
+               load<std::uint64_t>(&bytes[at]) == load<std::uint64_t>(&model.payload[at])) {
             at += 8;
         }
         while (at < shared && bytes[at] == model.payload[at]) {
@@ -235,7 +238,9 @@ EntrySorter::Entries EntrySorter::load_words(Entries range, std::size_t column, 
         if (value.is_null) [[unlikely]] {
             spare_[nulls++] = entry;
         } else {
-            range[values].word = abbreviator.word(plain_payload(value, expanded_), depth, value.form == VarlenaForm::plain) ^ flip;
+            range[values].word = abbreviator.word(plain_payload(value, expanded_), depth,
+                                                  value.form == VarlenaForm::plain) ^
+                                 flip;
             range[values++].start = entry.start;
         }
     }

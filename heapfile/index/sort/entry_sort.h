@@ -1,8 +1,8 @@
 // Sorts leaf tuples that lie in memory into an index's order.
 //
 // Column by column, a radix sort orders them by words: abbreviations of a value, or of its next
-// seven bytes. Only tuples with equal words are looked at again. Under a collation, and for numeric,
-// the words are a guess, and a merge sort that is linear on sorted input decides.
+// seven bytes. Only tuples with equal words are looked at again. Under a collation, and for
+// numeric, the words are a guess, and a merge sort that is linear on sorted input decides.
 #pragma once
 
 #include "heapfile/index/btree_key.h"
@@ -31,7 +31,8 @@ public:
     /// Whether the order of the words is that of the values.
     bool is_exact() const { return method_ != Method::weights && method_ != Method::numeric; }
     /// Ascending. For text, the seven bytes after `depth`, and how many were left, up to eight.
-    [[gnu::always_inline]] inline std::uint64_t word(Bytes payload, std::size_t depth, bool lies_in_tuple) const;
+    [[gnu::always_inline]] inline std::uint64_t word(Bytes payload, std::size_t depth,
+                                                     bool lies_in_tuple) const;
     bool reads_bytes() const { return method_ >= Method::bytes; }
     /// Whether values with this word may differ further on.
     bool continues(std::uint64_t word) const {

@@ -19,8 +19,7 @@ bool UniqueGuard::clashes(Bytes left, Bytes right) const {
            (nulls_not_distinct_ || !key_.has_null_key(left));
 }
 
-void UniqueGuard::find_repeats(const EntrySorter& sorted,
-                               std::vector<std::size_t>& repeats) const {
+void UniqueGuard::find_repeats(const EntrySorter& sorted, std::vector<std::size_t>& repeats) const {
     const std::span<const SortEntry> slice = sorted.entries();
     repeats.clear();
     for (std::size_t at = 1; at < slice.size(); ++at) {

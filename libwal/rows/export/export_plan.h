@@ -1,8 +1,8 @@
 // Which files to read for an export, and which of their columns to print.
 #pragma once
 
+#include "heapfile/catalog/table.h"
 #include "libwal/rows/export/export_request.h"
-#include "libwal/rows/table.h"
 
 namespace walkit {
 

@@ -1,4 +1,4 @@
-#include "libwal/rows/table.h"
+#include "heapfile/catalog/table.h"
 
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/catalog_file.h"
