@@ -1,0 +1,392 @@
+#include "heapfile/check/index/btree_walk.h"
+
+#include <algorithm>
+
+namespace walkit {
+namespace {
+
+bool has_order(const BtreeKey& key) {
+    return key.columns.front().order != KeyOrder::unknown;
+}
+
+/// Where a tuple lies in the order. Columns that a pivot lacks are below all values.
+struct KeyPosition {
+    Bytes tuple;
+    std::size_t columns = 0;
+    std::optional<ItemPointer> address;
+};
+
+/// An inner page whose children are still to be walked.
+struct ParentPage {
+    BlockNumber block{};
+    ByteVector lower_bound;  ///< Empty at the left edge.
+};
+
+/// A page's place in the chain of its level.
+struct ChainLink {
+    BlockNumber block{};
+    BtreeSpecial special;
+};
+
+/// The children of one parent.
+struct ChildStretch {
+    /// Nothing where a page could not be read.
+    std::optional<ChainLink> first;
+    std::optional<ChainLink> last;
+    std::vector<ParentPage> parents;
+    bool is_whole = true;
+};
+
+class BtreeWalk {
+public:
+    BtreeWalk(const BtreeFile& file, const BtreeKey& key, const BtreeMeta& meta,
+              LeafVisitor& visitor, IndexFaultList& faults)
+        : file_(file),
+          key_(key),
+          meta_(meta),
+          has_order_(has_order(key)),
+          orders_by_address_(meta.version == btree_current_version),
+          visitor_(visitor),
+          faults_(faults) {}
+
+    void run(WorkerPool& pool) {
+        scratches_.resize(pool.size());
+        std::vector<ChildStretch> stretches(1);
+        visitor_.expect_stretches(1);
+        walk_child({0, 0, meta_.level, stretches[0]}, meta_.root, {}, {}, true);
+        bool is_whole = join(stretches, meta_.level, true);
+        for (std::uint32_t level = meta_.level; level-- > 0;) {
+            std::vector<ParentPage> parents;
+            for (ChildStretch& stretch : stretches) {
+                std::ranges::move(stretch.parents, std::back_inserter(parents));
+            }
+            stretches.assign(parents.size(), {});
+            visitor_.expect_stretches(parents.size());
+            pool.run(parents.size(), [&](std::size_t task, std::size_t worker) {
+                walk_children({task, worker, level, stretches[task]}, parents[task]);
+            });
+            is_whole = join(stretches, level, is_whole);
+        }
+        if (is_whole && meta_.fast_root != meta_.root) {
+            check_fast_root();
+        }
+    }
+
+private:
+    struct Scratch {
+        PageBuffer parent;
+        PageBuffer child;
+        std::vector<LeafEntry> entries;
+    };
+    struct Task {
+        std::size_t number;
+        std::size_t worker;
+        std::uint32_t level;
+        ChildStretch& stretch;
+    };
+
+    KeyPosition pivot_position(Bytes bytes) const {
+        const IndexTuple tuple(bytes);
+        const OffsetNumber layout = tuple.address().offset;
+        const bool states_columns = (tuple.info() & index_tuple_info::method_bit) != 0;
+        if (!orders_by_address_) {
+            return {bytes, states_columns ? std::min<std::size_t>(layout & 0x0FFF, key_.key_count)
+                                          : key_.key_count};
+        }
+        const bool has_address = (layout & btree_pivot_has_address) != 0;
+        const std::size_t columns = layout & ~btree_pivot_has_address;
+        if (!states_columns || columns == 0 || columns > key_.key_count ||
+            (has_address && columns != key_.key_count)) {
+            throw DataError("it is not a pivot tuple of this index");
+        }
+        KeyPosition position{bytes, columns};
+        if (has_address) {
+            position.address = ItemPointer::load_from(bytes.last(ItemPointer::stored_size).data());
+        }
+        return position;
+    }
+
+    KeyPosition leaf_position(const BtreeLeafTuple& tuple, std::size_t address) const {
+        KeyPosition position{tuple.key, key_.key_count};
+        if (orders_by_address_) {
+            position.address =
+                ItemPointer::load_from(&tuple.addresses[address * ItemPointer::stored_size]);
+        }
+        return position;
+    }
+
+    /// Before version 4, equal keys may lie anywhere.
+    bool is_in_order(const KeyPosition& left, const KeyPosition& right, bool may_equal) const {
+        if (!has_order_) {
+            return true;
+        }
+        const int order =
+            key_.compare(left.tuple, right.tuple, std::min(left.columns, right.columns)).order;
+        if (order != 0 || !orders_by_address_) {
+            return order <= 0;
+        }
+        const auto rest = [](const KeyPosition& it) { return std::tie(it.columns, it.address); };
+        return may_equal ? rest(left) <= rest(right) : rest(left) < rest(right);
+    }
+
+    /// A high key and the pivot that was copied from it differ only in the downlink.
+    bool is_same_pivot(Bytes left, Bytes right) const {
+        const std::size_t skipped = orders_by_address_ ? sizeof(BlockNumber) : IndexTuple::header_size;
+        return left.empty() || right.empty()
+                   ? left.empty() == right.empty()
+                   : std::ranges::equal(left.subspan(skipped), right.subspan(skipped));
+    }
+
+    static Bytes high_key_of(PageView page, const BtreeSpecial& special) {
+        return special.next == btree_no_page ? Bytes() : btree_item(page, btree_high_key).bytes();
+    }
+
+    void check_bounds(BlockNumber block, Bytes lower, const KeyPosition& first,
+                      const KeyPosition& last, Bytes high_key, bool is_leaf) {
+        if (!lower.empty() && !is_in_order(pivot_position(lower), first, false)) {
+            faults_.add_broken({block}, DataError("its first key is below the one that leads to it"));
+        }
+        if (!high_key.empty() && !is_in_order(last, pivot_position(high_key), is_leaf)) {
+            faults_.add_broken({block}, DataError("its last key is above its high key"));
+        }
+    }
+
+    void check_inner_page(PageView page, const ChainLink& link, Bytes lower, IndexPlace& place) {
+        std::optional<KeyPosition> first;
+        std::optional<KeyPosition> last;
+        place.offset = link.special.first_data_item();
+        btree_item(page, place.offset);
+        while (place.offset++ < page.item_count()) {
+            const KeyPosition position = pivot_position(btree_item(page, place.offset).bytes());
+            if (last && !is_in_order(*last, position, false)) {
+                faults_.add_broken(place, DataError("its key is below the one before it"));
+            }
+            first = first.value_or(position);
+            last = position;
+        }
+        place.offset = 0;
+        if (first && last) {
+            check_bounds(link.block, lower, *first, *last, high_key_of(page, link.special), false);
+        }
+    }
+
+    /// Returns whether the key is that of the entry before.
+    bool check_neighbours(const BtreeLeafTuple& left, const BtreeLeafTuple& right,
+                          IndexPlace place) {
+        if (!has_order_) {
+            return key_.has_same_image(left.key, right.key);
+        }
+        const int order = key_.compare(left.key, right.key, key_.key_count).order;
+        if (order > 0) [[unlikely]] {
+            faults_.add_broken(place, DataError("the key {} is below the one before it, {}",
+                                                key_.describe(right.key), key_.describe(left.key)));
+        } else if (order == 0 && orders_by_address_ &&
+                   leaf_position(left, left.address_count() - 1).address >=
+                       leaf_position(right, 0).address) [[unlikely]] {
+            faults_.add_broken(place, DataError("the heap addresses of equal keys do not rise"));
+        }
+        return order == 0;
+    }
+
+    void check_leaf(const Task& task, PageView page, const ChainLink& link, Bytes lower,
+                    IndexPlace& place) {
+        std::vector<LeafEntry>& entries = scratches_[task.worker].entries;
+        entries.clear();
+        for (place.offset = link.special.first_data_item(); place.offset <= page.item_count();
+             ++place.offset) {
+            LeafEntry& entry = entries.emplace_back();
+            entry.tuple = BtreeLeafTuple::parse(btree_item(page, place.offset));
+            entry.item = place.offset;
+            entry.is_killed = page.line_pointer(place.offset).state == ItemState::dead;
+            entry.repeats_key = entries.size() > 1 && check_neighbours(entries[entries.size() - 2].tuple,
+                                                                       entry.tuple, place);
+            for (std::size_t at = 1; at < entry.tuple.address_count(); ++at) {
+                if (leaf_position(entry.tuple, at - 1).address >= leaf_position(entry.tuple, at).address) {
+                    throw DataError("the heap addresses of its posting list do not rise");
+                }
+            }
+        }
+        place.offset = 0;
+        if (!entries.empty()) {
+            const BtreeLeafTuple& last = entries.back().tuple;
+            check_bounds(link.block, lower, leaf_position(entries.front().tuple, 0),
+                         leaf_position(last, last.address_count() - 1),
+                         high_key_of(page, link.special), true);
+        }
+        visitor_.visit(task.number, task.worker, link.block, entries);
+    }
+
+    /// A page that a crash left without a downlink halfway through its deletion.
+    bool is_being_deleted(BlockNumber block, std::uint32_t level, BtreeSpecial& special) const {
+        PageBuffer buffer;
+        special = file_.read_page(block, level, buffer.page());
+        if (level == 0 || (special.flags & btree_flag::half_dead) != 0) {
+            return (special.flags & btree_flag::half_dead) != 0;
+        }
+        BtreeSpecial below;
+        return buffer.page().item_count() == special.first_data_item() &&
+               is_being_deleted(btree_item(buffer.page(), special.first_data_item()).address().block,
+                                level - 1, below);
+    }
+
+    void check_links(ChainLink left, const ChainLink& right) {
+        for (std::uint32_t steps = 0; left.special.next != right.block; ++steps) {
+            ChainLink between{left.special.next};
+            try {
+                if (between.block == btree_no_page || steps == file_.block_count() ||
+                    !is_being_deleted(between.block, right.special.level, between.special) ||
+                    between.special.previous != left.block) {
+                    throw DataError("its right link leads to block {}, but the next downlink to block {}",
+                                    between.block, right.block);
+                }
+            } catch (const DataError& error) {
+                faults_.add_broken({left.block}, DataError("{}", error.what()));
+                return;
+            }
+            left = between;
+        }
+        if (right.special.previous != left.block) {
+            faults_.add_broken({right.block},
+                               DataError("its left link leads to block {}, not to block {}",
+                                         right.special.previous, left.block));
+        }
+    }
+
+    /// Takes the page that a downlink leads to, and the right halves of its unfinished splits.
+    void walk_child(const Task& task, BlockNumber block, Bytes lower, Bytes upper, bool is_first) {
+        const Page page = scratches_[task.worker].child.page();
+        ChildStretch& stretch = task.stretch;
+        ByteVector split_key;
+        for (IndexPlace place{block};; is_first = false) {
+            try {
+                // Only downlinks that repeat can lead to more pages than there are.
+                if (pages_met_++ >= file_.block_count()) {
+                    throw DataError("the tree leads to its pages more than once");
+                }
+                const ChainLink link{place.block, file_.read_page(place.block, task.level, page)};
+                if ((link.special.flags & btree_flag::half_dead) != 0) {
+                    throw DataError("a downlink leads to this page, but it is half dead");
+                }
+                if (stretch.last) {
+                    check_links(*stretch.last, link);
+                }
+                stretch.last = link;
+                stretch.first = is_first ? link : stretch.first;
+                if (task.level == 0) {
+                    check_leaf(task, page, link, lower, place);
+                } else {
+                    check_inner_page(page, link, lower, place);
+                    stretch.parents.push_back({link.block, {lower.begin(), lower.end()}});
+                }
+                const Bytes high_key = high_key_of(page, link.special);
+                if ((link.special.flags & btree_flag::incomplete_split) == 0 || high_key.empty()) {
+                    if (!is_same_pivot(high_key, upper)) {
+                        throw DataError("its high key is not the key after its downlink");
+                    }
+                    return;
+                }
+                split_key.assign(high_key.begin(), high_key.end());
+                lower = split_key;
+                place = {link.special.next};
+            } catch (const DataError& error) {
+                faults_.add_broken(place, error);
+                stretch.last.reset();
+                stretch.is_whole = false;
+                return;
+            }
+        }
+    }
+
+    void walk_children(const Task& task, const ParentPage& parent) {
+        const Page page = scratches_[task.worker].parent.page();
+        try {
+            const BtreeSpecial special = file_.read_page(parent.block, task.level + 1, page);
+            const OffsetNumber first = special.first_data_item();
+            for (OffsetNumber item = first; item <= page.item_count(); ++item) {
+                const IndexTuple pivot = btree_item(page, item);
+                walk_child(task, pivot.address().block,
+                           item == first ? Bytes(parent.lower_bound) : pivot.bytes(),
+                           item == page.item_count()
+                               ? high_key_of(page, special)
+                               : btree_item(page, static_cast<OffsetNumber>(item + 1)).bytes(),
+                           item == first);
+            }
+        } catch (const DataError& error) {
+            faults_.add_broken({parent.block}, error);
+            task.stretch.is_whole = false;
+        }
+    }
+
+    /// Below a broken page, stretches need not adjoin. Returns whether the level is whole.
+    bool join(const std::vector<ChildStretch>& stretches, std::uint32_t level, bool has_all_parents) {
+        if (!has_all_parents) {
+            return false;
+        }
+        for (std::size_t at = 1; at < stretches.size(); ++at) {
+            const std::optional<ChainLink>& left = stretches[at - 1].last;
+            const std::optional<ChainLink>& right = stretches[at].first;
+            if (left && right) {
+                check_links(*left, *right);
+            }
+        }
+        const std::optional<ChainLink>& first = stretches.front().first;
+        if (first && first->special.previous != btree_no_page) {
+            try {
+                BtreeSpecial left;
+                if (!is_being_deleted(first->special.previous, level, left)) {
+                    throw DataError("it is the first page of its level, but has a left link to block {}",
+                                    first->special.previous);
+                }
+            } catch (const DataError& error) {
+                faults_.add_broken({first->block}, DataError("{}", error.what()));
+            }
+        }
+        return std::ranges::all_of(stretches, &ChildStretch::is_whole);
+    }
+
+    /// Searches start there.
+    void check_fast_root() {
+        try {
+            PageBuffer buffer;
+            if (file_.read_page(meta_.fast_root, meta_.fast_level, buffer.page()).previous !=
+                btree_no_page) {
+                throw DataError("it is the fast root, but not the first page of its level");
+            }
+        } catch (const DataError& error) {
+            faults_.add_broken({meta_.fast_root}, error);
+        }
+    }
+
+    const BtreeFile& file_;
+    const BtreeKey& key_;
+    BtreeMeta meta_;
+    bool has_order_;
+    bool orders_by_address_;
+    LeafVisitor& visitor_;
+    IndexFaultList& faults_;
+    std::vector<Scratch> scratches_;
+    std::atomic<std::uint64_t> pages_met_ = 0;
+};
+
+}  // namespace
+
+bool has_equal_keys(const BtreeKey& key, Bytes left, Bytes right) {
+    return has_order(key) ? key.compare(left, right, key.key_count).order == 0
+                          : key.has_same_image(left, right);
+}
+
+void walk_btree(const BtreeFile& file, const BtreeKey& key, LeafVisitor& visitor,
+                IndexFaultList& faults, WorkerPool& pool) {
+    BtreeMeta meta;
+    try {
+        meta = file.read_meta();
+    } catch (const DataError& error) {
+        faults.add_broken({btree_no_page}, error);
+        return;
+    }
+    if (meta.root != btree_no_page) {
+        BtreeWalk(file, key, meta, visitor, faults).run(pool);
+    }
+}
+
+}  // namespace walkit

@@ -1,0 +1,35 @@
+// Walks a B-tree from its root, level by level, and holds each page against its parent, its
+// neighbours and the order of the keys.
+#pragma once
+
+#include "heapfile/check/index/fault_list.h"
+
+namespace walkit {
+
+struct LeafEntry {
+    BtreeLeafTuple tuple;
+    OffsetNumber item = 0;
+    bool is_killed = false;    ///< Scans pass over it.
+    bool repeats_key = false;  ///< Of the entry before it on the page.
+};
+
+class LeafVisitor {
+public:
+    virtual ~LeafVisitor() = default;
+
+    /// The leaves come in this many stretches, numbered from the left.
+    virtual void expect_stretches(std::size_t count) = 0;
+    /// One thread takes a stretch, and its leaves in order. It may throw DataError.
+    virtual void visit(std::size_t stretch, std::size_t worker, BlockNumber block,
+                       std::span<const LeafEntry> entries) = 0;
+};
+
+/// Whether two tuples have equal keys: by their order if that is known, else by their bytes.
+bool has_equal_keys(const BtreeKey& key, Bytes left, Bytes right);
+
+/// Splits and deletions that a crash cut short are no faults. If `key` has no order, all but the
+/// order is checked.
+void walk_btree(const BtreeFile& file, const BtreeKey& key, LeafVisitor& visitor,
+                IndexFaultList& faults, WorkerPool& pool);
+
+}  // namespace walkit

@@ -1,0 +1,57 @@
+// Gathers what many threads find wrong with one index into one fault of each kind.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "heapfile/check/index/item_marks.h"
+#include "heapfile/check/index_check.h"
+#include "heapfile/index/btree_file.h"
+
+namespace walkit {
+
+/// A place in an index; item 0 stands for the whole page.
+using IndexPlace = ItemPointer;
+
+/// What it keeps does not depend on the order in which things are found.
+class IndexFaultList {
+public:
+    static constexpr std::size_t most_rows_named = 10;
+
+    /// A page that breaks the index's rules, or with UnreadablePage those of all pages.
+    void add_broken(IndexPlace place, const DataError& error);
+    /// Two live rows, by the roots of their HOT chains.
+    void add_duplicate(IndexPlace place, ItemPointer first, ItemPointer second, std::string key);
+    void add_wrong_entry(IndexPlace place, ItemPointer row);
+    void add_missing(ItemPointer row);
+
+    /// Gives the mark, having noted an entry that points at nothing.
+    ItemMark follow_entry(const ItemMarks& marks, IndexPlace place, ItemPointer address) {
+        const ItemMark mark = marks.at(address);
+        if (mark == ItemMark::nothing || mark == ItemMark::past_heap) [[unlikely]] {
+            add_stray(mark, place, address);
+        }
+        return mark;
+    }
+
+    /// Without `has_all_rows`, not all ranges of blocks were searched for missing entries.
+    std::vector<IndexFault> summarize(std::uint32_t heap_blocks, bool has_all_rows) const;
+
+private:
+    struct Tally {
+        std::uint64_t count = 0;
+        IndexPlace place{BlockNumber::invalid};
+        std::string text;  ///< What goes with that place.
+        std::set<ItemPointer> rows;
+        std::set<BlockNumber> blocks;
+    };
+
+    void add_stray(ItemMark mark, IndexPlace place, ItemPointer address);
+    Tally& count(IndexFault::Kind kind, IndexPlace place, std::string text);
+
+    std::mutex mutex_;
+    std::map<IndexFault::Kind, Tally> tallies_;
+};
+
+}  // namespace walkit
