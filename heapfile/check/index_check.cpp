@@ -101,8 +101,8 @@ private:
         ForkFile file(directory_, definition.relation->locator.value(), Fork::main,
                       Access::read_only);
         if (!file.exists()) {
-            verdict.faults = {{.kind = IndexFault::Kind::unreadable_page,
-                               .detail = "its file is missing"}};
+            verdict.faults = {
+                {.kind = IndexFault::Kind::unreadable_page, .detail = "its file is missing"}};
             return verdict;
         }
         if (index.key) {
@@ -116,8 +116,8 @@ private:
                 verdict.faults = check_btree(index, *index.key, file, pool);
             }
         } else if (IndexFaultList faults;
-                   check_index_pointers(definition.method(), file, directory_.control().has_checksums,
-                                        marks_, faults, pool)) {
+                   check_index_pointers(definition.method(), file,
+                                        directory_.control().has_checksums, marks_, faults, pool)) {
             verdict.faults = faults.summarize(marks_.block_count(), true);
         } else {
             verdict.unchecked = {"its entries, because walkit does not know its access method"};
@@ -295,7 +295,8 @@ std::unique_ptr<TableIndexCheck> IndexChecks::start(const Relation& table,
     std::size_t covering_count = 0;
     for (const IndexDefinition& definition : definitions) {
         if (!definition.relation->locator) {
-            throw DataError("the catalogs give index \"{}\" no file", definition.relation->row.name);
+            throw DataError("the catalogs give index \"{}\" no file",
+                            definition.relation->row.name);
         }
         const bool is_usable_btree = definition.method() == access_method::btree &&
                                      definition.is_valid && definition.is_ready;

@@ -131,7 +131,8 @@ private:
 
     /// A high key and the pivot that was copied from it differ only in the downlink.
     bool is_same_pivot(Bytes left, Bytes right) const {
-        const std::size_t skipped = orders_by_address_ ? sizeof(BlockNumber) : IndexTuple::header_size;
+        const std::size_t skipped =
+            orders_by_address_ ? sizeof(BlockNumber) : IndexTuple::header_size;
         return left.empty() || right.empty()
                    ? left.empty() == right.empty()
                    : std::ranges::equal(left.subspan(skipped), right.subspan(skipped));
@@ -144,7 +145,8 @@ private:
     void check_bounds(BlockNumber block, Bytes lower, const KeyPosition& first,
                       const KeyPosition& last, Bytes high_key, bool is_leaf) {
         if (!lower.empty() && !is_in_order(pivot_position(lower), first, false)) {
-            faults_.add_broken({block}, DataError("its first key is below the one that leads to it"));
+            faults_.add_broken({block},
+                               DataError("its first key is below the one that leads to it"));
         }
         if (!high_key.empty() && !is_in_order(last, pivot_position(high_key), is_leaf)) {
             faults_.add_broken({block}, DataError("its last key is above its high key"));
@@ -198,10 +200,12 @@ private:
             entry.tuple = BtreeLeafTuple::parse(btree_item(page, place.offset));
             entry.item = place.offset;
             entry.is_killed = page.line_pointer(place.offset).state == ItemState::dead;
-            entry.repeats_key = entries.size() > 1 && check_neighbours(entries[entries.size() - 2].tuple,
-                                                                       entry.tuple, place);
+            entry.repeats_key =
+                entries.size() > 1 &&
+                check_neighbours(entries[entries.size() - 2].tuple, entry.tuple, place);
             for (std::size_t at = 1; at < entry.tuple.address_count(); ++at) {
-                if (leaf_position(entry.tuple, at - 1).address >= leaf_position(entry.tuple, at).address) {
+                if (leaf_position(entry.tuple, at - 1).address >=
+                    leaf_position(entry.tuple, at).address) {
                     throw DataError("the heap addresses of its posting list do not rise");
                 }
             }
@@ -225,8 +229,9 @@ private:
         }
         BtreeSpecial below;
         return buffer.page().item_count() == special.first_data_item() &&
-               is_being_deleted(btree_item(buffer.page(), special.first_data_item()).address().block,
-                                level - 1, below);
+               is_being_deleted(
+                   btree_item(buffer.page(), special.first_data_item()).address().block, level - 1,
+                   below);
     }
 
     void check_links(ChainLink left, const ChainLink& right) {
@@ -236,8 +241,9 @@ private:
                 if (between.block == btree_no_page || steps == file_.block_count() ||
                     !is_being_deleted(between.block, right.special.level, between.special) ||
                     between.special.previous != left.block) {
-                    throw DataError("its right link leads to block {}, but the next downlink to block {}",
-                                    between.block, right.block);
+                    throw DataError(
+                        "its right link leads to block {}, but the next downlink to block {}",
+                        between.block, right.block);
                 }
             } catch (const DataError& error) {
                 faults_.add_broken({left.block}, DataError("{}", error.what()));
@@ -318,7 +324,8 @@ private:
     }
 
     /// Below a broken page, stretches need not adjoin. Returns whether the level is whole.
-    bool join(const std::vector<ChildStretch>& stretches, std::uint32_t level, bool has_all_parents) {
+    bool join(const std::vector<ChildStretch>& stretches, std::uint32_t level,
+              bool has_all_parents) {
         if (!has_all_parents) {
             return false;
         }
@@ -334,8 +341,9 @@ private:
             try {
                 BtreeSpecial left;
                 if (!is_being_deleted(first->special.previous, level, left)) {
-                    throw DataError("it is the first page of its level, but has a left link to block {}",
-                                    first->special.previous);
+                    throw DataError(
+                        "it is the first page of its level, but has a left link to block {}",
+                        first->special.previous);
                 }
             } catch (const DataError& error) {
                 faults_.add_broken({first->block}, DataError("{}", error.what()));

@@ -16,10 +16,10 @@ public:
         for (const KeyColumn& column : key.columns) {
             if (column.table_column) {
                 const AttributeValue& value = row[*column.table_column];
-                hash.add(value.is_null,
-                         column.is_c_string
-                             ? Bytes(value.payload.begin(), std::ranges::find(value.payload, Byte{0}))
-                             : value.payload);
+                hash.add(value.is_null, column.is_c_string
+                                            ? Bytes(value.payload.begin(),
+                                                    std::ranges::find(value.payload, Byte{0}))
+                                            : value.payload);
             }
         }
         return hash;

@@ -90,9 +90,9 @@ std::vector<IndexFault> IndexFaultList::summarize(std::uint32_t heap_blocks,
                 }
                 break;
             case missing_entries:
-                fault.detail = fmt::format("{}{} in the index", has_all_rows ? "" : "at least ",
-                                           counted_as(tally.count, "live row has no entry",
-                                                      "live rows have no entry"));
+                fault.detail = fmt::format(
+                    "{}{} in the index", has_all_rows ? "" : "at least ",
+                    counted_as(tally.count, "live row has no entry", "live rows have no entry"));
                 break;
             case wrong_entries:
                 fault.detail = entries + " at a live row that has another key or another entry";
@@ -101,7 +101,8 @@ std::vector<IndexFault> IndexFaultList::summarize(std::uint32_t heap_blocks,
                 fault.detail = fmt::format("the index is unique, but two live rows have the key {}",
                                            tally.text);
                 if (tally.count > 1) {
-                    fault.detail += fmt::format(" (and {})", counted(tally.count - 1, "more duplicate"));
+                    fault.detail +=
+                        fmt::format(" (and {})", counted(tally.count - 1, "more duplicate"));
                 }
                 break;
             case entries_past_heap:
@@ -109,8 +110,8 @@ std::vector<IndexFault> IndexFaultList::summarize(std::uint32_t heap_blocks,
                                            counted(heap_blocks, "block"), tally.text);
                 break;
             case entries_to_nothing:
-                fault.detail = fmt::format("{} where the table has no row, the first at {}", entries,
-                                           tally.text);
+                fault.detail = fmt::format("{} where the table has no row, the first at {}",
+                                           entries, tally.text);
                 break;
         }
         if (kind == missing_entries && !faults.empty()) {

@@ -8,8 +8,9 @@ namespace walkit {
 
 ItemMarks::ItemMarks(std::uint32_t blocks, std::size_t memory)
     : pages_(blocks),
-      capacity_(std::min({blocks * (2 + max_heap_tuples / marks_per_word),
-                          memory / sizeof(std::uint16_t), std::size_t{UINT32_MAX - first_detailed}})),
+      capacity_(
+          std::min({blocks * (2 + max_heap_tuples / marks_per_word), memory / sizeof(std::uint16_t),
+                    std::size_t{UINT32_MAX - first_detailed}})),
       details_(std::make_unique_for_overwrite<std::uint16_t[]>(capacity_)) {}
 
 bool ItemMarks::note_page(BlockNumber block, std::span<const ItemMark> items) {

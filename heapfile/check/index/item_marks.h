@@ -38,9 +38,8 @@ public:
         }
         const std::uint16_t* const detail = &details_[page - first_detailed];
         return index < detail[0]
-                   ? static_cast<ItemMark>(detail[1 + index / marks_per_word] >>
-                                               (index % marks_per_word * 2) &
-                                           3)
+                   ? static_cast<ItemMark>(
+                         detail[1 + index / marks_per_word] >> (index % marks_per_word * 2) & 3)
                    : ItemMark::nothing;
     }
 

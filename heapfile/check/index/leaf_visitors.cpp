@@ -21,7 +21,8 @@ void EntrySums::visit(std::size_t stretch, std::size_t worker, BlockNumber block
         const KeyHash hash = KeyHash::of_entry(key_, entry.tuple.key, scratch);
         const IndexPlace place{block, entry.item};
         has_key_of_last = has_key_of_last && entry.repeats_key;
-        for (std::size_t at = 0; at < entry.tuple.addresses.size(); at += ItemPointer::stored_size) {
+        for (std::size_t at = 0; at < entry.tuple.addresses.size();
+             at += ItemPointer::stored_size) {
             const ItemPointer row = ItemPointer::load_from(&entry.tuple.addresses[at]);
             if (faults_.follow_entry(marks_, place, row) != ItemMark::live || entry.is_killed) {
                 continue;
@@ -48,7 +49,8 @@ void EntrySums::visit(std::size_t stretch, std::size_t worker, BlockNumber block
     }
 }
 
-void EntrySums::note_equal_keys(Bytes key, IndexPlace place, ItemPointer first, ItemPointer second) {
+void EntrySums::note_equal_keys(Bytes key, IndexPlace place, ItemPointer first,
+                                ItemPointer second) {
     if (first != second && (definition_.nulls_not_distinct || !key_.has_null_key(key))) {
         faults_.add_duplicate(place, first, second, key_.describe(key));
     }

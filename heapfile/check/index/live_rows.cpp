@@ -31,7 +31,8 @@ const ToastDirectory* IndexedTable::toast() {
         if (table_.toast) {
             WorkerPool alone(1);
             toast_.emplace(directory_.fs(), directory_.relation_path(*table_.toast),
-                           directory_.control().has_checksums, toast_space_.emplace(memory_), alone);
+                           directory_.control().has_checksums, toast_space_.emplace(memory_),
+                           alone);
         }
     });
     return toast_ ? &*toast_ : nullptr;

@@ -91,10 +91,9 @@ public:
                     throw DataError("it is not a page of the range map");
                 }
                 for (std::size_t slot = 0; slot < brin_ranges_per_map_page; ++slot) {
-                    check_summary(
-                        ItemPointer::load_from(page.data() + page_header_size +
-                                               slot * ItemPointer::stored_size),
-                        (index * brin_ranges_per_map_page + slot) * meta.pages_per_range);
+                    check_summary(ItemPointer::load_from(page.data() + page_header_size +
+                                                         slot * ItemPointer::stored_size),
+                                  (index * brin_ranges_per_map_page + slot) * meta.pages_per_range);
                 }
             });
         }
@@ -123,8 +122,9 @@ public:
             walk_gin(posting_trees[tree], gin_flag::data, [&](PageView page, BlockNumber block) {
                 const auto special = special_area<GinSpecial>(page);
                 if ((special.flags & gin_flag::compressed) == 0) {
-                    follow_addresses({block}, page.slice(gin_content_position,
-                                                         special.max_offset * ItemPointer::stored_size));
+                    follow_addresses({block},
+                                     page.slice(gin_content_position,
+                                                special.max_offset * ItemPointer::stored_size));
                     return;
                 }
                 Cursor in(page.slice(gin_content_position, page.lower() - gin_content_position));
@@ -156,7 +156,8 @@ private:
             throw UnreadablePage("{}", *fault);
         }
         if (page.is_new()) {
-            throw DataError("the index needs this page, but it is all zeros or past the file's end");
+            throw DataError(
+                "the index needs this page, but it is all zeros or past the file's end");
         }
         if (page_kind(page) != kind_) {
             throw DataError("it is not a {} page", page_kind_name(kind_));
@@ -177,22 +178,23 @@ private:
     void for_all_pages(WorkerPool& pool, const PageVisitor& visit) {
         constexpr std::uint32_t step = 32;
         std::vector<ByteVector> buffers(pool.size());
-        pool.run((std::size_t{block_count_} + step - 1) / step, [&](std::size_t task, std::size_t worker) {
-            const auto first = static_cast<BlockNumber>(task * step);
-            buffers[worker].resize(std::min(step, block_count_) * page_size);
-            const std::size_t count = file_.read_pages(first, buffers[worker]);
-            for (std::uint32_t index = 0; index < count; ++index) {
-                const PageView page(&buffers[worker][index * page_size]);
-                try {
-                    if (!page.is_new()) {
-                        require_own_page(page, first + index);
-                        visit(page, first + index);
-                    }
-                } catch (const DataError& error) {
-                    faults_.add_broken({first + index}, error);
-                }
-            }
-        });
+        pool.run((std::size_t{block_count_} + step - 1) / step,
+                 [&](std::size_t task, std::size_t worker) {
+                     const auto first = static_cast<BlockNumber>(task * step);
+                     buffers[worker].resize(std::min(step, block_count_) * page_size);
+                     const std::size_t count = file_.read_pages(first, buffers[worker]);
+                     for (std::uint32_t index = 0; index < count; ++index) {
+                         const PageView page(&buffers[worker][index * page_size]);
+                         try {
+                             if (!page.is_new()) {
+                                 require_own_page(page, first + index);
+                                 visit(page, first + index);
+                             }
+                         } catch (const DataError& error) {
+                             faults_.add_broken({first + index}, error);
+                         }
+                     }
+                 });
     }
 
     void follow_addresses(IndexPlace place, Bytes addresses) {
@@ -214,8 +216,9 @@ private:
         with_page(address.block, [&](PageView page) {
             if (special_area<BrinSpecial>(page).type != BrinPageType::regular ||
                 Cursor(page.item(address.offset)).read<std::uint32_t>() != first_heap_block) {
-                throw DataError("item {} is not the summary from heap block {} on, as the range map says",
-                                address.offset, first_heap_block);
+                throw DataError(
+                    "item {} is not the summary from heap block {} on, as the range map says",
+                    address.offset, first_heap_block);
             }
         });
     }
