@@ -1,176 +1,392 @@
 #include "heapfile/check/check.h"
 
-#include <mutex>
+#include <algorithm>
 
-#include "heapfile/heap/visibility_map.h"
-#include "heapfile/index/page_kind.h"
+#include "heapfile/base/error.h"
+#include "heapfile/check/catalog_links.h"
+#include "heapfile/check/check_plan.h"
+#include "heapfile/check/cluster_files.h"
 #include "heapfile/inspect/cluster_position.h"
-#include "heapfile/inspect/relation_names.h"
-#include "heapfile/inspect/survey.h"
-#include "heapfile/page/checksum.h"
+#include "heapfile/io/files.h"
 
 namespace walkit {
 namespace {
 
+CheckSetting setting_of(const DataDirectory& cluster, const ClusterPosition& position,
+                        std::optional<Lsn> wal_end, const ReportOptions& options) {
+    const ControlFile& control = cluster.control();
+    CheckSetting setting{&cluster, &options, wal_end};
+    if (options.is_recovered && control.status != ClusterStatus::shut_down) {
+        setting.wal_end = wal_end.value_or(std::max(control.min_recovery_point, position.lsn));
+    } else if (position.state == ClusterPosition::State::needs_recovery) {
+        setting.redo = position.lsn;
+    } else {
+        setting.wal_end = position.lsn;
+    }
+    setting.is_consistent = options.is_recovered || position.is_consistent();
+    // Work goes on during a checkpoint, unless it is that of a shutdown.
+    setting.knows_counters =
+        options.is_recovered || (position.state == ClusterPosition::State::settled &&
+                                 control.checkpoint.redo == control.checkpoint_lsn);
+    setting.is_complete = !options.quick && setting.is_consistent && has_catalogs(cluster);
+    return setting;
+}
+
+/// Those of a DROP DATABASE that was cut short. Nobody can connect, and any file may be gone.
+std::set<Oid> half_dropped_databases(const Catalog& catalog) {
+    constexpr std::int32_t invalid_database_limit = -2;
+    std::set<Oid> found;
+    for (const DatabaseRow& database : catalog.databases()) {
+        if (catalog.scan(database.oid, "pg_database", [&found](const RowValues& row) {
+                if (row.get<std::int32_t>("datconnlimit") == invalid_database_limit) {
+                    found.insert(row.get<Oid>("oid"));
+                }
+            })) {
+            break;
+        }
+    }
+    return found;
+}
+
+std::string first_of(std::span<const std::string> faults) {
+    return faults.size() == 1 ? faults.front()
+                              : fmt::format("{}; the catalogs have {}", faults.front(),
+                                            counted(faults.size() - 1, "more fault"));
+}
+
 class ClusterCheck {
 public:
-    ClusterCheck(const StoredRelations& stored, const DataDirectory& cluster,
-                 std::optional<Lsn> wal_end)
-        : stored_(&stored), cluster_(&cluster), wal_end_(wal_end), names_({&cluster}) {}
+    ClusterCheck(const StoredRelations& stored, std::optional<Lsn> wal_end,
+                 const ReportOptions& options, WorkerPool& pool)
+        : cluster_(&stored.cluster.value()),
+          position_(ClusterPosition::of(*cluster_)),
+          setting_(setting_of(*cluster_, position_, wal_end, options)),
+          pool_(&pool),
+          names_({cluster_}),
+          plan_(setting_, stored, names_) {
+        workers_.reserve(pool.size());
+        for (std::size_t index = 0; index < pool.size(); ++index) {
+            workers_.push_back(std::make_unique<CheckWorker>(setting_));
+        }
+    }
 
-    CheckResult run(const ReportOptions& options, WorkerPool& pool) && {
+    CheckResult run() && {
         FindingReport& report = result_.report;
         report.mode = FindingReport::Mode::check;
         report.inputs = {cluster_->root()};
-        const ClusterPosition position = ClusterPosition::of(*cluster_);
-        if (!position.caution.empty()) {
-            report.notes.push_back(position.caution);
+        report.is_complete = setting_.is_complete;
+        if (setting_.is_complete) {
+            check_databases(*names_.catalogs().front());
         }
-        if (position.state != ClusterPosition::State::needs_recovery) {
-            wal_end_ = position.lsn;
-        } else if (!wal_end_) {
-            report.notes.emplace_back(
-                "page LSNs are not checked: without -p, the end of WAL is unknown");
+        check_unnamed_files();
+        relations_ = plan_.take_relations();
+        if (is_whole_cluster()) {
+            add_parts(find_empty_tablespaces(*cluster_));
         }
-        const BlockSurvey survey = plan(options);
-        std::vector<std::unique_ptr<Worker>> workers(pool.size());
-        survey.run(report, options.limit, pool,
-                   [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
-                       if (!workers[worker]) {
-                           workers[worker] = std::make_unique<Worker>(*cluster_);
-                       }
-                       check_stretch(stretch, *workers[worker], findings);
-                   });
-        for (std::size_t index = 0; options.with_states && index < relations_.size(); ++index) {
-            paint_states(cluster_->fs(), (*relations_[index].second)[Fork::visibility],
-                         report.subjects[index]);
+        add_parts(plan_.lost_folders());
+        for (Subject& file : judge_status_files(
+                 setting_, relations_, [this](const auto& checked) { return name_of(checked); })) {
+            result_.doubted_status_files.push_back(file.path);
+            report.subjects.push_back(std::move(file));
         }
+        report_late_pages();
+        for (CheckedRelation& checked : relations_) {
+            checked.settle();
+        }
+        if (setting_.is_complete) {
+            check_catalogs(*names_.catalogs().front());
+        }
+        note_what_is_unchecked();
+        collect_relations();
+        report.share_out(setting_.options->limit);
         names_.name_subjects(report);
         return std::move(result_);
     }
 
 private:
-    struct Worker {
-        explicit Worker(const DataDirectory& cluster) : verdicts(cluster) {}
+    bool is_whole_cluster() const { return setting_.options->relations.empty(); }
 
-        TupleClaims verdicts;
-        StretchReader reader;
-        PageBuffer map;
-    };
+    std::string name_of(const CheckedRelation& checked) {
+        return names_.name_of(*checked.subject.locator).value_or(checked.subject.path);
+    }
 
-    BlockSurvey plan(const ReportOptions& options) {
-        BlockSurvey survey;
-        RelationChoice choice(options.relations, names_);
-        // After anything but a primary's clean stop, the server throws their pages away.
-        const bool with_unlogged = cluster_->control().status == ClusterStatus::shut_down;
-        for (const auto& [locator, relation] : stored_->relations) {
-            if (!choice.includes(locator, relation.path)) {
+    void add_parts(std::vector<Subject> parts) {
+        std::vector<Subject>& subjects = result_.report.subjects;
+        for (Subject& part : parts) {
+            if (std::ranges::find(subjects, part.path, &Subject::path) == subjects.end()) {
+                subjects.push_back(std::move(part));
+            }
+        }
+    }
+
+    /// Large families get all threads, one after another; small ones are a task each.
+    void check_families(std::span<const TableFamily> families,
+                        const std::function<void(const TableFamily&, const CheckCrew&)>& check) {
+        constexpr std::uint64_t small_blocks = 2048;
+        constexpr std::size_t batch_size = 256;
+        for (std::span<const TableFamily> left = families; !left.empty();) {
+            const auto batch = left.first(std::min(batch_size, left.size()));
+            left = left.subspan(batch.size());
+            std::vector<const TableFamily*> small;
+            for (const TableFamily& family : batch) {
+                std::uint64_t blocks = 0;
+                for (const CheckedRelation* member : family.members()) {
+                    blocks += member->subject.block_count;
+                }
+                if (blocks <= small_blocks) {
+                    small.push_back(&family);
+                } else {
+                    check(family, {pool_, workers_});
+                }
+            }
+            pool_->run(small.size(), [&](std::size_t task, std::size_t worker) {
+                WorkerPool alone(1);
+                check(*small[task], {&alone, std::span(workers_).subspan(worker, 1)});
+            });
+            trim_findings(batch);
+        }
+    }
+
+    /// Keeps memory flat when everything is wrong.
+    void trim_findings(std::span<const TableFamily> batch) {
+        for (const TableFamily& family : batch) {
+            for (CheckedRelation* member : family.members()) {
+                if (!member->subject.findings.listed.empty()) {
+                    with_findings_.push_back(&member->subject);
+                }
+            }
+        }
+        FindingReport all;
+        all.subjects.resize(with_findings_.size());
+        const auto swap_findings = [&] {
+            for (std::size_t index = 0; index < with_findings_.size(); ++index) {
+                std::swap(all.subjects[index].findings, with_findings_[index]->findings);
+            }
+        };
+        swap_findings();
+        all.share_out(setting_.options->limit);
+        swap_findings();
+    }
+
+    void check_databases(const Catalog& catalog) {
+        half_dropped_ = half_dropped_databases(catalog);
+        for (const DatabaseRow& database : catalog.databases()) {
+            if (half_dropped_.contains(database.oid)) {
+                result_.report.unchecked.push_back(
+                    fmt::format("database {}, which is half dropped: drop it again",
+                                quote_identifier(database.name)));
+            } else if (cluster_->fs().exists(
+                           cluster_->database_path(database.tablespace, database.oid))) {
+                check_database(catalog, database);
+                databases_.push_back(&database);
+            } else if (is_whole_cluster()) {
+                plan_.require_folder(database.tablespace, database.oid);
+            }
+        }
+        plan_.require_mapped_files(global_tablespace, Oid::invalid);
+    }
+
+    void check_database(const Catalog& catalog, const DatabaseRow& database) {
+        const TableChecks checks(setting_, catalog, database.oid);
+        check_families(
+            plan_.families_of(catalog, database.oid, checks),
+            [&](const TableFamily& family, const CheckCrew& crew) { checks.check(family, crew); });
+        plan_.require_mapped_files(database.tablespace, database.oid);
+    }
+
+    bool is_abandoned(const Locator& locator) {
+        return half_dropped_.contains(locator.database) || names_.is_abandoned(locator);
+    }
+
+    /// In a quick check that is all of them, and the catalogs are asked only about a finding.
+    void check_unnamed_files() {
+        std::vector<TableFamily> families;
+        for (CheckedRelation* checked : plan_.the_rest()) {
+            families.push_back({{checked}});
+            checked->is_abandoned = setting_.is_complete && is_abandoned(*checked->subject.locator);
+        }
+        check_families(families, [this](const TableFamily& family, const CheckCrew& crew) {
+            CheckedRelation& checked = *family.main.table;
+            scan_all_forks(setting_, crew, checked);
+            const Locator locator = *checked.subject.locator;
+            if ((checked.subject.findings.count != 0 || !checked.doubts.empty()) &&
+                !checked.is_abandoned && setting_.is_consistent && is_abandoned(locator)) {
+                checked = CheckedRelation(locator, *checked.stored, nullptr);
+                checked.is_abandoned = true;
+                scan_all_forks(setting_, crew, checked);
+            }
+        });
+    }
+
+    /// Late pages in several relations have one cause, which lies in none of them.
+    void report_late_pages() {
+        std::vector<CheckedRelation*> late;
+        std::uint64_t pages = 0;
+        Lsn latest{};
+        for (CheckedRelation& checked : relations_) {
+            if (!checked.late_pages.empty()) {
+                late.push_back(&checked);
+                pages += checked.late_pages.size();
+                latest =
+                    std::max(latest, std::ranges::max(checked.late_pages, {}, &LatePage::lsn).lsn);
+            }
+        }
+        if (late.size() > 1) {
+            add_parts({damaged_part(
+                "global/pg_control", Problem::lsn_beyond_wal,
+                fmt::format(
+                    "it puts the end of WAL at {}, but {} in {} were changed later, up to {}",
+                    *setting_.wal_end, counted(pages, "page"), counted(late.size(), "relation"),
+                    latest))});
+        } else if (!late.empty()) {
+            CheckedRelation& checked = *late.front();
+            std::ranges::sort(checked.late_pages);
+            for (const LatePage& page : checked.late_pages) {
+                checked.subject.findings.add(page.finding(*setting_.wal_end));
+                checked.harm.whole_forks.at(raw(page.fork)) |= page.fork != Fork::main;
+            }
+        }
+    }
+
+    /// What the catalogs lack is a finding only where no finding so far explains it.
+    void check_catalogs(const Catalog& catalog) {
+        FindingReport& report = result_.report;
+        const bool is_explained =
+            !report.subjects.empty() || std::ranges::any_of(relations_, [](const auto& checked) {
+                return !checked.harm.empty() && !checked.is_abandoned &&
+                       (checked.relation == nullptr || checked.relation->row.oid < first_user_oid);
+            });
+        const bool is_judged = is_whole_cluster() && !is_explained;
+        if (is_whole_cluster()) {
+            add_parts(check_small_files(setting_, databases_));
+        }
+        std::vector<Subject> broken;
+        for (const DatabaseRow* database :
+             std::span(databases_).first(is_judged ? databases_.size() : 0)) {
+            Subject subject{
+                quote_identifier(database->name),
+                parent_path(cluster_->relative_path({database->tablespace, database->oid, {}}))};
+            const std::vector<std::string> links =
+                find_broken_catalog_links(catalog, database->oid);
+            if (!links.empty()) {
+                subject.findings.add(
+                    {.problem = Problem::damaged_catalog, .detail = first_of(links)});
+                broken.push_back(std::move(subject));
+            }
+        }
+        std::vector<std::string> problems = catalog.problems();
+        if (problems.empty() && catalog.databases().empty()) {
+            problems.emplace_back("pg_database lists no database");
+        }
+        if (problems.empty()) {
+            add_parts(std::move(broken));
+            return;
+        }
+        report.unchecked.push_back("the relations that damaged catalogs describe: " +
+                                   problems.front());
+        if (is_judged) {
+            add_parts({damaged_part("catalogs", Problem::damaged_catalog, first_of(problems))});
+        }
+    }
+
+    void note_unused_files() {
+        std::vector<const CheckedRelation*> unused;
+        std::vector<const CheckedRelation*> unnamed;
+        std::uint64_t bytes = 0;
+        for (const CheckedRelation& checked : relations_) {
+            if (checked.pages_read == 0 ||
+                half_dropped_.contains(checked.subject.locator->database)) {
                 continue;
             }
-            Subject subject{relation.path, relation.path, locator};
-            for (std::size_t index = 0; index < fork_count; ++index) {
-                const auto fork = static_cast<Fork>(index);
-                if (relation.is_unlogged() && fork != Fork::init && !with_unlogged) {
-                    continue;
-                }
-                check_file_sizes(relation[fork], fork, true, "", subject.findings);
-                for (const auto& [segment, file] : relation[fork].segments) {
-                    survey.add_file(relations_.size(), fork, segment, file.block_count());
-                }
+            if (checked.is_abandoned) {
+                unused.push_back(&checked);
+                bytes += checked.pages_read * page_size;
+            } else if (setting_.is_complete && checked.relation == nullptr) {
+                unnamed.push_back(&checked);
             }
-            subject.block_count = relation[Fork::main].block_count();
-            result_.report.subjects.push_back(std::move(subject));
-            relations_.emplace_back(locator, &relation);
         }
-        choice.require_all_found();
-        return survey;
-    }
-
-    void check_stretch(const BlockStretch& stretch, Worker& worker, Findings& findings) {
-        const auto& [locator, relation] = relations_[stretch.subject];
-        const bool has_checksums = cluster_->control().has_checksums;
-        worker.reader.start(cluster_->fs(), (*relation)[stretch.fork].find(stretch.segment),
-                            stretch);
-        std::optional<BlockNumber> map_block;
-        for (std::uint32_t index = 0; index < stretch.count; ++index) {
-            const PageView page = worker.reader.page(index);
-            const PageFindings out{&findings, stretch.fork, stretch.block(index), ""};
-            if (!check_page_structure(page, has_checksums, out)) {
-                continue;
-            }
-            // An unlogged GiST index numbers its pages from a counter of its own.
-            if (wal_end_ && page.lsn() > *wal_end_ && !relation->is_unlogged()) {
-                out.add(Problem::lsn_beyond_wal, 0,
-                        fmt::format("the page's LSN, {}, is beyond the end of WAL at {}",
-                                    page.lsn(), *wal_end_));
-            }
-            if (stretch.fork == Fork::visibility) {
-                check_map_page(page, locator, (*relation)[Fork::main].block_count(), out);
-            } else if (stretch.fork == Fork::main && page_kind(page) <= PageKind::heap) {
-                if (map_block != visibility_map_block(out.block)) {
-                    map_block = visibility_map_block(out.block);
-                    read_map_page((*relation)[Fork::visibility], *map_block, worker.map.page());
-                }
-                check_hints(page, worker.verdicts, out);
-                note_wrong_bits(
-                    locator, out.block,
-                    check_visibility(page, visibility_bits(worker.map.page(), out.block),
-                                     worker.verdicts, out));
-            }
+        if (!unused.empty()) {
+            result_.report.notes.push_back(fmt::format(
+                R"(nothing uses the files of {} ({}), such as "{}"; only their checksums and headers were checked)",
+                counted(unused.size(), "relation"), format_size(bytes),
+                unused.front()->subject.path));
+        }
+        if (!unnamed.empty()) {
+            result_.report.unchecked.push_back(fmt::format(
+                R"(more than the pages of {} that no committed and readable catalog row names, such as "{}")",
+                counted(unnamed.size(), "relation"), unnamed.front()->subject.path));
         }
     }
 
-    /// The server takes a map page that it cannot read for an empty one.
-    void read_map_page(const StoredFork& map, BlockNumber block, Page out) const {
-        map.read(cluster_->fs(), block, out);
-        if (find_page_fault(out, block, cluster_->control().has_checksums)) {
-            out.zero();
+    void note_what_is_unchecked() {
+        FindingReport& report = result_.report;
+        std::vector<std::string>& unchecked = report.unchecked;
+        if (!setting_.is_consistent) {
+            report.notes.push_back(position_.caution());
+            unchecked.emplace_back(
+                setting_.redo
+                    ? "visibility maps, lost files, rows and indexes: they need recovery first"
+                    : "lost files, rows and indexes: they need recovery first");
+        } else if (!setting_.options->quick && !setting_.is_complete) {
+            unchecked.emplace_back("lost files, rows and indexes: there are no catalogs");
+        } else if (setting_.is_complete && !setting_.knows_counters) {
+            unchecked.emplace_back(
+                "xids from the future: pg_control has the next one only after a primary's "
+                "shutdown");
         }
-    }
-
-    void check_map_page(PageView page, const Locator& locator, std::uint32_t heap_blocks,
-                        const PageFindings& out) {
-        const std::uint64_t first = std::uint64_t{raw(out.block)} * heap_blocks_per_visibility_page;
-        const std::uint64_t end =
-            std::min<std::uint64_t>(first + heap_blocks_per_visibility_page, UINT32_MAX);
-        for (std::uint64_t number = first; number < end; ++number) {
-            const BlockNumber heap_block{static_cast<std::uint32_t>(number)};
-            const std::uint8_t bits = visibility_bits(page, heap_block);
-            const bool is_beyond = number >= heap_blocks;
-            if (bits == 0 || (!is_beyond && bits != visibility_bit::all_frozen)) {
-                continue;
+        if (!setting_.wal_end) {
+            unchecked.emplace_back("page LSNs: without -p, the end of WAL is unknown");
+        }
+        note_unused_files();
+        std::uint64_t torn = 0;
+        std::uint64_t unlogged = 0;
+        for (const CheckedRelation& checked : relations_) {
+            torn += checked.torn_pages;
+            unlogged += checked.stored->is_unlogged() && !setting_.keeps_unlogged() ? 1 : 0;
+            for (const std::string& part : checked.unchecked) {
+                unchecked.push_back(fmt::format("{}: {}", name_of(checked), part));
             }
-            out.findings->add(
-                {.problem = is_beyond ? Problem::bits_beyond_heap : Problem::frozen_without_visible,
-                 .fork = Fork::visibility,
-                 .block = out.block,
-                 .heap_block = heap_block,
-                 .detail = is_beyond ? fmt::format("has bits in the map, but the heap ends before "
-                                                   "block {}",
-                                                   heap_blocks)
-                                     : "all-frozen without all-visible",
-                 .map_bits = bits});
-            note_wrong_bits(locator, heap_block, {bits, false, 1});
+        }
+        if (torn != 0) {
+            unchecked.push_back(fmt::format(
+                "{} that may be torn, and that recovery will write anew", counted(torn, "page")));
+        }
+        if (unlogged != 0) {
+            unchecked.push_back(fmt::format("the content of {}, which recovery empties",
+                                            counted(unlogged, "unlogged relation")));
         }
     }
 
-    void note_wrong_bits(const Locator& locator, BlockNumber block, WrongBits wrong) {
-        if (wrong.finding_count != 0) {
-            const std::lock_guard lock(mutex_);
-            WrongBits& all = result_.wrong_bits[locator][block];
-            all.map_bits |= wrong.map_bits;
-            all.page_flag = all.page_flag || wrong.page_flag;
-            all.finding_count += wrong.finding_count;
+    void collect_relations() {
+        FindingReport& report = result_.report;
+        for (CheckedRelation& checked : relations_) {
+            const Locator locator = *checked.subject.locator;
+            report.pages_read += checked.pages_read;
+            report.rows_read += checked.rows_read;
+            if (!checked.harm.empty()) {
+                result_.harm[locator] = std::move(checked.harm);
+            }
+            if (!checked.wrong_bits.empty()) {
+                result_.wrong_bits[locator] = std::move(checked.wrong_bits);
+            }
+            if (setting_.options->with_states) {
+                paint_states(cluster_->fs(), checked.fork(Fork::visibility), checked.subject);
+            }
+            report.subjects.push_back(std::move(checked.subject));
         }
     }
 
-    const StoredRelations* stored_;
     const DataDirectory* cluster_;
-    std::optional<Lsn> wal_end_;
+    ClusterPosition position_;
+    CheckSetting setting_;
+    WorkerPool* pool_;
     RelationNames names_;
-    /// In step with the report's subjects.
-    std::vector<std::pair<Locator, const StoredRelation*>> relations_;
-    std::mutex mutex_;
+    CheckPlan plan_;
+    std::vector<std::unique_ptr<CheckWorker>> workers_;
+    std::set<Oid> half_dropped_;
+    std::vector<const DatabaseRow*> databases_;  ///< Those that were checked.
+    std::vector<Subject*> with_findings_;
+    std::vector<CheckedRelation> relations_;  ///< Once all have been read.
     CheckResult result_;
 };
 
@@ -178,7 +394,7 @@ private:
 
 CheckResult check_cluster(const StoredRelations& stored, std::optional<Lsn> wal_end,
                           const ReportOptions& options, WorkerPool& pool) {
-    return ClusterCheck(stored, stored.cluster.value(), wal_end).run(options, pool);
+    return ClusterCheck(stored, wal_end, options, pool).run();
 }
 
 }  // namespace walkit

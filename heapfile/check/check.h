@@ -1,20 +1,21 @@
-// Checks a stopped cluster's pages and visibility maps.
+// Checks a stopped cluster: its pages, and its catalogs, tables and indexes against each other.
 #pragma once
 
-#include "heapfile/base/worker_pool.h"
-#include "heapfile/check/page_check.h"
-#include "heapfile/inspect/stored_relations.h"
+#include "heapfile/check/relation_scan.h"
 
 namespace walkit {
 
 struct CheckResult {
     FindingReport report;
-    /// Complete, however few findings the report lists.
+    /// These two are complete, however few findings the report lists.
     std::map<Locator, std::map<BlockNumber, WrongBits>> wrong_bits;
+    std::map<Locator, Harm> harm;
+    /// The files of pg_xact and pg_multixact that have findings, and so are no evidence.
+    std::vector<std::string> doubted_status_files;
 };
 
 /// `stored` is a cluster's. `wal_end` matters only if it needs recovery: otherwise pg_control
-/// knows.
+/// knows. Such a cluster is checked only page by page, and the report says so.
 CheckResult check_cluster(const StoredRelations& stored, std::optional<Lsn> wal_end,
                           const ReportOptions& options, WorkerPool& pool);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "heapfile/base/error.h"
 #include "heapfile/heap/heap_page.h"
 #include "heapfile/heap/visibility_map.h"
 #include "heapfile/index/page_kind.h"
@@ -52,21 +51,48 @@ std::optional<std::string> find_item_fault(PageView page, PageKind kind, LinePoi
     return std::nullopt;
 }
 
+/// Which of a page's 8-byte cells its items take.
+class TakenCells {
+public:
+    /// False if some were taken already. The item lies on the page.
+    bool take(LinePointer pointer) {
+        bool were_free = true;
+        std::size_t cell = pointer.offset / 8;
+        for (std::size_t left = max_align(pointer.length) / 8; left != 0;) {
+            const std::size_t count = std::min(left, 64 - cell % 64);
+            const std::uint64_t bits = UINT64_MAX >> (64 - count) << cell % 64;
+            were_free = were_free && (words_[cell / 64] & bits) == 0;
+            words_[cell / 64] |= bits;
+            cell += count;
+            left -= count;
+        }
+        return were_free;
+    }
+
+private:
+    std::array<std::uint64_t, page_size / 8 / 64> words_{};
+};
+
+OffsetNumber first_overlapped_item(PageView page, LinePointer pointer) {
+    OffsetNumber item = 1;
+    for (;; ++item) {  // It overlaps itself at the latest.
+        const LinePointer other = page.line_pointer(item);
+        if (other.has_storage() && other.offset < pointer.offset + pointer.length &&
+            pointer.offset < other.offset + other.length) {
+            return item;
+        }
+    }
+}
+
 bool check_line_pointers(PageView page, PageKind kind, const PageFindings& out) {
     bool is_sound = true;
-    std::array<OffsetNumber, page_size / 8> owners{};
-    for (OffsetNumber item = 1; item <= page.item_count(); ++item) {
+    TakenCells cells;
+    const OffsetNumber count = page.item_count();
+    for (OffsetNumber item = 1; item <= count; ++item) {
         const LinePointer pointer = page.line_pointer(item);
         std::optional<std::string> fault = find_item_fault(page, kind, pointer);
-        if (!fault && pointer.has_storage()) {
-            for (OffsetNumber& owner :
-                 std::span(owners).subspan(pointer.offset / 8, max_align(pointer.length) / 8)) {
-                if (owner != 0) {
-                    fault = fmt::format("overlaps item {}", owner);
-                    break;
-                }
-                owner = item;
-            }
+        if (!fault && pointer.has_storage() && !cells.take(pointer)) {
+            fault = fmt::format("overlaps item {}", first_overlapped_item(page, pointer));
         }
         if (fault) {
             out.add(Problem::damaged_page, item, *fault);
@@ -74,17 +100,6 @@ bool check_line_pointers(PageView page, PageKind kind, const PageFindings& out) 
         }
     }
     return is_sound;
-}
-
-/// Damage to pg_multixact spoils the verdict on one tuple, not the whole check.
-template <class Judge>
-std::optional<std::string> judge_tuple(OffsetNumber item, const PageFindings& out, Judge judge) {
-    try {
-        return judge();
-    } catch (const DataError& error) {
-        out.add(Problem::damaged_file, item, error.what());
-        return std::nullopt;
-    }
 }
 
 }  // namespace
@@ -117,18 +132,17 @@ bool check_page_structure(PageView page, bool has_checksums, const PageFindings&
     return is_map || !has_line_pointers(page, kind) || check_line_pointers(page, kind, out);
 }
 
-void check_hints(PageView page, TupleClaims& verdicts, const PageFindings& out) {
+void check_hints(PageView page, TupleClaims& claims, const PageFindings& out) {
     for (OffsetNumber item = 1; item <= page.item_count(); ++item) {
         if (page.line_pointer(item).state == ItemState::normal) {
-            const auto judge = [&] { return verdicts.find_wrong_hint(tuple_at(page, item)); };
-            if (const std::optional<std::string> wrong = judge_tuple(item, out, judge)) {
+            if (const auto wrong = claims.find_wrong_hint(tuple_at(page, item))) {
                 out.add(Problem::wrong_hint, item, *wrong);
             }
         }
     }
 }
 
-WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& verdicts,
+WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& claims,
                            const PageFindings& out) {
     WrongBits wrong;
     const auto note = [&](Problem problem, OffsetNumber item, std::uint8_t bits,
@@ -158,8 +172,7 @@ WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& ve
         if (state == ItemState::dead) {
             reason = "is dead";
         } else if (state == ItemState::normal) {
-            reason = judge_tuple(
-                item, out, [&] { return verdicts.why_not_all_visible(tuple_at(page, item)); });
+            reason = claims.why_not_all_visible(tuple_at(page, item), has_flag);
         }
         if (reason) {
             wrong.page_flag = has_flag;

@@ -20,7 +20,7 @@ struct PageFindings {
 bool check_page_structure(PageView page, bool has_checksums, const PageFindings& out);
 
 /// For a sound heap page.
-void check_hints(PageView page, TupleClaims& verdicts, const PageFindings& out);
+void check_hints(PageView page, TupleClaims& claims, const PageFindings& out);
 
 struct WrongBits {
     std::uint8_t map_bits = 0;
@@ -29,7 +29,7 @@ struct WrongBits {
 };
 
 /// Holds a sound heap page, or a new one, against its own flag and its bits in the map.
-WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& verdicts,
+WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& claims,
                            const PageFindings& out);
 
 }  // namespace walkit

@@ -85,7 +85,7 @@ void repair_heap_file(const DataDirectory& cluster, const MeasuredFile& stored,
 void require_repairable(const DataDirectory& cluster) {
     const ClusterPosition position = ClusterPosition::of(cluster);
     if (position.state == ClusterPosition::State::needs_recovery) {
-        throw Error("nothing was repaired: {}", position.caution);
+        throw Error("nothing was repaired: {}", position.caution());
     }
 }
 
@@ -94,6 +94,13 @@ void repair_cluster(const StoredRelations& stored, CheckResult& checked) {
     require_repairable(cluster);
     FindingReport& report = checked.report;
     report.mode = FindingReport::Mode::repair;
+    if (!checked.doubted_status_files.empty()) {
+        report.notes.push_back(
+            fmt::format(R"(nothing was repaired: "{}" is needed to judge the bits, and has a )"
+                        "finding itself",
+                        checked.doubted_status_files.front()));
+        return;
+    }
     std::uint64_t map_entries = 0;
     std::uint64_t page_flags = 0;
     for (const auto& [locator, wrong] : checked.wrong_bits) {

@@ -10,6 +10,7 @@ void require_repairable(const DataDirectory& cluster);
 
 /// The caller has held the directory's lock since before the check. Notes in the report what was
 /// changed. After a crash every page is as it was or as it should be, and a new run finishes.
+/// Nothing is changed if a status file has a finding.
 void repair_cluster(const StoredRelations& stored, CheckResult& checked);
 
 }  // namespace walkit

@@ -4,7 +4,6 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/cluster/two_phase.h"
-#include "heapfile/io/files.h"
 
 namespace walkit {
 namespace {
@@ -21,24 +20,18 @@ LostStatus lost_page(const DataDirectory& directory, std::string_view folder, Sl
 }
 
 std::unordered_set<Xid> read_prepared_xids(const DataDirectory& directory) {
-    constexpr std::size_t largest_file = 1 << 30;
     std::unordered_set<Xid> xids;
+    // A damaged file's name still gives its transaction.
     for (const DirectoryEntry& entry : directory.fs().list(directory.path("pg_twophase"))) {
         std::uint64_t full = 0;
         std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), full, 16);
         xids.insert(xid_of(FullXid{full}));
-        try {
-            const ByteVector file = read_file(
-                directory.fs(), directory.path("pg_twophase/" + entry.name), largest_file);
-            const Bytes state = Cursor(file).read_bytes(file.size() - sizeof(std::uint32_t));
-            for (const Xid xid :
-                 PreparedState::decode(state, directory.version()).subtransactions) {
-                xids.insert(xid);
-            }
-        } catch (const DataError&) {
-            // Its name still gives the transaction, and the pages can be judged without the rest.
-        }
     }
+    for_each_prepared_state(directory, [&xids](const PreparedState& state) {
+        for (const Xid xid : state.subtransactions) {
+            xids.insert(xid);
+        }
+    });
     return xids;
 }
 

@@ -82,6 +82,21 @@ PreparedState PreparedState::decode(Bytes state, PgVersion version) {
     return prepared;
 }
 
+void for_each_prepared_state(const DataDirectory& directory,
+                             const std::function<void(const PreparedState&)>& visit) {
+    for (const DirectoryEntry& entry : directory.fs().list(directory.path("pg_twophase"))) {
+        try {
+            const ByteVector file =
+                read_file(directory.fs(), directory.path("pg_twophase/" + entry.name),
+                          longest_two_phase_file);
+            const Bytes state = Cursor(file).read_bytes(file.size() - sizeof(std::uint32_t));
+            visit(PreparedState::decode(state, directory.version()));
+        } catch (const DataError&) {
+            // PreparedTransactions reports it.
+        }
+    }
+}
+
 PreparedTransactions::PreparedTransactions(const DataDirectory& directory, TransactionLog& statuses,
                                            FullXid next_xid)
     : directory_(&directory) {

@@ -62,6 +62,10 @@ struct PreparedState {
     static PreparedState decode(Bytes state, PgVersion version);
 };
 
+/// Visits the files of pg_twophase. Those that cannot be decoded are passed over.
+void for_each_prepared_state(const DataDirectory& directory,
+                             const std::function<void(const PreparedState&)>& visit);
+
 /// The transactions that are prepared and not yet ended. Files change only at flush.
 class PreparedTransactions {
 public:

@@ -63,6 +63,10 @@ public:
             }
             return std::move(differences_);
         }
+        if (context_->fork == Fork::visibility) {
+            compare_maps();
+            return std::move(differences_);
+        }
         compare_part(0);
         for (OffsetNumber item = 1; item <= std::max(a_.item_count(), b_.item_count()); ++item) {
             if (item > a_.item_count() || item > b_.item_count()) {
@@ -94,6 +98,30 @@ private:
                        has_metapage_length_of_some_release(b_.page(), b_.kind());
             default:
                 return true;
+        }
+    }
+
+    /// A map has 32,672 fields, so only those that differ are described.
+    void compare_maps() {
+        a_.describe_header(a_fields_);
+        b_.describe_header(b_fields_);
+        compare_fields(0);
+        const Byte* const a = a_.page().data();
+        const Byte* const b = b_.page().data();
+        constexpr std::uint32_t word = sizeof(std::uint64_t);
+        for (std::uint32_t at = page_header_size; at < page_size; at += word) {
+            if (load<std::uint64_t>(a + at) == load<std::uint64_t>(b + at)) {
+                continue;
+            }
+            a_fields_.clear();
+            FieldList list(a_fields_);
+            const auto first = static_cast<std::uint32_t>((at - page_header_size) * 4);
+            describe_visibility_map(context_->block, first, first + word * 4, list);
+            for (const PageField& field : a_fields_) {
+                if (!same_value(field, a_.page(), field, b_.page())) {
+                    note_difference(0, field, field);
+                }
+            }
         }
     }
 
@@ -141,8 +169,8 @@ private:
     }
 
     void note_difference(OffsetNumber item, const PageField& a_field, const PageField& b_field) {
-        PageDifference& difference = differences_.emplace_back(PageDifference{
-            item, a_field.label(), a_field.text(a_.page()), b_field.text(b_.page())});
+        PageDifference& difference = differences_.emplace_back(
+            PageDifference{item, a_field.label(), a_.text(a_field), b_.text(b_field)});
         if (difference.a == difference.b) {  // One value stored in two ways.
             difference.a = hexadecimal_text(a_field.bytes(a_.page()));
             difference.b = hexadecimal_text(b_field.bytes(b_.page()));

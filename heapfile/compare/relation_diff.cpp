@@ -1,10 +1,13 @@
 #include "heapfile/compare/relation_diff.h"
 
 #include <algorithm>
+#include <atomic>
+#include <utility>
 
 #include "heapfile/base/error.h"
 #include "heapfile/check/page_check.h"
 #include "heapfile/compare/page_diff.h"
+#include "heapfile/compare/row_diff.h"
 #include "heapfile/compare/state_diff.h"
 #include "heapfile/heap/visibility_map.h"
 #include "heapfile/inspect/cluster_position.h"
@@ -80,8 +83,8 @@ std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDir
             positions[0].lsn, positions[1].lsn));
     }
     for (const ClusterPosition& position : positions) {
-        if (!position.caution.empty()) {
-            notes.push_back(position.caution);
+        if (!position.is_consistent()) {
+            notes.push_back(position.caution());
         }
     }
     for (const Oid tablespace : a.tablespaces()) {
@@ -110,7 +113,8 @@ public:
         if (are_clusters_) {
             report_.notes = describe_clusters(*clusters_[0], *clusters_[1]);
         }
-        RelationChoice choice(options.relations, names_);
+        row_limit_ = options.row_limit();
+        RelationWishes choice(options.relations, names_);
         std::erase_if(pairs_, [&](const RelationPair& pair) {
             return !choice.includes(pair.locator, pair.any().path);
         });
@@ -119,8 +123,8 @@ public:
             plan_relation(pair);
         }
         if (are_clusters_ && options.relations.empty()) {
-            for (Subject& subject :
-                 compare_cluster_state(*clusters_[0], *clusters_[1], profile_, options.limit)) {
+            for (Subject& subject : compare_cluster_state(*clusters_[0], *clusters_[1], names_,
+                                                          profile_, options.limit)) {
                 report_.subjects.push_back(std::move(subject));
             }
         }
@@ -133,6 +137,7 @@ public:
             paint_states(*fs_, pairs_[index].any()[Fork::visibility], report_.subjects[index]);
         }
         names_.name_subjects(report_);
+        note_what_was_masked();
         return std::move(report_);
     }
 
@@ -140,8 +145,27 @@ private:
     /// What one worker keeps for one side.
     struct Side {
         StretchReader reader;
-        std::optional<TupleClaims> verdicts;
+        std::optional<TupleClaims> claims;
     };
+
+    void note_what_was_masked() {
+        report_.masked_map_bits = lost_map_bits_;
+        if (lost_map_bits_ != 0) {
+            report_.notes.push_back(
+                fmt::format("masked: {} in visibility maps, which CREATE DATABASE does not log",
+                            counted(lost_map_bits_, "bit")));
+        }
+        if (unlogged_flags_ != 0) {
+            report_.notes.push_back(
+                fmt::format("masked: PD_ALL_VISIBLE on {}, which a crash has left on one side",
+                            counted(unlogged_flags_, "page")));
+        }
+        if (!abandoned_.empty()) {
+            report_.notes.push_back(fmt::format(
+                R"(masked: pages on one side only in {} that nothing uses, such as "{}")",
+                counted(abandoned_.size(), "file"), *abandoned_.begin()));
+        }
+    }
 
     void plan_relation(const RelationPair& pair) {
         Subject subject{pair.any().path, pair.any().path, pair.locator};
@@ -155,7 +179,7 @@ private:
                     std::max(pair.fork(0, fork).block_count(), pair.fork(1, fork).block_count());
             }
             if (fork != Fork::free_space || !hides(profile_, Mask::free_space_map)) {
-                plan_fork(pair, fork, subject.findings);
+                plan_fork(pair, fork, subject);
             } else if (pair.any().path.empty() && pair.any()[fork].exists()) {
                 report_.notes.emplace_back("free space maps are compared only with --exact");
             }
@@ -190,7 +214,8 @@ private:
         return 0;
     }
 
-    void plan_fork(const RelationPair& pair, Fork fork, Findings& findings) {
+    void plan_fork(const RelationPair& pair, Fork fork, Subject& subject) {
+        Findings& findings = subject.findings;
         const StoredFork& a = pair.fork(0, fork);
         const StoredFork& b = pair.fork(1, fork);
         const auto size_text = [](const StoredFork& stored) {
@@ -206,6 +231,7 @@ private:
                           .b = size_text(b)});
         }
         if (is_missing) {
+            subject.is_missing = subject.is_missing || fork == Fork::main;
             return;
         }
         std::map<std::uint32_t, std::uint32_t> segment_blocks;
@@ -227,9 +253,12 @@ private:
         if (!hides(profile_, Mask::unused_page) || fork == Fork::init) {
             return true;
         }
-        return fork == Fork::main &&
-               (pair.fork(0, fork).block_count() + pair.fork(1, fork).block_count() != 0 ||
-                names_.name_of(pair.locator));
+        if (fork != Fork::main) {
+            return false;
+        }
+        return pair.fork(0, fork).block_count() + pair.fork(1, fork).block_count() == 0
+                   ? names_.name_of(pair.locator).has_value()
+                   : !excuses_as_abandoned(pair);
     }
 
     void compare_stretch(const BlockStretch& stretch, std::array<Side, 2>& sides,
@@ -242,32 +271,47 @@ private:
         for (std::uint32_t index = 0; index < stretch.count; ++index) {
             const std::array pages{sides[0].reader.page(index), sides[1].reader.page(index)};
             if (std::memcmp(pages[0].data(), pages[1].data(), page_size) == 0 ||
-                is_left_by_failed_build(pair, pages)) {
+                is_left_by_failed_work(pair, pages)) {
                 continue;
             }
             const BlockNumber block = stretch.block(index);
-            note_differences(pair, pages, {stretch.fork, block}, findings);
+            note_differences(pair, pages, {stretch.fork, block}, sides, findings);
             for (std::size_t side = 0; side < 2; ++side) {
-                check_masked_fields(pages.at(side), clusters_.at(side), sides.at(side),
+                check_masked_fields(pages.at(side), sides, side,
                                     {&findings, stretch.fork, block, side_labels.at(side)});
             }
         }
     }
 
-    /// GIN, GiST and SP-GiST log their pages only at the end of a build. One that failed in
-    /// CREATE INDEX CONCURRENTLY, or that a crash cut off, leaves them on the primary alone.
-    bool is_left_by_failed_build(const RelationPair& pair, const std::array<PageView, 2>& pages) {
-        constexpr Lsn gist_build_lsn{1};
-        const std::size_t holder = pages[0].is_new() ? 1 : 0;
-        const PageKind kind = page_kind(pages.at(holder));
-        return are_clusters_ && hides(profile_, Mask::unused_page) &&
-               (kind == PageKind::gin || kind == PageKind::gist || kind == PageKind::spgist) &&
-               pages.at(holder).lsn() <= gist_build_lsn && all_zero(pages.at(1 - holder).bytes()) &&
-               names_.is_abandoned(pair.locator);
+    /// Index builds, rewrites and copies of databases write files before their WAL is flushed, or
+    /// made at all. One that failed, or that a crash cut off, leaves pages on one side alone.
+    bool is_left_by_failed_work(const RelationPair& pair, const std::array<PageView, 2>& pages) {
+        return (all_zero(pages[0].bytes()) || all_zero(pages[1].bytes())) &&
+               excuses_as_abandoned(pair);
+    }
+
+    bool excuses_as_abandoned(const RelationPair& pair) {
+        if (!are_clusters_ || !hides(profile_, Mask::unused_page) ||
+            !names_.is_abandoned(pair.locator)) {
+            return false;
+        }
+        const std::scoped_lock lock(abandoned_mutex_);
+        abandoned_.insert(pair.any().path);
+        return true;
+    }
+
+    /// A side without a cluster is judged by the other's.
+    TupleClaims& claims_of(std::array<Side, 2>& sides, std::size_t side) const {
+        const std::size_t known = clusters_.at(side) != nullptr ? side : 1 - side;
+        std::optional<TupleClaims>& claims = sides.at(known).claims;
+        if (!claims) {
+            claims.emplace(*clusters_.at(known));
+        }
+        return *claims;
     }
 
     void note_differences(const RelationPair& pair, const std::array<PageView, 2>& pages,
-                          PageContext context, Findings& findings) {
+                          PageContext context, std::array<Side, 2>& sides, Findings& findings) {
         std::vector<PageDifference> differences =
             compare_pages(pages[0], pages[1], profile_, context);
         // Catalogs are read only for pages that have something to say.
@@ -276,9 +320,16 @@ private:
             names_.complete(pair.locator, context)) {
             differences = compare_pages(pages[0], pages[1], profile_, context);
         }
+        OffsetNumber shown_item = 0;
         for (PageDifference& difference : differences) {
             if (difference.heap_block && hides(profile_, Mask::copied_map) &&
                 were_lost_in_copy(pair, pages, *difference.heap_block)) {
+                lost_map_bits_ += static_cast<std::uint64_t>(std::popcount(difference.map_bits));
+                continue;
+            }
+            if (difference.field == all_visible_field && differences.size() == 1 &&
+                was_set_before_crash(pair, pages, context, sides)) {
+                ++unlogged_flags_;
                 continue;
             }
             const bool is_about_kind = difference.field == page_kind_field;
@@ -288,16 +339,50 @@ private:
                            ? "past the end"
                            : std::move(text);
             };
-            findings.add({.problem = Problem::differs,
-                          .fork = context.fork,
-                          .block = context.block,
-                          .heap_block = difference.heap_block,
-                          .item = difference.item,
-                          .field = std::move(difference.field),
-                          .a = value(0, difference.a),
-                          .b = value(1, difference.b),
-                          .map_bits = difference.map_bits});
+            Finding finding{.problem = Problem::differs,
+                            .fork = context.fork,
+                            .block = context.block,
+                            .heap_block = difference.heap_block,
+                            .item = difference.item,
+                            .field = std::move(difference.field),
+                            .a = value(0, difference.a),
+                            .b = value(1, difference.b),
+                            .map_bits = difference.map_bits};
+            const bool opens_item = std::exchange(shown_item, finding.item) != finding.item;
+            if ((is_about_kind || (opens_item && finding.item != 0)) && findings.room() != 0 &&
+                !context.columns.empty()) {
+                add_lone_rows(pages, context,
+                              {&claims_of(sides, 0).judge(), &claims_of(sides, 1).judge()},
+                              row_limit_, finding);
+            }
+            findings.add(std::move(finding));
         }
+    }
+
+    /// Without checksums, VACUUM sets the flag and leaves the page's LSN alone, so the page can
+    /// reach the disk ahead of a record that a crash then loses. The map's page cannot.
+    bool was_set_before_crash(const RelationPair& pair, const std::array<PageView, 2>& pages,
+                              const PageContext& context, std::array<Side, 2>& sides) const {
+        const std::size_t holder = pages[0].has(PageFlag::all_visible) ? 0 : 1;
+        if (!are_clusters_ || !hides(profile_, Mask::unlogged_flag) || context.fork != Fork::main ||
+            clusters_.at(holder)->control().has_checksums ||
+            page_kind(pages.at(holder)) != PageKind::heap) {
+            return false;
+        }
+        PageBuffer map;
+        for (std::size_t side = 0; side < 2; ++side) {
+            pair.fork(side, Fork::visibility)
+                .read(*fs_, visibility_map_block(context.block), map.page());
+            if (visibility_bits(map.page(), context.block) != 0) {
+                return false;
+            }
+        }
+        Findings doubts;
+        const PageFindings out{&doubts, Fork::main, context.block, ""};
+        if (check_page_structure(pages.at(holder), false, out)) {
+            check_visibility(pages.at(holder), 0, claims_of(sides, holder), out);
+        }
+        return doubts.count == 0;
     }
 
     /// From 15 on, CREATE DATABASE logs the template's maps as if their bits were unused space, so
@@ -318,17 +403,14 @@ private:
     }
 
     /// Checksums and hints may differ, but each must be right.
-    static void check_masked_fields(PageView page, const DataDirectory* cluster, Side& side,
-                                    const PageFindings& out) {
-        if (cluster == nullptr ||
-            !check_page_structure(page, cluster->control().has_checksums, out) ||
-            out.fork != Fork::main || page_kind(page) != PageKind::heap) {
-            return;
+    void check_masked_fields(PageView page, std::array<Side, 2>& sides, std::size_t side,
+                             const PageFindings& out) const {
+        const DataDirectory* cluster = clusters_.at(side);
+        if (cluster != nullptr &&
+            check_page_structure(page, cluster->control().has_checksums, out) &&
+            out.fork == Fork::main && page_kind(page) == PageKind::heap) {
+            check_hints(page, claims_of(sides, side), out);
         }
-        if (!side.verdicts) {
-            side.verdicts.emplace(*cluster);
-        }
-        check_hints(page, *side.verdicts, out);
     }
 
     FileSystem* fs_;
@@ -339,6 +421,11 @@ private:
     std::vector<RelationPair> pairs_;  ///< In step with the report's first subjects.
     BlockSurvey survey_;
     FindingReport report_;
+    std::size_t row_limit_ = 0;
+    std::atomic<std::uint64_t> lost_map_bits_ = 0;
+    std::atomic<std::uint64_t> unlogged_flags_ = 0;
+    std::mutex abandoned_mutex_;
+    std::set<std::string> abandoned_;
 };
 
 }  // namespace

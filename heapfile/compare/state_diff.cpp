@@ -63,9 +63,9 @@ constexpr std::array<SlruLayout, 4> slru_layouts{{
 
 class StateComparison {
 public:
-    StateComparison(const DataDirectory& a, const DataDirectory& b, MaskProfile profile,
-                    std::size_t limit)
-        : a_(&a), b_(&b), profile_(profile), limit_(limit) {}
+    StateComparison(const DataDirectory& a, const DataDirectory& b, RelationNames& names,
+                    MaskProfile profile, std::size_t limit)
+        : a_(&a), b_(&b), names_(&names), profile_(profile), limit_(limit) {}
 
     std::vector<Subject> run() && {
         for (const SlruLayout& layout : slru_layouts) {
@@ -201,6 +201,11 @@ private:
     void compare_relation_maps(Oid tablespace, Oid database) {
         std::map<std::string, std::string> a = map_entries(*a_, tablespace, database);
         std::map<std::string, std::string> b = map_entries(*b_, tablespace, database);
+        // CREATE DATABASE or SET TABLESPACE that never committed may leave a copy on one side.
+        if (a != b && hides(profile_, Mask::unused_page) &&
+            names_->is_no_database_home(tablespace, database)) {
+            return;
+        }
         const std::string path =
             join_path(parent_path(a_->relative_path({tablespace, database, Oid::invalid})),
                       "pg_filenode.map");
@@ -214,6 +219,7 @@ private:
 
     const DataDirectory* a_;
     const DataDirectory* b_;
+    RelationNames* names_;
     MaskProfile profile_;
     std::size_t limit_;
     std::vector<Subject> subjects_;
@@ -222,8 +228,9 @@ private:
 }  // namespace
 
 std::vector<Subject> compare_cluster_state(const DataDirectory& a, const DataDirectory& b,
-                                           MaskProfile profile, std::size_t limit) {
-    return StateComparison(a, b, profile, limit).run();
+                                           RelationNames& names, MaskProfile profile,
+                                           std::size_t limit) {
+    return StateComparison(a, b, names, profile, limit).run();
 }
 
 }  // namespace walkit

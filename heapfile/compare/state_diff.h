@@ -4,12 +4,13 @@
 
 #include "heapfile/cluster/data_directory.h"
 #include "heapfile/inspect/mask.h"
-#include "heapfile/inspect/report.h"
+#include "heapfile/inspect/relation_names.h"
 
 namespace walkit {
 
 /// One subject for each part that differs, listing at most `limit` findings.
 std::vector<Subject> compare_cluster_state(const DataDirectory& a, const DataDirectory& b,
-                                           MaskProfile profile, std::size_t limit);
+                                           RelationNames& names, MaskProfile profile,
+                                           std::size_t limit);
 
 }  // namespace walkit

@@ -27,9 +27,7 @@ ClusterPosition ClusterPosition::of(const DataDirectory& cluster) {
     const auto needs_recovery = [&](std::string_view reason) {
         return ClusterPosition{
             State::needs_recovery, control.checkpoint.redo,
-            fmt::format(R"("{}" still needs recovery ({}), so its pages need not agree with each )"
-                        "other; run walreplay on it first",
-                        cluster.root(), reason)};
+            fmt::format(R"("{}" still needs recovery ({}))", cluster.root(), reason)};
     };
     if (cluster.fs().exists(cluster.path("backup_label")) || control.backup_start != Lsn::invalid) {
         return needs_recovery("it is a base backup");
@@ -42,9 +40,12 @@ ClusterPosition ClusterPosition::of(const DataDirectory& cluster) {
     if (control.min_recovery_point <= restartpoint) {
         return {State::settled, restartpoint, {}};
     }
+    if (control.unix_time == control.checkpoint.unix_time) {
+        return {State::replayed, control.min_recovery_point, {}};
+    }
     return {State::paused, control.min_recovery_point,
-            fmt::format(R"("{}" stopped in recovery at {}, past its restartpoint at {}; if a )"
-                        "server stopped it, and not walreplay, it still needs recovery up to there",
+            fmt::format(R"("{}" still needs recovery (a server stopped it at {}, past its )"
+                        "restartpoint at {})",
                         cluster.root(), control.min_recovery_point, control.checkpoint_lsn)};
 }
 

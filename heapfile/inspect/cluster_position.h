@@ -8,8 +8,9 @@ namespace walkit {
 struct ClusterPosition {
     enum class State : std::uint8_t {
         settled,
-        /// Stopped in recovery past its last restartpoint. walreplay has then written everything,
-        /// but a server may have dropped changes that it would replay again.
+        /// walreplay stopped it past its last restartpoint, and has written everything.
+        replayed,
+        /// A server stopped there, and may have dropped changes that it would replay again.
         paused,
         needs_recovery,
     };
@@ -17,8 +18,15 @@ struct ClusterPosition {
     State state{};
     /// The end of the last record applied; if recovery is needed, where that will start.
     Lsn lsn{};
-    /// What a reader of findings must know, unless the state is settled.
-    std::string caution;
+    /// Unless it is consistent: `"data" still needs recovery (it is a base backup)`.
+    std::string lack;
+
+    /// Whether all its files stand at `lsn`.
+    bool is_consistent() const { return state <= State::replayed; }
+    /// What a reader of findings must know, unless it is consistent.
+    std::string caution() const {
+        return lack + ", so its pages need not agree with each other; run walreplay on it first";
+    }
 
     static ClusterPosition of(const DataDirectory& cluster);
 };

@@ -4,11 +4,13 @@
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/catalog/qualified_name.h"
-#include "heapfile/types/builtin_types.h"
 #include "heapfile/types/stored_value.h"
 
 namespace walkit {
 namespace {
+
+/// An index keeps a name as this.
+constexpr Oid c_string_type{2275};
 
 bool is_byte_string(Format format) {
     return format == Format::bytes || format == Format::column || format == Format::null;
@@ -58,7 +60,7 @@ std::string PageField::label() const {
     return index ? fmt::format("{} {}", name, *index) : std::string(name);
 }
 
-std::string PageField::text(PageView page) const {
+std::string PageField::text(PageView page, const Type* type) const {
     static constexpr std::array<const char*, 4> item_states{"unused", "normal", "redirect", "dead"};
     static constexpr std::array<const char*, 4> map_states{
         "not set", "all-visible", "all-frozen without all-visible", "all-frozen"};
@@ -92,7 +94,10 @@ std::string PageField::text(PageView page) const {
         case Format::null:
             return "NULL";
         case Format::column:
-            if (const Type* type = find_builtin_type(column_type, PgVersion::newest)) {
+            if (column_type == c_string_type && length != 0) {
+                return std::string(as_text(bytes(page).first(length - 1)));
+            }
+            if (type != nullptr) {
                 if (std::optional<std::string> value = stored_value_text(*type, bytes(page))) {
                     return std::move(*value);
                 }

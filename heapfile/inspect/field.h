@@ -10,6 +10,8 @@
 
 namespace walkit {
 
+struct Type;
+
 enum class Format : std::uint8_t {
     number,
     hexadecimal,
@@ -44,8 +46,8 @@ struct PageField {
     bool is_column() const { return format == Format::column || format == Format::null; }
     /// "xmin", "heap block 7" or "column price".
     std::string label() const;
-    /// In full, however long.
-    std::string text(PageView page) const;
+    /// In full, however long. A column prints in hexadecimal unless its `type` can print it.
+    std::string text(PageView page, const Type* type = nullptr) const;
 };
 
 /// "\x0a1b".

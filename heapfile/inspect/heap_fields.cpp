@@ -123,9 +123,10 @@ bool hints_contradict(Bytes left, Bytes right) {
     return denies(TupleView(left), TupleView(right)) || denies(TupleView(right), TupleView(left));
 }
 
-void describe_visibility_map(BlockNumber map_block, FieldList& list) {
+void describe_visibility_map(BlockNumber map_block, std::uint32_t first_slot,
+                             std::uint32_t end_slot, FieldList& list) {
     const std::uint32_t first = raw(map_block) * heap_blocks_per_visibility_page;
-    for (std::uint32_t slot = 0; slot < heap_blocks_per_visibility_page; ++slot) {
+    for (std::uint32_t slot = first_slot; slot < end_slot; ++slot) {
         const auto at = VisibilityPosition::of(BlockNumber{slot});
         list.start(at.byte, at.byte + 1);
         list.add_bits("heap block", 1, unsigned{visibility_bit::both} << at.shift, Format::map_bits)

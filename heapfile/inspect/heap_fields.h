@@ -16,7 +16,9 @@ void describe_sequence_row(Bytes row, FieldList& list);
 /// not. Then only one of them is visible.
 bool hints_contradict(Bytes left, Bytes right);
 
-void describe_visibility_map(BlockNumber map_block, FieldList& list);
+/// The page's slots from `first_slot` to before `end_slot`.
+void describe_visibility_map(BlockNumber map_block, std::uint32_t first_slot,
+                             std::uint32_t end_slot, FieldList& list);
 void describe_free_space_map(FieldList& list);
 
 /// Whether one sequence page shows what was logged, and the other the values still in reserve.

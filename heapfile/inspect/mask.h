@@ -27,6 +27,7 @@ enum class Mask : std::uint8_t {
     free_space_map,
     copied_map,
     unlogged,
+    unlogged_flag,
 };
 
 enum class MaskProfile : std::uint8_t {

@@ -1,7 +1,10 @@
 #include "heapfile/inspect/page_fields.h"
 
+#include "heapfile/catalog/type_catalog.h"
+#include "heapfile/heap/visibility_map.h"
 #include "heapfile/inspect/heap_fields.h"
 #include "heapfile/inspect/index_fields.h"
+#include "heapfile/types/builtin_types.h"
 
 namespace walkit {
 namespace {
@@ -58,6 +61,15 @@ Bytes PageFields::storage(OffsetNumber item) const {
     return page_.slice(pointer.offset, pointer.length);
 }
 
+std::string PageFields::text(const PageField& field) const {
+    if (field.format != Format::column || field.column_type == Oid::invalid) {
+        return field.text(page_);
+    }
+    return field.text(page_, context_->types != nullptr
+                                 ? &context_->types->find(field.column_type)
+                                 : find_builtin_type(field.column_type, PgVersion::newest));
+}
+
 void PageFields::describe(OffsetNumber item, std::vector<PageField>& fields) const {
     FieldList list(fields);
     if (item != 0) {
@@ -87,7 +99,7 @@ void PageFields::describe_header(std::vector<PageField>& fields) const {
     list.start(0, page_header_size);
     list.add("pd_lsn", 8, Format::lsn, Mask::page_lsn);
     list.add("pd_checksum", 2, Format::hexadecimal, Mask::checksum);
-    list.add_bits("PD_ALL_VISIBLE", 2, all_visible, Format::is_set);
+    list.add_bits(all_visible_field, 2, all_visible, Format::is_set);
     list.add_bits("pd_flags hints", 2, hints, Format::flags, prune_hints).flag_names =
         page_hint_names;
     list.add_bits("pd_flags undefined", 2, 0xFFFFU & ~(hints | all_visible), Format::flags);
@@ -103,7 +115,7 @@ void PageFields::describe_header(std::vector<PageField>& fields) const {
 
 void PageFields::describe_body(FieldList& list) const {
     if (context_->fork == Fork::visibility) {
-        describe_visibility_map(context_->block, list);
+        describe_visibility_map(context_->block, 0, heap_blocks_per_visibility_page, list);
     } else if (context_->fork == Fork::free_space) {
         describe_free_space_map(list);
     } else if (kind_ == PageKind::uninitialised) {

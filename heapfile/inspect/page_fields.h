@@ -7,6 +7,10 @@
 
 namespace walkit {
 
+class TypeCatalog;
+
+inline constexpr std::string_view all_visible_field = "PD_ALL_VISIBLE";
+
 /// What a page does not say about itself.
 struct PageContext {
     Fork fork = Fork::main;
@@ -15,6 +19,8 @@ struct PageContext {
     std::span<const ColumnRow> columns;
     /// A sequence's increment. Without it, any that explains a difference is believed.
     std::optional<std::int64_t> sequence_step;
+    /// Without them, only built-in types are known.
+    const TypeCatalog* types = nullptr;
 };
 
 /// Bytes that no field covers are unused space.
@@ -23,6 +29,7 @@ public:
     PageFields(PageView page, const PageContext& context);
 
     PageView page() const { return page_; }
+    const PageContext& context() const { return *context_; }
     PageKind kind() const { return kind_; }
     /// "heap", "visibility map", "B-tree".
     std::string_view kind_name() const;
@@ -34,6 +41,8 @@ public:
     /// Replaces `fields` with an item's, or for item 0 with all that belong to no item.
     void describe(OffsetNumber item, std::vector<PageField>& fields) const;
     void describe_header(std::vector<PageField>& fields) const;
+    /// In full, however long.
+    std::string text(const PageField& field) const;
 
 private:
     bool is_map() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/cluster/two_phase.h"
 
 namespace walkit {
 namespace {
@@ -24,10 +25,16 @@ RelationNames::RelationNames(std::initializer_list<const DataDirectory*> cluster
 
 std::span<const std::unique_ptr<Catalog>> RelationNames::catalogs() {
     std::call_once(opened_, [this] {
+        std::erase_if(clusters_, [](const DataDirectory* cluster) {
+            return cluster == nullptr || !has_catalogs(*cluster);
+        });
         for (const DataDirectory* cluster : clusters_) {
-            if (cluster != nullptr && has_catalogs(*cluster)) {
-                catalogs_.push_back(std::make_unique<Catalog>(*cluster, OnDamage::skip));
-            }
+            catalogs_.push_back(std::make_unique<Catalog>(*cluster, OnDamage::skip));
+            for_each_prepared_state(*cluster, [this](const PreparedState& state) {
+                for (const Locator& locator : state.dropped_on_abort) {
+                    prepared_.insert(locator);
+                }
+            });
         }
     });
     return catalogs_;
@@ -55,9 +62,17 @@ std::set<Locator> RelationNames::find_all(const NamePattern& pattern) {
 }
 
 bool RelationNames::complete(const Locator& locator, PageContext& context) {
-    for (const auto& catalog : catalogs()) {
+    for (std::size_t side = 0; side < catalogs().size(); ++side) {
+        const Catalog* catalog = catalogs_[side].get();
         if (const Relation* relation = catalog->find(locator)) {
             context.columns = catalog->columns(*relation);
+            {
+                const std::scoped_lock lock(types_mutex_);
+                context.types = &types_
+                                     .try_emplace({side, relation->database}, *clusters_[side],
+                                                  *catalog, relation->database)
+                                     .first->second;
+            }
             if (relation->row.kind == RelationKind::sequence) {
                 context.sequence_step = sequence_step(*catalog, *relation);
             }
@@ -70,7 +85,7 @@ bool RelationNames::complete(const Locator& locator, PageContext& context) {
 bool RelationNames::is_abandoned(const Locator& locator) {
     const std::lock_guard lock(abandoned_mutex_);
     const auto [entry, is_new] = abandoned_.try_emplace(locator, false);
-    if (is_new && !catalogs().empty()) {
+    if (is_new && !catalogs().empty() && !is_prepared(locator)) {
         entry->second = std::ranges::all_of(catalogs(), [&](const auto& catalog) {
             const Relation* relation = catalog->find(locator);
             return (relation == nullptr || is_unfinished_index(*catalog, *relation)) &&
@@ -78,6 +93,19 @@ bool RelationNames::is_abandoned(const Locator& locator) {
         });
     }
     return entry->second;
+}
+
+bool RelationNames::is_no_database_home(Oid tablespace, Oid database) {
+    return tablespace != global_tablespace && !catalogs().empty() &&
+           std::ranges::all_of(catalogs(), [&](const auto& catalog) {
+               const DatabaseRow* row = catalog->find_database(database);
+               return (row == nullptr || row->tablespace != tablespace) &&
+                      catalog->problems().empty();
+           });
+}
+
+bool RelationNames::is_prepared(const Locator& locator) {
+    return !catalogs().empty() && prepared_.contains(locator);
 }
 
 std::optional<std::int64_t> RelationNames::sequence_step(const Catalog& catalog,
@@ -108,7 +136,7 @@ void RelationNames::name_subjects(FindingReport& report) {
     }
 }
 
-RelationChoice::RelationChoice(std::span<const std::string> wanted, RelationNames& names) {
+RelationWishes::RelationWishes(std::span<const std::string> wanted, RelationNames& names) {
     for (const std::string& text : wanted) {
         const bool is_file = parse_oid_name(text.substr(text.rfind('/') + 1)).has_value();
         wishes_.push_back(
@@ -116,7 +144,7 @@ RelationChoice::RelationChoice(std::span<const std::string> wanted, RelationName
     }
 }
 
-bool RelationChoice::includes(const Locator& locator, std::string_view path) {
+bool RelationWishes::includes(const Locator& locator, std::string_view path) {
     bool is_wanted = wishes_.empty();
     for (Wish& wish : wishes_) {
         if (wish.named.contains(locator) || wish.text == path || wish.text == to_string(locator) ||
@@ -127,7 +155,7 @@ bool RelationChoice::includes(const Locator& locator, std::string_view path) {
     return is_wanted;
 }
 
-void RelationChoice::require_all_found() const {
+void RelationWishes::require_all_found() const {
     for (const Wish& wish : wishes_) {
         if (!wish.is_met) {
             throw Error(R"(there is no relation "{}" with files here)", wish.text);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 
-#include "heapfile/catalog/catalog.h"
+#include "heapfile/catalog/type_catalog.h"
 #include "heapfile/inspect/page_fields.h"
 #include "heapfile/inspect/report.h"
 
@@ -25,17 +25,26 @@ public:
     /// Whether sound catalogs show that nothing uses the file: no relation has it, or only an
     /// index whose build did not finish.
     bool is_abandoned(const Locator& locator);
+    /// Whether sound catalogs show that this is not where a database keeps its catalogs.
+    bool is_no_database_home(Oid tablespace, Oid database);
+    /// Whether a prepared transaction has made the file, which no committed row names yet.
+    bool is_prepared(const Locator& locator);
+    /// In the order of the clusters that have any.
+    std::span<const std::unique_ptr<Catalog>> catalogs();
 
     /// Names the subjects that will be shown, and notes trouble with the catalogs.
     void name_subjects(FindingReport& report);
 
 private:
-    std::span<const std::unique_ptr<Catalog>> catalogs();
     std::optional<std::int64_t> sequence_step(const Catalog& catalog, const Relation& sequence);
 
     std::vector<const DataDirectory*> clusters_;
     std::once_flag opened_;
     std::vector<std::unique_ptr<Catalog>> catalogs_;
+    std::set<Locator> prepared_;
+    std::mutex types_mutex_;
+    /// By the place of the catalog, and by database.
+    std::map<std::pair<std::size_t, Oid>, TypeCatalog> types_;
     std::mutex steps_mutex_;
     /// By database, then by sequence.
     std::map<Oid, std::map<Oid, std::int64_t>> steps_;
@@ -44,9 +53,9 @@ private:
 };
 
 /// The relations that the user asked for: by name, by path, by locator or by file number.
-class RelationChoice {
+class RelationWishes {
 public:
-    RelationChoice(std::span<const std::string> wanted, RelationNames& names);
+    RelationWishes(std::span<const std::string> wanted, RelationNames& names);
 
     bool includes(const Locator& locator, std::string_view path);
     /// Throws Error for a wish that `includes` has never met.

@@ -2,21 +2,39 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/base/timestamp.h"
+#include "heapfile/catalog/qualified_name.h"
 
 namespace walkit {
 
 std::string_view problem_name(Problem problem) {
-    static constexpr std::array<std::string_view, 11> names{
-        "differs",           "missing_file",     "damaged_file",         "damaged_page",
-        "wrong_hint",        "lsn_beyond_wal",   "visible_without_flag", "frozen_without_visible",
-        "tuple_not_visible", "tuple_not_frozen", "bits_beyond_heap"};
+    static constexpr std::array<std::string_view, 20> names{"differs",
+                                                            "missing_file",
+                                                            "damaged_file",
+                                                            "damaged_page",
+                                                            "wrong_hint",
+                                                            "lsn_beyond_wal",
+                                                            "lost_page",
+                                                            "damaged_row",
+                                                            "broken_chain",
+                                                            "xid_out_of_range",
+                                                            "broken_toast",
+                                                            "damaged_index",
+                                                            "index_mismatch",
+                                                            "duplicate_key",
+                                                            "damaged_catalog",
+                                                            "visible_without_flag",
+                                                            "frozen_without_visible",
+                                                            "tuple_not_visible",
+                                                            "tuple_not_frozen",
+                                                            "bits_beyond_heap"};
     return names.at(raw(problem));
 }
 
-std::string to_string(const Finding& finding) {
+std::string place_of(const Finding& finding) {
     std::string text;
     const auto add = [&text](std::string_view separator, std::string_view part) {
         text.append(text.empty() ? "" : separator).append(part);
@@ -27,21 +45,25 @@ std::string to_string(const Finding& finding) {
         if (finding.fork != Fork::main) {
             text = fork_name(finding.fork);
         }
-        if (finding.block) {
+        if (finding.block && finding.last_block > finding.block) {
+            add(" ", fmt::format("blocks {} to {}", *finding.block, *finding.last_block));
+        } else if (finding.block) {
             add(" ", fmt::format("block {}", *finding.block));
         }
     }
     if (finding.item != 0) {
         add(", ", fmt::format("item {}", finding.item));
     }
-    if (finding.field.empty()) {
-        add(": ", finding.detail);
-    } else {
-        if (!finding.heap_block) {
-            add(", ", finding.field);
-        }
-        add(": ", fmt::format("{} / {}", finding.a, finding.b));
+    if (!finding.field.empty() && !finding.heap_block) {
+        add(", ", finding.field);
     }
+    return text;
+}
+
+std::string to_string(const Finding& finding) {
+    std::string text = place_of(finding);
+    text += text.empty() ? "" : ": ";
+    text += finding.field.empty() ? finding.detail : fmt::format("{} / {}", finding.a, finding.b);
     return finding.repaired ? text + " (repaired)" : text;
 }
 
@@ -62,13 +84,39 @@ std::string to_string(const Blame& blame) {
     return text;
 }
 
+std::string to_string(const ShownRow& row) {
+    TextBuffer text;
+    std::string_view separator = ": ";
+    text.put(row.label);
+    for (const auto& [column, value] : row.values) {
+        text.put(std::exchange(separator, ", "), quote_identifier(column), '=');
+        if (!value) {
+            text.put("NULL");
+        } else if (!value->empty() && value->find_first_not_of("-.0123456789") == value->npos) {
+            text.put(*value);
+        } else {
+            text.put('\'');
+            for (const char character : *value) {
+                text.put(std::string(character == '\'' ? 2 : 1, character));
+            }
+            text.put('\'');
+        }
+    }
+    return std::string(text.view());
+}
+
 void Findings::add(Finding finding) {
     ++count;
-    if (const std::optional<BlockNumber> block = finding.main_block()) {
-        const std::pair entry(*block, finding.problem == Problem::differs ? BlockState::differing
-                                                                          : BlockState::damaged);
-        if (blocks.empty() || blocks.back() != entry) {
-            blocks.push_back(entry);
+    if (const std::optional<BlockNumber> first = finding.main_block()) {
+        const BlockState state = finding.problem == Problem::differs ? BlockState::differing
+                                 : is_repairable(finding.problem)    ? BlockState::wrong_bits
+                                                                     : BlockState::damaged;
+        for (std::uint64_t block = raw(*first); block <= raw(finding.last_block.value_or(*first));
+             ++block) {
+            const std::pair entry(static_cast<BlockNumber>(block), state);
+            if (blocks.empty() || blocks.back() != entry) {
+                blocks.push_back(entry);
+            }
         }
     }
     if (listed.size() < quota) {
@@ -145,8 +193,12 @@ std::string FindingReport::verdict() const {
     if (total != 0 && mode == Mode::repair) {
         text += fmt::format(", {} repaired", repaired);
     }
-    return fmt::format("{}; {} {}", text, counted(pages_read, "page"),
-                       mode == Mode::compare ? "compared" : "checked");
+    text += "; " + counted(pages_read, "page");
+    if (is_complete) {
+        text += " and " + counted(rows_read, "row");
+    }
+    text += mode == Mode::compare ? " compared" : " checked";
+    return unchecked.empty() ? text : text + ", but not everything";
 }
 
 }  // namespace walkit

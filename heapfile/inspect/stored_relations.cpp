@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "heapfile/base/error.h"
+#include "heapfile/cluster/backup_label.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {
@@ -88,6 +89,35 @@ bool starts_like_a_map(FileSystem& fs, const std::string& path) {
            !all_zero(page.bytes().subspan(page_header_size));
 }
 
+void require_all_files_at_hand(const DataDirectory& cluster) {
+    FileSystem& fs = cluster.fs();
+    for (const DirectoryEntry& entry : fs.list(cluster.path("global"))) {
+        if (entry.name.starts_with("INCREMENTAL.")) {
+            throw Error(R"("{}" is an incremental backup; make a full one from it with )"
+                        "pg_combinebackup",
+                        cluster.root());
+        }
+    }
+    for (const Oid tablespace : cluster.tablespaces()) {
+        if (!fs.exists(cluster.tablespace_link(tablespace))) {
+            throw Error(R"(the tablespace link "{}" leads nowhere)",
+                        cluster.tablespace_link(tablespace));
+        }
+    }
+    // The map's own path is not followed: the server that was backed up may be using it.
+    if (fs.exists(cluster.path("backup_label"))) {
+        for (const TablespaceLocation& mapped : read_tablespace_map(cluster)) {
+            if (!fs.exists(cluster.tablespace_path(mapped.tablespace))) {
+                throw Error(
+                    R"(tablespace {0}, which was at "{1}", is not in "{2}"; unpack {0}.tar )"
+                    R"(and make "{3}" a link to it)",
+                    mapped.tablespace, mapped.path, cluster.root(),
+                    cluster.tablespace_link(mapped.tablespace));
+            }
+        }
+    }
+}
+
 }  // namespace
 
 std::uint32_t StoredFork::block_count() const {
@@ -124,12 +154,7 @@ StoredRelations StoredRelations::in_directory(FileSystem& fs, const std::string&
     }
     found.is_whole_cluster = true;
     const DataDirectory& cluster = found.cluster.emplace(fs, root);
-    for (const Oid tablespace : cluster.tablespaces()) {
-        if (!fs.exists(cluster.tablespace_link(tablespace))) {
-            throw Error(R"(the tablespace link "{}" leads nowhere)",
-                        cluster.tablespace_link(tablespace));
-        }
-    }
+    require_all_files_at_hand(cluster);
     for (const RelationFile& file : cluster.relation_files()) {
         StoredRelation& relation = found.relations[file.locator];
         relation.path = cluster.relative_path(file.locator);

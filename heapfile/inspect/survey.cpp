@@ -86,6 +86,10 @@ void check_file_sizes(const StoredFork& stored, Fork fork, bool is_whole, std::s
 }
 
 void paint_states(FileSystem& fs, const StoredFork& map, Subject& subject) {
+    if (subject.is_missing) {
+        subject.states.assign(subject.block_count, BlockState::missing);
+        return;
+    }
     subject.states.assign(subject.block_count, BlockState::plain);
     PageBuffer buffer;
     for (std::uint32_t block = 0; map.exists() && block < subject.block_count; ++block) {

@@ -44,14 +44,14 @@ void fuzz_pages(Cursor in) {
     fs.put("/data/pg_multixact/offsets/0000", a->bytes);
     fs.put("/page", b->bytes);
     TextBuffer out;
-    show_file(fs, StoredRelations::of_file(fs, "/page", context.fork), context.fork, std::nullopt,
+    show_file(fs, StoredRelations::of_file(fs, "/page", context.fork), context.fork, {},
               (choice & 8) != 0 ? ShowAs::json : ShowAs::text, out);
     Findings findings;
     const PageFindings place{&findings, Fork::main, BlockNumber{}, ""};
     if (check_page_structure(b->page(), false, place) && page_kind(b->page()) == PageKind::heap) {
-        TupleClaims verdicts(cluster);
-        check_hints(b->page(), verdicts, place);
-        check_visibility(b->page(), choice >> 6, verdicts, place);
+        TupleClaims claims(cluster);
+        check_hints(b->page(), claims, place);
+        check_visibility(b->page(), choice >> 6, claims, place);
     }
 }
 

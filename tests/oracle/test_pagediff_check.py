@@ -175,7 +175,7 @@ def test_each_kind_of_damaged_page(frozen, tools):
     overwrite(heap, 8 * PAGE, struct.pack("<I", 1))
     overwrite(heap, 9 * PAGE, bytes(PAGE))
     overwrite(heap, item_position(heap, 0, 1) + 21, b"\x0b")
-    checked = report(tools, "--check", data)
+    checked = report(tools, "--check", "--quick", data)
     expected = ["block 0, item 1: XMAX_INVALID is set, but transaction",
                 "block 3: broken page header", "block 4, item 1: cannot lie at byte 8184",
                 "block 5, item 2: overlaps item 1", "block 6, item 1: redirects to item 99",
@@ -185,7 +185,7 @@ def test_each_kind_of_damaged_page(frozen, tools):
     for message, start in zip(checked.messages, expected):
         assert message.startswith(start)
     before = heap.read_bytes()
-    assert report(tools, "--repair", data).summary["repaired"] == 1
+    assert report(tools, "--repair", "--quick", data).summary["repaired"] == 1
     assert heap.read_bytes() == before
     heap.with_suffix(".1").write_bytes(bytes(PAGE))
     assert "does not follow a file of 1 GB" in report(tools, "--check", data).messages[0]
@@ -227,7 +227,7 @@ def test_a_repair_cut_short_at_any_step_harms_nothing(frozen, release, tools, sc
         flip_map_bits(visibility_map, block, ALL_VISIBLE)
     release.run("pg_checksums", "--enable", "--no-sync", data)
     before = {path: path.read_bytes() for path in (heap, visibility_map)}
-    arguments = ("--repair", "-R", heap.name, data)
+    arguments = ("--repair", "--quick", "-R", heap.name, data)
     steps = run_faulty(tools, "pagediff", *arguments).steps
     after = {path: path.read_bytes() for path in before}
     assert all(after[path] != before[path] for path in before)

@@ -17,7 +17,7 @@ one_release = pytest.mark.one_release
 
 def test_a_primary_and_its_recovered_standby_have_no_findings(workload, tools):
     compared = report(tools, workload.primary, workload.recovered, status=0)
-    assert compared.summary["notes"] == []
+    assert [note for note in compared.summary["notes"] if "CREATE DATABASE" not in note] == []
     assert compared.summary["pages"] > 2000
     for data in (workload.primary, workload.recovered):
         assert report(tools, "--check", data, status=0).summary["notes"] == []
@@ -117,6 +117,76 @@ def test_metapages_of_older_releases_may_be_updated_on_one_side(release, cluster
     assert "block 0, pd_lower: 64 / 24" in report(tools, primary, standby).messages
 
 
+@one_release
+def test_files_of_work_that_never_committed_are_excused(release, clusters, tools, scratch):
+    primary = clusters.create(scratch / "primary", settings={"allow_in_place_tablespaces": "on"})
+    with Server(release, primary) as server:
+        space, table = server.sql("""
+            CREATE TABLESPACE space LOCATION ''; CREATE TABLE t AS SELECT generate_series(1, 900) n;
+            SELECT oid, pg_relation_filepath('t') FROM pg_tablespace WHERE spcname = 'space'
+            """).split("|")
+    standby = copy_tree(primary, scratch / "standby")
+    # As a crash leaves a rewrite whose WAL was not flushed, and ALTER DATABASE SET TABLESPACE.
+    orphan = shutil.copy(primary / table, (primary / table).with_name("99999"))
+    overwrite(orphan, 0, struct.pack("<I", 9))
+    database = (primary / table).parent
+    copy_tree(database, next((primary / f"pg_tblspc/{space}").iterdir()) / database.name)
+    assert "nothing uses" in report(tools, primary, standby, status=0).summary["notes"][0]
+    assert "nothing uses" in report(tools, "--check", primary, status=0).summary["notes"][0]
+    report(tools, "--check", "--quick", primary, status=0)
+    report(tools, "--exact", primary, standby)
+    # Pages that both sides have must still agree, and be sound.
+    shutil.copy(orphan, standby / orphan.relative_to(primary))
+    overwrite(orphan, PAGE + 12, struct.pack("<H", 9000))
+    assert report(tools, primary, standby).blocks("differs") == {1}
+    assert report(tools, "--check", primary).blocks("damaged_page") == {1}
+
+
+@one_release
+def test_a_flag_that_a_crash_left_on_one_side_is_excused_only_if_true(release, clusters, tools,
+                                                                      scratch):
+    a = clusters.create(scratch / "a")
+    with Server(release, a) as server:
+        table = server.sql("""CREATE TABLE t AS SELECT generate_series(1, 600) n; VACUUM t;
+                              DELETE FROM t WHERE n = 1; BEGIN; DELETE FROM t WHERE n = 300; ABORT;
+                              SELECT pg_relation_filepath('t')""")
+    b = copy_tree(a, scratch / "b")
+    flip(a / table, PAGE + 10, 4)
+    assert "PD_ALL_VISIBLE on 1 page" in report(tools, a, b, status=0).summary["notes"][0]
+    assert report(tools, "--exact", a, b).blocks("differs") == {1}
+    flip(a / table, 10, 4)  # It has a deleted row.
+    flip(b / table, 2 * PAGE + 10, 4)  # The maps have its bit.
+    assert report(tools, a, b).blocks("differs") == {0, 2}
+    for data in (a, b):
+        release.run("pg_checksums", "--enable", "--no-sync", data)
+    assert report(tools, a, b).blocks("differs") == {0, 1, 2}
+
+
+@one_release
+def test_rows_that_one_side_lacks_are_printed(release, clusters, tools, scratch):
+    a = clusters.create(scratch / "a")
+    with Server(release, a) as server:
+        server.sql("""CREATE TYPE mood AS ENUM ('sad', 'glad');
+                      CREATE TABLE t (id int, gone int, "Name" text, mood mood, tags int[]);
+                      INSERT INTO t VALUES (1, 0, 'O''Neil', 'sad', NULL), (2, 0, '', 'sad', '{}');
+                      ALTER TABLE t DROP gone; CREATE TABLE u (id int)""")
+    b = copy_tree(a, scratch / "b")
+    with Server(release, b) as server:
+        server.sql("""DELETE FROM t WHERE id = 1;
+                      UPDATE t SET mood = 'glad', tags = '{1,2}' WHERE id = 2;
+                      INSERT INTO u SELECT generate_series(1, 7);
+                      BEGIN; INSERT INTO t (id) VALUES (3); ROLLBACK""")
+    text = tools.pagediff("-R", "t", "-R", "u", a, b, status=1).stdout
+    assert re.findall("^    (.*)", text, re.M) == [
+        """deleted in B: id=1, "Name"='O''Neil', mood='sad', tags=NULL""",
+        """updated in B: id=2, "Name"='', mood='sad', tags='{}'""",
+        """only in B: id=2, "Name"='', mood='glad', tags='{1,2}'""",
+        *(f"only in B: id={key}" for key in range(1, 6)), "... and 2 more rows"]
+    rows = [row for found in report(tools, "-R", "t", b, a).findings for row in found["rows"]]
+    assert rows[0] == {"label": "deleted in A",
+                       "columns": {"id": "1", "Name": "O'Neil", "mood": "sad", "tags": None}}
+
+
 HOSTILE = 'we<b>ird "\x1b[31m'
 
 
@@ -180,6 +250,8 @@ def test_two_files_are_compared_by_block_item_and_field(twins, tools, scratch):
         assert tools.pagediff(old, new, status=1).stdout.startswith(
             "heap block 2: all-frozen / not set\n")
     shown = tools.pagediff("--show", new).stdout
+    two = tools.pagediff("--show", "-B", 4, "-B", 1, original).stdout
+    assert re.findall(r"^block (\d+)", two, re.M) == ["4", "1"]
     assert shown.endswith("  heap block 0-1: all-frozen\n  heap block 2: not set\n"
                           "  heap block 3-6: all-frozen\n  heap block 7-32671: not set\n")
 
@@ -335,6 +407,9 @@ def test_a_map_lost_by_create_database_is_excused_but_a_wrong_bit_is_not(workloa
     exact = report(tools, "--exact", "-R", "logged.pg_catalog.pg_am", everything.primary,
                    everything.recovered)
     assert "heap block 0: all-frozen / not set" in exact.messages
+    masked = report(tools, "-R", "logged.pg_catalog.pg_am", everything.primary,
+                    everything.recovered, status=0).summary
+    assert masked["masked_map_bits"] == 2 and "2 bits" in masked["notes"][0]
     data = everything.copy_primary(scratch / "data")
     flip(data / exact.relations[0]["path"], 10, 4)
     found = report(tools, data, everything.recovered)

@@ -10,8 +10,8 @@ import subprocess
 
 import pytest
 
-from harness import Server
-from pagediff_support import PAGE, flip_map_bits, map_page
+from harness import Server, copy_tree
+from pagediff_support import PAGE, flip_map_bits, map_page, overwrite
 
 HELPERS = """
 const $ = (selector) => document.querySelector(selector);
@@ -27,11 +27,15 @@ function findCell(state) {
   const box = $("#map").getBoundingClientRect();
   return { clientX: box.left + at % width + 4, clientY: box.top + Math.floor(at / width) + 4 };
 }
+const enter = (selector, value, event) => {
+  $(selector).value = value;
+  $(selector).dispatchEvent(event);
+};
 const clickCell = (state) => $("#map").dispatchEvent(new MouseEvent("click", findCell(state)));
 """
 
 
-def browse(page, steps, scratch):
+def browse(page, steps, scratch, size="1200,800"):
     """Loads the page, runs `steps` in it, and returns the object `seen` that they fill."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -47,7 +51,7 @@ def browse(page, steps, scratch):
         [chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
          *(["--no-sandbox"] if os.geteuid() == 0 else []), f"--user-data-dir={scratch}/profile",
-         "--window-size=1200,800", "--dump-dom", driven.as_uri()],
+         f"--window-size={size}", "--dump-dom", driven.as_uri()],
         capture_output=True, text=True, timeout=120, check=True)
     seen = json.loads(html.unescape(re.search("<output>(.*)</output>", result.stdout, re.S)[1]))
     assert "error" not in seen
@@ -105,17 +109,74 @@ def test_one_block_among_a_million_is_a_click_away(tools, scratch):
         seen.about = $("#about").textContent;
         seen.elements = document.querySelectorAll("*").length;
         seen.height = $("#map").clientHeight;
-        clickCell("differing");
+        const cell = findCell("differing");
+        for (const detail of [1, 2]) {
+          $("#map").dispatchEvent(new MouseEvent("click", { ...cell, detail }));
+        }
         seen.clicked = [$("#chosen").textContent, ...texts("#findings li")];
         $("#next").click();
         seen.next = $("#chosen").textContent;
         $("#map").dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowLeft" }));
         seen.left = $("#go").value;
         $("#out").click();
-        seen.scale = $("#scale").textContent;""", scratch)
+        seen.scale = $("#scale").textContent;
+        $("#previous").click();
+        seen.previous = [$("#chosen").textContent, $("#position").textContent];
+        enter("#go", 2000000, new Event("change"));
+        seen.alert = $("#alert").textContent;""", scratch)
     assert seen["about"].startswith("1,012,8")
     assert seen["elements"] < 100 and seen["height"] < 600
     assert seen["clicked"][0] == "Block 654321: differing"
     assert seen["clicked"][1].startswith("heap block 654321: ")
     assert (seen["next"], seen["left"]) == ("Block 1000000: differing", "999999")
     assert seen["scale"].startswith("blocks 0 to 1,012,8")
+    assert seen["previous"] == ["Block 654321: differing", "1 of 2"]
+    assert seen["alert"].startswith("The blocks are 0 to 10128")
+
+
+@pytest.mark.one_release
+def test_every_finding_can_be_read_in_a_narrow_window(release, clusters, tools, scratch):
+    a = clusters.create(scratch / "a")
+    with Server(release, a) as server:
+        spaced, lost, frozen = server.sql("""
+            CREATE TABLE "Café" AS SELECT 'a b  c' AS v;
+            CREATE TABLE lost AS SELECT generate_series(1, 500) AS id;
+            CREATE TABLE frozen AS SELECT 1 AS id; VACUUM FREEZE frozen;
+            SELECT pg_relation_filepath('"Café"'), pg_relation_filepath('lost'),
+                   pg_relation_filepath('frozen')""").split("|")
+    b = copy_tree(a, scratch / "b")
+    overwrite(b / spaced, (b / spaced).read_bytes().index(b"a b  c"), b"a  b c")
+    (b / lost).unlink()
+    overwrite(b / f"{frozen}_vm", 25, b"\xff" * 75)
+    page = scratch / "report.html"
+    tools.pagediff("--html", page, a, b, status=1)
+    seen = browse(page, """
+        seen.title = document.title;
+        seen.header = texts("#inputs li");
+        seen.first = $("button, input, [tabindex]").id;
+        seen.listed = [texts("#findings li").length];
+        $("#more").click();
+        seen.listed.push(texts("#findings li").length);
+        enter("#filter", "nothing like it", new Event("input"));
+        seen.matches = $("#matches").textContent;
+        enter("#filter", "  CAFE ", new KeyboardEvent("keydown", { key: "Enter" }));
+        $("#next").click();
+        seen.values = [...$("#current").children].map((line) => line.innerText);
+        const { top, bottom } = $("#current").getBoundingClientRect();
+        seen.inView = top >= 0 && bottom <= innerHeight + 1;
+        seen.position = $("#position").textContent;
+        enter("#filter", "public.lost", new KeyboardEvent("keydown", { key: "Enter" }));
+        seen.legend = texts("#legend li");""", scratch, size="500,600")
+    assert str(a) in seen["title"] and "302 differences" in seen["title"]
+    assert seen["header"][:2] == [f"A: {a}", f"B: {b}"]
+    assert re.match(r"\d{4}-\d\d-\d\d \d\d:", seen["header"][2])
+    assert (seen["first"], seen["listed"]) == ("next", [200, 300])
+    assert seen["matches"] == "No relation matches."
+    assert seen["values"] == ["A: a b  c", "B: a  b c"] and seen["inView"]
+    assert seen["position"] == "302 of 302"
+    assert seen["legend"][0] == "plain 0" and seen["legend"][-1] == "missing 3"
+
+    flip_map_bits(a / f"{frozen}_vm", 0, 1)
+    tools.pagediff("--repair", "--quick", "--html", page, a)
+    seen = browse(page, 'seen.legend = texts("#legend li");', scratch)
+    assert {"repaired 1", "damaged 0"} <= set(seen["legend"])

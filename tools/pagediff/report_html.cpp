@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "heapfile/base/json_writer.h"
+#include "heapfile/base/timestamp.h"
+#include "tools/common/report_output.h"
 
 namespace walkit {
 namespace {
@@ -13,8 +15,8 @@ constexpr std::string_view page_template =
 constexpr std::string_view data_placeholder = "@REPORT@";
 
 /// A letter for each run of one state, then the run's length unless that is 1.
-std::string encode_states(std::span<const BlockState> states) {
-    static constexpr std::string_view letters = "pvfdx";
+std::string encode_states(std::span<const BlockState> states, bool is_repaired) {
+    const std::string_view letters = is_repaired ? "pvfrdxm" : "pvfxdxm";
     TextBuffer runs;
     for (auto first = states.begin(); first != states.end();) {
         const auto end =
@@ -28,18 +30,28 @@ std::string encode_states(std::span<const BlockState> states) {
     return std::string(runs.view());
 }
 
-void write_subject_data(const Subject& subject, JsonWriter& json) {
+void write_subject_data(const Subject& subject, bool is_repaired, JsonWriter& json) {
     json.begin_object();
     json.field("name", printable(subject.name));
     json.field("path", subject.path);
     json.field("blocks", subject.states.size());
-    json.field("states", encode_states(subject.states));
+    json.field("states", encode_states(subject.states, is_repaired));
+    json.field("missing", subject.is_missing);
     json.field("count", subject.findings.count);
     json.begin_array("findings");
     for (const Finding& finding : subject.findings.listed) {
         json.begin_object();
         json.field("block", finding.main_block());
-        json.field("text", printable(to_string(finding)));
+        json.field("last", finding.last_block);
+        json.field("repaired", finding.repaired);
+        if (finding.field.empty()) {
+            json.field("text", printable(to_string(finding)));
+        } else {
+            json.field("text", printable(place_of(finding)) + ": ");
+            json.field("a", printable(finding.a));
+            json.field("b", printable(finding.b));
+        }
+        json.array("rows", row_lines(finding));
         if (finding.blame) {
             json.field("blame", to_string(*finding.blame));
         }
@@ -56,12 +68,22 @@ void write_html(const FindingReport& report, TextBuffer& out) {
     JsonWriter json(data);
     json.begin_object();
     json.array("inputs", report.inputs);
-    json.array("notes", report.notes);
+    json.field("compares", report.mode == FindingReport::Mode::compare);
+    const LocalTimeText now = local_time_text(current_time());
+    json.field("date", fmt::format("{} {}", now.whole_seconds, now.zone));
+    json.begin_array("notes");
+    for (const std::string& note : report.notes) {
+        json.value(printable(note));
+    }
+    for (const std::string& part : report.unchecked) {
+        json.value("not checked: " + printable(part));
+    }
+    json.end_array();
     json.field("verdict", report.verdict());
     json.begin_array("relations");
     for (const Subject& subject : report.subjects) {
         if (!subject.states.empty() || subject.findings.count != 0) {
-            write_subject_data(subject, json);
+            write_subject_data(subject, report.repaired != 0, json);
         }
     }
     json.end_array();

@@ -31,7 +31,7 @@ std::vector<ShownField> shown_fields(const PageFields& page, OffsetNumber item) 
             field.name.find("padding") != std::string::npos) {
             continue;
         }
-        std::string value = field.text(page.page());
+        std::string value = page.text(field);
         ShownField* last = shown.empty() ? nullptr : &shown.back();
         if (field.index && last != nullptr && last->run && last->name == field.name &&
             last->value == value) {
@@ -104,17 +104,23 @@ void show_as_json(const PageFields& page, BlockNumber block, const Findings& dam
 }  // namespace
 
 bool show_file(FileSystem& fs, const StoredRelations& stored, Fork fork,
-               std::optional<BlockNumber> block, ShowAs style, TextBuffer& out) {
+               std::span<const BlockNumber> blocks, ShowAs style, TextBuffer& out) {
     const auto& [locator, relation] = *stored.relations.begin();
     const auto& [segment, file] = *relation[fork].segments.begin();
     const std::uint32_t first_held = segment * blocks_per_segment;
-    const BlockNumber first = block.value_or(BlockNumber{first_held});
     if (file.size == 0) {
         throw Error(R"("{}" is empty)", file.path);
     }
-    if (raw(first) < first_held || raw(first) - first_held >= file.block_count()) {
-        throw Error(R"("{}" has no block {}: it holds blocks {} to {})", file.path, first,
-                    first_held, first_held + file.block_count() - 1);
+    std::vector<BlockNumber> shown(blocks.begin(), blocks.end());
+    const std::uint32_t usual = fork == Fork::visibility ? file.block_count() : 1;
+    for (std::uint32_t index = 0; blocks.empty() && index < usual; ++index) {
+        shown.push_back(BlockNumber{first_held + index});
+    }
+    for (const BlockNumber block : shown) {
+        if (raw(block) < first_held || raw(block) - first_held >= file.block_count()) {
+            throw Error(R"("{}" has no block {}: it holds blocks {} to {})", file.path, block,
+                        first_held, first_held + file.block_count() - 1);
+        }
     }
     const DataDirectory* cluster = stored.cluster ? &*stored.cluster : nullptr;
     RelationNames names({cluster});
@@ -125,10 +131,9 @@ bool show_file(FileSystem& fs, const StoredRelations& stored, Fork fork,
     }
 
     const std::unique_ptr<File> opened = fs.open(file.path, OpenMode::read);
-    const std::uint32_t count = fork == Fork::visibility && !block ? file.block_count() : 1;
     bool is_sound = true;
-    for (std::uint32_t index = 0; index < count; ++index) {
-        context.block = first + index;
+    for (const BlockNumber block : shown) {
+        context.block = block;
         PageBuffer buffer;
         const std::size_t size =
             opened->read(std::uint64_t{raw(context.block) - first_held} * page_size, buffer.bytes);

@@ -6,6 +6,9 @@
 
 namespace walkit {
 
+/// The rows that a finding shows, and how many more there are; safe for a terminal.
+std::vector<std::string> row_lines(const Finding& finding);
+
 /// The summary names at most `limit` subjects.
 void write_text(const FindingReport& report, std::size_t limit, TextBuffer& out);
 

@@ -1,4 +1,4 @@
-#include "tools/pagediff/report_output.h"
+#include "tools/common/report_output.h"
 
 #include <algorithm>
 #include <array>
@@ -42,6 +42,9 @@ void write_summary(std::span<const Subject* const> affected, std::size_t limit, 
 void write_findings(const Findings& findings, std::string_view indent, TextBuffer& out) {
     for (const Finding& finding : findings.listed) {
         out.put(indent, printable(to_string(finding)), '\n');
+        for (const std::string& line : row_lines(finding)) {
+            out.put(indent, "  ", line, '\n');
+        }
         if (finding.blame) {
             out.put(indent, "  ", to_string(*finding.blame), '\n');
         }
@@ -74,6 +77,7 @@ void write_finding(const Subject& subject, const Finding& finding, JsonWriter& j
     json.field("problem", problem_name(finding.problem));
     json.field("fork", subject.locator ? std::optional(finding.fork) : std::nullopt);
     json.field("block", finding.block);
+    json.field("last_block", finding.last_block ? finding.last_block : finding.block);
     json.field("heap_block", finding.heap_block);
     json.field("item", finding.item != 0 ? std::optional(finding.item) : std::nullopt);
     if (!finding.field.empty()) {
@@ -83,6 +87,19 @@ void write_finding(const Subject& subject, const Finding& finding, JsonWriter& j
     }
     json.field("message", to_string(finding));
     json.field("repaired", finding.repaired);
+    json.field("row_count", finding.row_count);
+    json.begin_array("rows");
+    for (const ShownRow& row : finding.rows) {
+        json.begin_object();
+        json.field("label", row.label);
+        json.begin_object("columns");
+        for (const auto& [column, text] : row.values) {
+            json.field(valid_utf8(column), text);
+        }
+        json.end_object();
+        json.end_object();
+    }
+    json.end_array();
     if (finding.blame) {
         write_blame(*finding.blame, json);
     }
@@ -107,6 +124,18 @@ void write_block_ranges(const Findings& findings, JsonWriter& json) {
 
 }  // namespace
 
+std::vector<std::string> row_lines(const Finding& finding) {
+    std::vector<std::string> lines;
+    lines.reserve(finding.rows.size() + 1);
+    for (const ShownRow& row : finding.rows) {
+        lines.push_back(printable(to_string(row)));
+    }
+    if (!finding.rows.empty() && finding.row_count > finding.rows.size()) {
+        lines.push_back("... and " + counted(finding.row_count - finding.rows.size(), "more row"));
+    }
+    return lines;
+}
+
 void write_text(const FindingReport& report, std::size_t limit, TextBuffer& out) {
     for (const std::string& note : report.notes) {
         out.put("note: ", printable(note), '\n');
@@ -124,6 +153,13 @@ void write_text(const FindingReport& report, std::size_t limit, TextBuffer& out)
         }
         out.put('\n');
     }
+    const std::size_t shown = std::min(limit, report.unchecked.size());
+    for (const std::string& part : std::span(report.unchecked).first(shown)) {
+        out.put("not checked: ", printable(part), '\n');
+    }
+    if (shown < report.unchecked.size()) {
+        out.put("not checked: ", report.unchecked.size() - shown, " more (see --limit)\n");
+    }
     out.put(report.verdict(), '\n');
 }
 
@@ -138,6 +174,10 @@ void write_json(const FindingReport& report, TextBuffer& out) {
     json.field("pages", report.pages_read);
     json.field("findings", report.finding_count());
     json.field("repaired", report.repaired);
+    json.field("complete", report.is_complete);
+    json.field("rows", report.is_complete ? std::optional(report.rows_read) : std::nullopt);
+    json.array("unchecked", report.unchecked);
+    json.field("masked_map_bits", report.masked_map_bits);
     json.end_object();
 
     const std::vector<const Subject*> affected = subjects_with_findings(report);

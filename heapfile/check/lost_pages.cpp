@@ -1,0 +1,117 @@
+#include "heapfile/check/lost_pages.h"
+
+#include "heapfile/heap/free_space_map.h"
+#include "heapfile/heap/visibility_map.h"
+
+namespace walkit {
+namespace {
+
+/// Looks at the map page that covers the first block after the table.
+bool has_visibility_bits_from(FileSystem& fs, const CheckedRelation& table, BlockNumber end) {
+    PageBuffer map;
+    table.fork(Fork::visibility).read(fs, visibility_map_block(end), map.page());
+    for (std::uint32_t slot = raw(end) % heap_blocks_per_visibility_page;
+         slot < heap_blocks_per_visibility_page; ++slot) {
+        if (visibility_bits(map.page(), BlockNumber{slot}) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool has_free_space_from(FileSystem& fs, const CheckedRelation& table, BlockNumber end) {
+    const FreeSpaceSlot first = free_space_slot(end);
+    PageBuffer map;
+    table.fork(Fork::free_space).read(fs, first.block, map.page());
+    for (std::uint32_t slot = first.slot; slot < free_space_slots; ++slot) {
+        if (free_space_in_slot(map.page(), slot) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool counts_more_pages(const CheckedRelation& table, TableMarks marks) {
+    // Recovery empties an unlogged table and leaves its statistics.
+    return !table.stored->is_unlogged() && marks.pages > std::int64_t{table.subject.block_count};
+}
+
+void find_lost_end(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
+                   const IndexWitness& witness) {
+    FileSystem& fs = setting.cluster->fs();
+    const BlockNumber end{table.subject.block_count};
+    std::string reason;
+    if (witness.has_entries_past_end) {
+        reason = "an index has entries for later ones";
+    } else if (witness.is_complete || !counts_more_pages(table, marks)) {
+        return;
+    } else if (has_visibility_bits_from(fs, table, end) || has_free_space_from(fs, table, end)) {
+        reason =
+            fmt::format("pg_class counts {} and the table's maps know later ones", marks.pages);
+    } else {
+        // Statistics may be imported, or be left over from a VACUUM that was cut short.
+        table.unchecked.push_back(
+            fmt::format("whether it has lost its end: it has {}, and pg_class counts {}",
+                        counted(raw(end), "page"), marks.pages));
+        return;
+    }
+    table.is_cut_off = true;
+    table.condemn({.problem = Problem::lost_page,
+                   .detail = fmt::format("the table is cut off: it has {}, but {}",
+                                         counted(raw(end), "block"), reason)});
+}
+
+}  // namespace
+
+bool was_longer(const CheckSetting& setting, const CheckedRelation& table, TableMarks marks) {
+    return counts_more_pages(table, marks) ||
+           has_visibility_bits_from(setting.cluster->fs(), table,
+                                    BlockNumber{table.subject.block_count});
+}
+
+void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
+                     const IndexWitness& witness) {
+    std::optional<Finding> run;
+    std::uint32_t unexplained = 0;
+    // Tables grow by many pages at once, so zeros at the end are common.
+    BlockNumber trailing_from{table.subject.block_count};
+    while (raw(trailing_from) != 0 &&
+           table.zero_pages.contains(BlockNumber{raw(trailing_from) - 1})) {
+        trailing_from = BlockNumber{raw(trailing_from) - 1};
+    }
+    for (const auto& [block, map_bits] : table.zero_pages) {
+        const bool is_entered = witness.entered_blocks.contains(block);
+        if (!is_entered && map_bits == 0) {
+            unexplained += block < trailing_from ? 1 : 0;
+        } else if (run && *run->last_block + 1 == block) {
+            run->last_block = block;
+        } else {
+            if (run) {
+                table.subject.findings.add(std::move(*run));
+            }
+            run = {.problem = Problem::lost_page,
+                   .block = block,
+                   .detail = is_entered ? "all zeros, but an index has entries for rows there"
+                                        : "all zeros, but the visibility map says that it was used",
+                   .last_block = block};
+        }
+    }
+    if (run) {
+        table.subject.findings.add(std::move(*run));
+    }
+    // An index names only its first few thousand blocks, so with this many there may be more.
+    if (witness.entered_blocks.size() > 1000) {
+        table.harm.whole_forks.at(raw(Fork::main)) = true;
+    }
+    if (unexplained != 0 && !witness.is_complete) {
+        table.unchecked.push_back(
+            fmt::format("whether {} of zeros once held rows: no B-tree is there to tell",
+                        counted(unexplained, "page")));
+    }
+    table.zero_pages.clear();
+    if (!table.is_cut_off) {
+        find_lost_end(setting, table, marks, witness);
+    }
+}
+
+}  // namespace walkit

@@ -1,0 +1,260 @@
+#include "heapfile/check/relation_scan.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "heapfile/heap/visibility_map.h"
+#include "heapfile/index/page_kind.h"
+#include "heapfile/page/checksum.h"
+
+namespace walkit {
+namespace {
+
+class ForkScan {
+public:
+    ForkScan(const CheckSetting& setting, CheckedRelation& checked, const HeapPageVisitor& visit)
+        : setting_(&setting),
+          checked_(&checked),
+          visit_(&visit),
+          has_checksums_(setting.cluster->control().has_checksums) {}
+
+    void check_stretch(const BlockStretch& stretch, CheckWorker& worker, std::size_t worker_number,
+                       Findings& findings) {
+        worker.reader.start(setting_->cluster->fs(),
+                            checked_->fork(stretch.fork).find(stretch.segment), stretch);
+        std::optional<BlockNumber> map_block;
+        for (std::uint32_t index = 0; index < stretch.count; ++index) {
+            const PageView page = worker.reader.page(index);
+            const PageFindings out{&findings, stretch.fork, stretch.block(index), ""};
+            if (!is_sound(page, out) || checked_->is_abandoned) {
+                continue;
+            }
+            const bool is_late = check_lsn(page, out);
+            if (stretch.fork == Fork::visibility && !setting_->redo) {
+                check_map_page(page, out);
+            } else if (stretch.fork == Fork::main &&
+                       (*visit_ ||
+                        (checked_->relation == nullptr && page_kind(page) <= PageKind::heap))) {
+                if (map_block != visibility_map_block(out.block)) {
+                    map_block = visibility_map_block(out.block);
+                    read_map_page(*map_block, worker.map.page());
+                }
+                if (!*visit_ || (*visit_)(page, out, is_late, worker_number)) {
+                    check_heap_page(page, worker, out);
+                }
+                pool_doubts(worker.claims, out.block);
+            }
+        }
+    }
+
+private:
+    bool is_sound(PageView page, const PageFindings& out) {
+        if (setting_->redo && page.lsn() >= *setting_->redo) {
+            Findings excused;
+            if (check_page_structure(page, has_checksums_, {&excused, out.fork, out.block, ""})) {
+                return true;
+            }
+            const std::scoped_lock lock(mutex_);
+            ++checked_->torn_pages;
+            return false;
+        }
+        if (check_page_structure(page, has_checksums_, out)) {
+            return true;
+        }
+        if (out.fork != Fork::main) {
+            const std::scoped_lock lock(mutex_);
+            checked_->harm.whole_forks.at(raw(out.fork)) = true;
+        }
+        return false;
+    }
+
+    bool check_lsn(PageView page, const PageFindings& out) {
+        // An unlogged GiST index numbers its pages from a counter of its own.
+        if (!setting_->wal_end || page.lsn() <= *setting_->wal_end ||
+            checked_->stored->is_unlogged()) {
+            return false;
+        }
+        const LatePage late{out.fork, out.block, page.lsn()};
+        if (setting_->is_complete) {
+            const std::scoped_lock lock(mutex_);
+            checked_->late_pages.push_back(late);
+        } else {
+            out.findings->add(late.finding(*setting_->wal_end));
+        }
+        return true;
+    }
+
+    void check_heap_page(PageView page, CheckWorker& worker, const PageFindings& out) {
+        const std::uint8_t bits = visibility_bits(worker.map.page(), out.block);
+        if (*visit_ && page.is_new()) {
+            const std::scoped_lock lock(mutex_);
+            checked_->zero_pages[out.block] = bits;
+            return;
+        }
+        check_hints(page, worker.claims, out);
+        note_wrong_bits(out.block, check_visibility(page, bits, worker.claims, out));
+    }
+
+    void pool_doubts(TupleClaims& claims, BlockNumber block) {
+        if (claims.doubts().empty()) {
+            return;
+        }
+        const std::scoped_lock lock(mutex_);
+        std::set<std::pair<StatusDoubt::Kind, std::uint32_t>> seen;
+        for (const StatusDoubt& doubt : claims.doubts()) {
+            if (const std::pair key(doubt.kind, doubt.group()); seen.insert(key).second) {
+                DoubtingPages& pages = checked_->doubts[key];
+                ++pages.count;
+                if (block < pages.first) {
+                    pages.first = block;
+                    pages.doubt = doubt;
+                }
+            }
+        }
+        claims.forget_doubts();
+    }
+
+    /// The server takes a map page that it cannot read for an empty one. Before recovery, the map
+    /// may be ahead of the heap or behind it.
+    void read_map_page(BlockNumber block, Page out) const {
+        checked_->fork(Fork::visibility).read(setting_->cluster->fs(), block, out);
+        if (setting_->redo || find_page_fault(out, block, has_checksums_)) {
+            out.zero();
+        }
+    }
+
+    void check_map_page(PageView page, const PageFindings& out) {
+        const std::uint32_t heap_blocks = checked_->fork(Fork::main).block_count();
+        std::size_t used = page_size;
+        while (used > page_header_size && page.get<std::uint64_t>(used - 8) == 0) {
+            used -= 8;
+        }
+        const std::uint64_t first = std::uint64_t{raw(out.block)} * heap_blocks_per_visibility_page;
+        const std::uint64_t end =
+            std::min<std::uint64_t>(first + (used - page_header_size) * 4, UINT32_MAX);
+        for (std::uint64_t number = first; number < end; ++number) {
+            const BlockNumber heap_block{static_cast<std::uint32_t>(number)};
+            const std::uint8_t bits = visibility_bits(page, heap_block);
+            const bool is_beyond = number >= heap_blocks;
+            if (bits == 0 ||
+                (is_beyond ? checked_->is_cut_off : bits != visibility_bit::all_frozen)) {
+                continue;
+            }
+            out.findings->add(
+                {.problem = is_beyond ? Problem::bits_beyond_heap : Problem::frozen_without_visible,
+                 .fork = Fork::visibility,
+                 .block = out.block,
+                 .heap_block = heap_block,
+                 .detail = is_beyond ? fmt::format("has bits in the map, but the heap ends before "
+                                                   "block {}",
+                                                   heap_blocks)
+                                     : "all-frozen without all-visible",
+                 .map_bits = bits});
+            note_wrong_bits(heap_block, {bits, false, 1});
+        }
+    }
+
+    void note_wrong_bits(BlockNumber block, WrongBits wrong) {
+        if (wrong.finding_count != 0) {
+            const std::scoped_lock lock(mutex_);
+            WrongBits& all = checked_->wrong_bits[block];
+            all.map_bits |= wrong.map_bits;
+            all.page_flag = all.page_flag || wrong.page_flag;
+            all.finding_count += wrong.finding_count;
+        }
+    }
+
+    const CheckSetting* setting_;
+    CheckedRelation* checked_;
+    const HeapPageVisitor* visit_;
+    bool has_checksums_;
+    std::mutex mutex_;
+};
+
+}  // namespace
+
+Finding LatePage::finding(Lsn wal_end) const {
+    return {
+        .problem = Problem::lsn_beyond_wal,
+        .fork = fork,
+        .block = block,
+        .detail = fmt::format("the page's LSN, {}, is beyond the end of WAL at {}", lsn, wal_end)};
+}
+
+CheckedRelation::CheckedRelation(const Locator& where, const StoredRelation& files,
+                                 const Relation* described)
+    : stored(&files),
+      relation(described),
+      subject{files.path, files.path, where, files[Fork::main].block_count()} {}
+
+void CheckedRelation::condemn(Finding finding) {
+    harm.whole_forks.at(raw(finding.fork)) = true;
+    subject.findings.add(std::move(finding));
+}
+
+void CheckedRelation::settle() {
+    std::ranges::stable_sort(subject.findings.listed, {}, [](const Finding& finding) {
+        return std::pair(finding.fork, finding.block);
+    });
+    subject.findings.settle_blocks();
+    for (const auto& [block, state] : subject.findings.blocks) {
+        if (state == BlockState::damaged) {
+            harm.main_blocks.insert(harm.main_blocks.end(), block);
+        }
+    }
+}
+
+void scan_fork(const CheckSetting& setting, const CheckCrew& crew, CheckedRelation& checked,
+               Fork fork, const HeapPageVisitor& visit) {
+    const StoredFork& files = checked.fork(fork);
+    if (!files.exists()) {
+        return;
+    }
+    // A backup may have caught a file while it grew.
+    if (!setting.redo) {
+        const std::uint64_t known = checked.subject.findings.count;
+        check_file_sizes(files, fork, true, "", checked.subject.findings);
+        if (checked.subject.findings.count != known) {
+            checked.harm.whole_forks.at(raw(fork)) = true;
+            checked.is_cut_off = checked.is_cut_off || (setting.is_complete && fork == Fork::main);
+        }
+    }
+    BlockSurvey survey;
+    for (const auto& [segment, file] : files.segments) {
+        const bool reads_torn_end = !setting.is_complete && !setting.redo;
+        survey.add_file(0, fork, segment,
+                        reads_torn_end ? file.block_count()
+                                       : static_cast<std::uint32_t>(file.size / page_size));
+    }
+    ForkScan scan(setting, checked, visit);
+    FindingReport part;
+    part.subjects.resize(1);
+    std::swap(part.subjects.front().findings, checked.subject.findings);
+    survey.run(part, setting.options->limit, *crew.pool,
+               [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
+                   scan.check_stretch(stretch, *crew.workers[worker], worker, findings);
+               });
+    std::swap(part.subjects.front().findings, checked.subject.findings);
+    checked.pages_read += part.pages_read;
+}
+
+void scan_all_forks(const CheckSetting& setting, const CheckCrew& crew, CheckedRelation& checked) {
+    for (const Fork fork : {Fork::main, Fork::free_space, Fork::visibility, Fork::init}) {
+        if (fork == Fork::init || !checked.stored->is_unlogged() || setting.keeps_unlogged()) {
+            scan_fork(setting, crew, checked, fork);
+        }
+    }
+}
+
+std::uint32_t reachable_blocks(const StoredFork& fork) {
+    std::uint64_t blocks = 0;
+    for (std::uint32_t segment = 0; const MeasuredFile* file = fork.find(segment); ++segment) {
+        blocks += std::min<std::uint64_t>(file->size / page_size, blocks_per_segment);
+        if (file->size / page_size < blocks_per_segment) {
+            break;
+        }
+    }
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(blocks, UINT32_MAX));
+}
+
+}  // namespace walkit
