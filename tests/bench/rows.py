@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from .contests import Contests
 from .measure import Contest
+from .restores import restore_dump
 
 
 def against(ours: Contest, label: str, other: Contest, other_label: str) -> Contest:
@@ -40,6 +41,7 @@ def rows() -> list[Row]:
         Row("stats-freeze", lambda c: c.dump("freeze", "-z"), 2),
         Row("stats-matview", lambda c: c.dump("matview", "-z"), 2),
         Row("load-freeze", lambda c: c.load("--freeze"), 5),
+        Row("load-dump", restore_dump, 4),
         Row("compare-equal", lambda c: c.compare(), 1),
         Row("sync-load", lambda c: c.load("--freeze", sync=True)),
         Row("jobs-dump-oltp", lambda c: against(

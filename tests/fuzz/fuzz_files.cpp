@@ -91,7 +91,7 @@ void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
     require(printable(text).find('\x1b') == std::string::npos, "no escape reaches a terminal");
     attempt([&] { to_string(parse_time(text)); });
     attempt([&] { NamePattern(text).matches({"shop", "public", "t"}); });
-    attempt([&] { define_scratch_table(text); });
+    attempt([&] { define_scratch_table(text, PgVersion::newest); });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -15,7 +16,7 @@ from random import Random
 from golden.fixture import unpack_fixture
 from harness.typed_values import BUILT_IN_TYPES
 
-TARGETS = ("record", "log", "files", "pages", "rows", "values")
+TARGETS = ("record", "log", "files", "pages", "rows", "dump", "values")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -128,6 +129,43 @@ def value_seeds(major: int) -> Iterator[bytes]:
         yield bytes([major]) + f"{name}\0".encode() + payload
 
 
+def dump_seeds(major: int) -> Iterator[bytes]:
+    copy, rows = 'COPY public."t t" (a, "b""") FROM stdin;\n', b"1\t\\N\n2\tx\n\\.\n\n"
+    statements = {"ENCODING": "SET client_encoding = 'LATIN1';\n",
+                  "SEQUENCE SET": "SELECT pg_catalog.setval('public.\"é\"', -5, true);\n",
+                  "MATERIALIZED VIEW DATA": "REFRESH MATERIALIZED VIEW public.m;\n"}
+
+    def number(value: int) -> bytes:
+        return struct.pack("<BI", value < 0, abs(value))
+
+    def texts(*values: str) -> bytes:
+        return b"".join(number(len(value)) + value.encode("latin-1") for value in values)
+
+    def archive(form: int, level: int) -> bytes:
+        newer = major >= 17
+        content = b"PGDMP\1" + bytes([16 if newer else 14, 0, 4, 8, form])
+        content += (bytes([level]) if newer else number(level)) + number(1) * 7 + texts(*"abc")
+        entries = [("TABLE DATA", "", copy)] * 2 + [(*entry, "") for entry in statements.items()]
+        content += number(len(entries))
+        for entry, (kind, definition, command) in enumerate(entries):
+            content += number(entry) + number(bool(command)) + texts("0", "0", "t", kind)
+            content += number(3) + texts(definition, "", command, "public", "", "")
+            content += number(0) * newer + texts("me", "false", "7") + number(-1)
+            content += b"\1" + bytes(8) if form == 1 else texts("1.dat")
+        data = zlib.compress(rows) if level else rows
+        content += b"\3" + number(9) + number(7000) + texts("large", "") + number(0)
+        for entry in range(2):
+            content += b"\1" + number(entry) + number(len(data)) + data + number(0)
+        return content
+
+    script = ("--\n-- PostgreSQL database dump\n--\n\\connect shop\n" + "".join(statements.values())
+              + "CREATE FUNCTION f() AS $_$ '; $_$; -- '\n").encode("latin-1")
+    script += (copy.encode() + rows) * 2 + b"-- PostgreSQL database dump complete\n"
+    for options in (0x00, 0x22, 0xF4):
+        yield from (bytes([options]) + dump for dump in (script, archive(1, 0), archive(1, 1)))
+        yield bytes([options | 1]) + archive(3, 0)
+
+
 def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> None:
     """Fills a subfolder for each target."""
     for target in TARGETS:
@@ -141,6 +179,6 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
             for target, seeds in [
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
                     ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
-                    ("values", value_seeds(major))]:
+                    ("dump", dump_seeds(major)), ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):
                     (folder / target / f"{release}-{number}").write_bytes(seed)

@@ -19,6 +19,8 @@ void fuzz_files(Cursor in);
 void fuzz_pages(Cursor in);
 /// A release; options; a type's number; COPY data.
 void fuzz_rows(Cursor in);
+/// Options; a script or an archive of pg_dump's, or a toc.dat. Reads or skips each table's rows.
+void fuzz_dump(Cursor in);
 /// A release; a type's name and a NUL; a text, a NUL, and changes to the value that it gives. The
 /// text is also taken as a stored value. Reads, prints, compares and hashes them.
 void fuzz_values(Cursor in);

@@ -7,6 +7,7 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "libwal/load/load_dump.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "libwal/load/target/sql_names.h"
 #include "tools/common/target_options.h"
@@ -18,7 +19,8 @@ namespace {
 constexpr auto walload_options = std::to_array<Option>({
     {"pgdata", 'D', "DATADIR", "the stopped cluster to load"},
     {"dbname", 'd', "DB", "the table's database"},
-    {"table", 't', "TABLE", "the table, as TABLE or SCHEMA.TABLE"},
+    {"table", 't', "TABLE", "the table, as TABLE or SCHEMA.TABLE; with --dump, one to pick"},
+    {"dump", 0, "PATH", "load the data of this pg_dump archive or script into tables that exist"},
     {"columns", 0, "LIST", "the input's columns: 'a, b'; in a scratch cluster, 'a int, b text'"},
     {"freeze", 0, "", "freeze the rows of the files after this; needs an empty table"},
     {"no-freeze", 0, "", "do not freeze those of the files after this (default)"},
@@ -120,7 +122,7 @@ std::vector<LoadInput> named_inputs(const CommandLine& command) {
         throw UsageError("--{}freeze holds for the files after it, and none follows",
                          freeze ? "" : "no-");
     }
-    if (inputs.empty() && !command.has("pgbench") && !stdin_is_terminal()) {
+    if (inputs.empty() && !command.has("pgbench") && !command.has("dump") && !stdin_is_terminal()) {
         inputs.push_back({"-", freeze});
     }
     return inputs;
@@ -150,6 +152,23 @@ LoadOptions load_options(const CommandLine& command) {
         options.logging = command.has("no-wal") ? RowLogging::none : RowLogging::single_row;
     }
     return options;
+}
+
+DumpChoice dump_choice(const CommandLine& command) {
+    for (const std::string_view name : {"columns", "format", "header", "delimiter", "skip-columns",
+                                        "null", "quote", "escape", "encoding", "pgbench"}) {
+        if (command.has(name)) {
+            throw UsageError("--{} does not go with --dump", name);
+        }
+    }
+    if (!command.operands().empty() || command.values("dump").size() > 1) {
+        throw UsageError("--dump takes one dump, and no other files");
+    }
+    const std::string path = command.required("dump");
+    if (command.value("rejects") == path) {
+        throw UsageError(R"(--rejects would overwrite the input "{}")", path);
+    }
+    return {path, command.values("table"), !command.has("no-freeze")};
 }
 
 void run_init(const CommandLine& command, FileSystem& fs) {
@@ -183,8 +202,10 @@ ExitStatus run_walload(const CommandLine& command, FileSystem& fs) {
         options.progress = [&](const LoadSummary& so_far) { report.show_progress(so_far); };
     }
     catch_interrupts();
-    const LoadSummary summary = load_rows(fs, options);
-    report.print_summary(summary, options.pgbench_scale || !options.table.empty(),
+    const LoadSummary summary =
+        command.has("dump") ? load_dump(fs, options, dump_choice(command)) : load_rows(fs, options);
+    report.print_summary(summary,
+                         command.has("dump") || options.pgbench_scale || !options.table.empty(),
                          command.has("verbose"));
     if (summary.rejected_rows != 0) {
         write_stdout(fmt::format("set aside {} in {}\n", counted(summary.rejected_rows, "bad row"),
@@ -202,6 +223,7 @@ const Tool& walload_tool() {
         "Load rows into a stopped PostgreSQL cluster, frozen if wanted, with the WAL that replays "
         "them.",
         "walload -D DATADIR -d DB -t TABLE [OPTION]... [--freeze] [FILE]...\n"
+        "walload -D DATADIR -d DB --dump PATH [-t TABLE]...\n"
         "walload -D DATADIR -d DB --pgbench SCALE\n"
         "walload --init DIR --pg-version N\n"
         "walload -D DIR --columns 'NAME TYPE, ...' [--freeze|--no-freeze] FILE...",

@@ -35,9 +35,12 @@ void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool
     for (const std::string& table : summary.tables) {
         tables += (tables.empty() ? "" : ", ") + printable(table);
     }
+    constexpr std::size_t most_named = 8;
+    const bool names_tables = !tables.empty() && summary.tables.size() <= most_named;
     const double elapsed = seconds();
     TextBuffer out;
-    out.put("loaded ", counted(summary.rows, "row"), " into ", tables, ": ",
+    out.put("loaded ", counted(summary.rows, "row"), " into ",
+            names_tables ? tables : counted(summary.tables.size(), "table"), ": ",
             counted(summary.pages, "page"));
     if (summary.toast_pages != 0) {
         out.put(" and ", counted(summary.toast_pages, "TOAST page"));
@@ -62,7 +65,7 @@ void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool
         out.put("once the server is up, run: ", printable(command), '\n');
     }
     if (for_server) {
-        out.put("once the server is up, run: ANALYZE ", tables, ";\n");
+        out.put("once the server is up, run: ANALYZE", names_tables ? " " + tables : "", ";\n");
     }
     write_stdout(out.view());
 }

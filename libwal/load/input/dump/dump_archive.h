@@ -1,0 +1,14 @@
+// pg_dump's custom and directory formats. Both begin with a header and a table of contents. The
+// rows follow in numbered blocks of the same file, or lie in a file for each table.
+#pragma once
+
+#include "libwal/load/input/dump/dump_bytes.h"
+#include "libwal/load/input/dump/pg_dump.h"
+
+namespace walkit {
+
+/// `bytes` are those of the file `path`, or of toc.dat if that is a directory.
+std::unique_ptr<PgDump> open_dump_archive(FileSystem& fs, const std::string& path, DumpBytes bytes,
+                                          const TextEncoding& encoding);
+
+}  // namespace walkit
