@@ -1,4 +1,4 @@
-// Times as people read and type them.
+// Times as people read them.
 #pragma once
 
 #include <string>
@@ -20,10 +20,6 @@ LocalTimeText local_time_text(Timestamp time);
 
 /// "2024-03-01T11:00:00.000000Z", for JSON.
 std::string to_iso8601(Timestamp time);
-
-/// Reads a date with an optional time and zone: ISO 8601, pg_waldump's and psql's forms, and
-/// month names. Without a zone the time is local. Throws UsageError if unreadable or ambiguous.
-Timestamp parse_time(std::string_view text);
 
 Timestamp current_time();
 Timestamp from_unix_seconds(std::int64_t seconds);

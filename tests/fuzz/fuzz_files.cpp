@@ -10,6 +10,8 @@
 #include "heapfile/cluster/relation_map.h"
 #include "heapfile/cluster/replication_origins.h"
 #include "heapfile/cluster/two_phase.h"
+#include "heapfile/io/bucket/s3_replies.h"
+#include "heapfile/types/typed_time.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "libwal/load/target/server_settings.h"
 #include "libwal/log/timeline.h"
@@ -87,6 +89,9 @@ void parse_pglz(Bytes bytes, PgVersion /*version*/) {
 void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
     const std::string_view text = as_text(bytes);
     parse_lsn(text);
+    parse_locator(text);
+    parse_listing(text, "wal/");
+    parse_refusal(text);
     parse_relation_file_name(text);
     require(printable(text).find('\x1b') == std::string::npos, "no escape reaches a terminal");
     attempt([&] { to_string(parse_time(text)); });

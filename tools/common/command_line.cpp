@@ -5,8 +5,8 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
-#include "heapfile/base/timestamp.h"
 #include "heapfile/base/worker_pool.h"
+#include "heapfile/types/typed_time.h"
 
 namespace walkit {
 namespace {
