@@ -107,11 +107,34 @@ struct FieldStorer {
     }
 };
 
+/// Each release has the CRC right after its last field.
+bool has_crc_anywhere(Bytes bytes) {
+    constexpr std::size_t first_place = 200;
+    constexpr std::size_t size_limit = 512;
+    for (std::size_t at = first_place; at + 4 <= std::min(bytes.size(), size_limit); at += 4) {
+        if (crc32c(bytes.first(at)) == load<std::uint32_t>(&bytes[at])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 PgVersion identify_release(Bytes bytes) {
     const auto control = load<std::uint32_t>(&bytes[control_field::control_version]);
     const auto catalog = load<std::uint32_t>(&bytes[control_field::catalog_version]);
     const std::optional<PgVersion> version = find_version(&Release::catalog_version, catalog);
     if (!version || release_of(*version).control_version != control) {
+        // Before 9.5 the CRC was of another kind.
+        const bool is_ancient = control >= 800 && control <= 942 && catalog / 10'000'000 == 20;
+        if (is_ancient || has_crc_anywhere(bytes)) {
+            const bool is_old = catalog < releases.front().catalog_version;
+            const bool is_new = catalog > releases.back().catalog_version;
+            throw Error("it is of {}, with catalog version {}; only PostgreSQL {} to {} are read",
+                        is_old   ? "a release that is too old"
+                        : is_new ? "a release that is too new"
+                                 : "a beta or a modified release",
+                        catalog, PgVersion::oldest, PgVersion::newest);
+        }
         throw DataError(
             "control version {} with catalog version {} is none of PostgreSQL {} to {} on a "
             "little-endian machine",
@@ -205,7 +228,7 @@ ControlFile ControlFile::decode(Bytes bytes) {
     for (const BuildConstant& constant : build_constants) {
         const auto value = load<std::uint32_t>(&bytes[constant.position]);
         if (value != constant.value) {
-            throw DataError("the server was built with a {} of {}; only {} is supported",
+            throw Error("the server was built with a {} of {}; only {} is supported",
                             constant.name, value, constant.value);
         }
     }

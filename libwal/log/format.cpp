@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "heapfile/base/error.h"
+#include "libwal/log/other_release.h"
 
 namespace walkit {
 namespace {
@@ -42,17 +42,25 @@ LogFormat read_log_format(Bytes segment_start) {
     }
     const auto header = load<WalPageHeader>(segment_start.data());
     const std::optional<PgVersion> version = find_version(&Release::wal_magic, header.magic);
+    const bool is_long = (header.flags & wal_page_flag::long_header) != 0 &&
+                         is_valid_segment_size(header.segment_size);
+    if (!version && is_long && is_magic_of_other_release(header.magic)) {
+        throw OtherReleaseError(
+            "it is WAL of a release that is too {}, with magic number {:04X}; only PostgreSQL {} "
+            "to {} are read",
+            header.magic < releases.front().wal_magic ? "old" : "new", header.magic,
+            PgVersion::oldest, PgVersion::newest);
+    }
     if (!version) {
         throw DataError("not WAL of PostgreSQL {} to {}: its magic number is {:04X}",
                         PgVersion::oldest, PgVersion::newest, header.magic);
     }
-    if ((header.flags & wal_page_flag::long_header) == 0 ||
-        !is_valid_segment_size(header.segment_size)) {
+    if (!is_long) {
         throw DataError("broken segment header: flags {:04X}, segment size {}", header.flags,
                         header.segment_size);
     }
     if (header.page_size != wal_page_size) {
-        throw DataError("WAL pages of {} bytes are not supported, only of {}", header.page_size,
+        throw OtherReleaseError("WAL pages of {} bytes are not supported, only of {}", header.page_size,
                         wal_page_size);
     }
     return {*version, header.system_id, header.segment_size};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "libwal/log/other_release.h"
 
 namespace walkit {
 namespace {
@@ -17,6 +18,9 @@ std::string page_place(const Log& log, Lsn page) {
 
 std::optional<std::string> foreign_origin(const LogFormat& format, const WalPageHeader& header) {
     const std::optional<PgVersion> version = find_version(&Release::wal_magic, header.magic);
+    if (is_magic_of_other_release(header.magic) && header.system_id != format.system_id) {
+        return fmt::format("is WAL of another release, with magic number {:04X}", header.magic);
+    }
     if (!version || (header.flags & wal_page_flag::long_header) == 0) {
         return std::nullopt;
     }
