@@ -228,8 +228,8 @@ ControlFile ControlFile::decode(Bytes bytes) {
     for (const BuildConstant& constant : build_constants) {
         const auto value = load<std::uint32_t>(&bytes[constant.position]);
         if (value != constant.value) {
-            throw Error("the server was built with a {} of {}; only {} is supported",
-                            constant.name, value, constant.value);
+            throw Error("the server was built with a {} of {}; only {} is supported", constant.name,
+                        value, constant.value);
         }
     }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "heapfile/base/error.h"
-#include "libwal/archive/file_store.h"
+#include "heapfile/io/bucket/bucket_file_system.h"
+#include "libwal/archive/archive_files.h"
 #include "libwal/archive/segment_cache.h"
 #include "libwal/archive/unpack.h"
 #include "libwal/log/timeline.h"
@@ -11,105 +11,30 @@
 namespace walkit {
 namespace {
 
-struct StoredCopy {
-    FileStore* store;
-    const ArchivedFile* file;
-
-    SegmentPointer open() const { return store->open(*file); }
-};
-
-using Copies = std::vector<StoredCopy>;
-using FilesByName = std::map<std::string, Copies, std::less<>>;
 using Stores = std::vector<std::unique_ptr<FileStore>>;
-
-/// A complete file hides partial ones. Unknown suffixes count only in an archive that uses no
-/// others: elsewhere they mark files that someone has set aside.
-FilesByName choose_files(FileStore& store) {
-    const std::span<const ArchivedFile> files = store.files();
-    const bool all_unusual = std::all_of(files.begin(), files.end(), [](const ArchivedFile& file) {
-        return file.name.is_unusual || file.name.is_history;
-    });
-    FilesByName chosen;
-    for (const ArchivedFile& file : files) {
-        if (file.name.is_unusual && !all_unusual) {
-            continue;
-        }
-        Copies& copies = chosen[file.name.plain];
-        if (!copies.empty() && copies.front().file->name.is_partial && !file.name.is_partial) {
-            copies.clear();
-        }
-        if (copies.empty() || copies.front().file->name.is_partial == file.name.is_partial) {
-            copies.push_back({&store, &file});
-        }
-    }
-    return chosen;
-}
-
-/// The segments whose headers are asked first come first: the oldest, the newest and the middle.
-Copies sampling_order(const FilesByName& files, std::string_view reference, bool sequential) {
-    Copies segments;
-    for (const auto& [name, copies] : files) {
-        if (!copies.front().file->name.is_history && (reference.empty() || name == reference)) {
-            segments.insert(segments.end(), copies.begin(), copies.end());
-        }
-    }
-    if (!sequential && segments.size() > 3) {
-        std::swap(segments[1], segments[segments.size() / 2]);
-        std::swap(segments[2], segments.back());
-    }
-    return segments;
-}
-
-LogFormat find_format(const Copies& segments, const std::string& path) {
-    constexpr std::size_t enough_samples = 5;
-    std::vector<LogFormat> samples;
-    std::exception_ptr first_damage;
-    for (const StoredCopy& copy : segments) {
-        try {
-            const SegmentPointer stored = copy.open();
-            const auto format = stored ? unpack_format(stored, copy.file->name) : std::nullopt;
-            if (!format) {
-                continue;
-            }
-            if (std::find(samples.begin(), samples.end(), *format) != samples.end()) {
-                return *format;
-            }
-            samples.push_back(*format);
-        } catch (const DataError&) {
-            first_damage = first_damage ? first_damage : std::current_exception();
-        }
-        if (samples.size() == enough_samples) {
-            break;
-        }
-    }
-    if (!samples.empty()) {
-        return samples.front();
-    }
-    if (first_damage) {
-        std::rethrow_exception(first_damage);
-    }
-    throw Error("the segments in \"{}\" are empty", path);
-}
 
 class Archive final : public SegmentSource {
 public:
-    Archive(std::string path, Stores stores, FilesByName files, LogFormat format, std::size_t jobs)
+    Archive(std::string path, Stores stores, FilesByName files, ChosenLog chosen, std::size_t jobs)
         : path_(std::move(path)),
           stores_(std::move(stores)),
           files_(std::move(files)),
-          format_(format),
-          cache_([this](SegmentId id, Need /*need*/) { return load(id); }, format.segment_size,
+          chosen_(std::move(chosen)),
+          format_(chosen_.era.format),
+          cache_([this](SegmentId id, Need /*need*/) { return load(id); }, format_.segment_size,
                  jobs) {}
 
     const std::string& name() const override { return path_; }
     const LogFormat& format() const override { return format_; }
+    const std::vector<LogEra>& eras() const { return chosen_.all_eras; }
     SegmentPointer open(SegmentId id) override { return cache_.open(id); }
     void expect(std::span<const SegmentId> upcoming) override { cache_.expect(upcoming); }
 
     std::optional<std::vector<SegmentId>> list() override {
         std::vector<SegmentId> ids;
         for (const auto& [name, copies] : files_) {
-            if (const std::optional<SegmentId> id = format_.parse_segment_name(name)) {
+            if (const std::optional<SegmentId> id = format_.parse_segment_name(name);
+                id && is_of_era(format_.segment_start(id->number))) {
                 ids.push_back(*id);
             }
         }
@@ -127,20 +52,33 @@ public:
                 text = std::move(copy);
             }
         }
+        // Each era numbers its timelines from 1.
+        if (text && !eras().empty() &&
+            !is_of_era(TimelineHistory::parse(timeline, *text).spans().back().begin)) {
+            text.reset();
+        }
         return text;
     }
 
 private:
+    bool is_of_era(Lsn lsn) const {
+        return (lsn >= chosen_.era.start || chosen_.era.start == eras().front().start) &&
+               lsn < chosen_.era.end;
+    }
+
     std::span<const StoredCopy> copies_of(const std::string& name) const {
         const auto found = files_.find(name);
         return found != files_.end() ? found->second : std::span<const StoredCopy>();
     }
 
     SegmentPointer load(SegmentId id) {
+        if (!is_of_era(format_.segment_start(id.number))) {
+            return nullptr;
+        }
         SegmentPointer best;
         const FileStore* best_store = nullptr;
         for (const auto& [store, file] : copies_of(format_.segment_name(id))) {
-            const SegmentPointer stored = store->open(*file);
+            const SegmentPointer stored = store->open_whole(*file);
             if (!stored) {
                 continue;
             }
@@ -164,6 +102,7 @@ private:
     std::string path_;
     Stores stores_;
     FilesByName files_;
+    ChosenLog chosen_;
     LogFormat format_;
     std::shared_ptr<SegmentMemory> memory_ = std::make_shared<SegmentMemory>();
     SegmentCache cache_;  // Last, so that its threads stop first.
@@ -176,23 +115,20 @@ std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std
     Stores stores;
     FilesByName files;
     std::string name;  // Messages put quotes around it.
-    bool is_sequential = false;
     for (const std::string& path : paths) {
         name += name.empty() ? path : "\" and \"" + path;
-        FileStore& store = *stores.emplace_back(open_file_store(fs, path));
-        is_sequential = is_sequential || store.is_sequential();
-        for (const auto& [plain, copies] : choose_files(store)) {
-            files[plain].insert(files[plain].end(), copies.begin(), copies.end());
-        }
+        add_usable_files(*stores.emplace_back(open_file_store(fs, path)), files);
     }
-    const Copies segments = sampling_order(files, wanted.segment, is_sequential);
-    if (segments.empty()) {
-        throw wanted.segment.empty()
-            ? NoWalError("no WAL segments found in \"{}\"", name)
-            : NoWalError("segment {} is not in \"{}\"", wanted.segment, name);
-    }
-    const LogFormat format = find_format(segments, name);
-    return std::make_unique<Archive>(name, std::move(stores), std::move(files), format, jobs);
+    ChosenLog chosen = choose_log(files, wanted, name);
+    constexpr std::size_t least_fetches = 8;  // They mostly wait for a network.
+    const bool is_remote = std::ranges::any_of(paths, is_bucket_path);
+    return std::make_unique<Archive>(name, std::move(stores), std::move(files), std::move(chosen),
+                                     is_remote ? std::max(jobs, least_fetches) : jobs);
+}
+
+std::vector<LogEra> eras_of(const SegmentSource& source) {
+    const auto* const archive = dynamic_cast<const Archive*>(&source);
+    return archive != nullptr ? archive->eras() : std::vector<LogEra>();
 }
 
 }  // namespace walkit

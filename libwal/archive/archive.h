@@ -24,14 +24,25 @@ public:
     using DataError::DataError;
 };
 
+/// The part of an archive that one cluster wrote, between two runs of pg_upgrade.
+struct LogEra {
+    LogFormat format;
+    Lsn start{};
+    Lsn end = Lsn::max;
+};
+
 /// Each path is a folder of segments, a data directory, a backup tool's repository, a tar file or
 /// a single segment. Up to `jobs` threads decompress ahead of need. The files are listed once.
 /// Of a segment that several paths have, the copy that goes furthest is read.
 ///
 /// The format is the wanted one or that of the wanted segment. Otherwise it is that of the
-/// majority of a few samples, so that one stray file is the foreign one.
+/// majority of a few samples, so that one stray file is the foreign one. Of several eras only one
+/// is shown: the wanted one, or else the newest.
 std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std::string> paths,
                                              std::size_t jobs, const WantedWal& wanted);
+
+/// Oldest first. Empty unless this is an archive with several.
+std::vector<LogEra> eras_of(const SegmentSource& source);
 
 inline std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
                                                    std::size_t jobs,

@@ -57,7 +57,9 @@ std::optional<WalFileName> parse_wal_file_name(std::string_view name) {
             parsed.says_compressed = true;
         } else if (is_among(word, {"aes", "gpg", "pgp", "asc", "age", "enc"})) {
             parsed.says_encrypted = true;
-        } else if (!is_content_hash(word)) {
+        } else if (is_content_hash(word)) {
+            parsed.sha1 = word;
+        } else {
             parsed.is_unusual = true;
         }
     }

@@ -18,6 +18,8 @@ struct WalFileName {
     bool says_encrypted = false;
     /// Some suffix is none that a known tool adds.
     bool is_unusual = false;
+    /// Of the plain content, as pgBackRest adds it.
+    std::string sha1;
 };
 
 /// Nothing for files that hold no WAL or history, such as backup markers and copies in progress.

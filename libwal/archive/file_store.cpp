@@ -4,7 +4,10 @@
 #include <cerrno>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/worker_pool.h"
+#include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/files.h"
+#include "libwal/archive/repository_cipher.h"
 
 namespace walkit {
 namespace {
@@ -15,21 +18,29 @@ constexpr int max_search_depth = 3;
 class FolderStore final : public FileStore {
 public:
     FolderStore(FileSystem& fs, std::vector<ArchivedFile> files)
-        : fs_(&fs), files_(std::move(files)) {}
+        : fs_(&fs), files_(std::move(files)), cipher_(fs) {}
 
     std::span<const ArchivedFile> files() const override { return files_; }
 
-    SegmentPointer open(const ArchivedFile& file) override {
+    SegmentPointer open(const ArchivedFile& file) override { return open(file, false); }
+    SegmentPointer open_whole(const ArchivedFile& file) override { return open(file, true); }
+
+private:
+    SegmentPointer open(const ArchivedFile& file, bool whole) {
         std::shared_ptr<const File> opened = fs_->try_open(file.path, OpenMode::read);
         if (!opened) {
             return nullptr;
         }
-        return segment_in_file(std::move(opened), {}, file.path, file.name.is_partial);
+        if (whole && is_bucket_path(file.path)) {
+            opened->will_read(0, opened->size());
+        }
+        return cipher_.decrypt(
+            segment_in_file(std::move(opened), {}, file.path, file.name.is_partial));
     }
 
-private:
     FileSystem* fs_;
     std::vector<ArchivedFile> files_;
+    RepositoryCipher cipher_;
 };
 
 bool is_folder(FileSystem& fs, const std::string& path) {
@@ -42,15 +53,25 @@ void add_files(FileSystem& fs, const std::string& folder, std::vector<ArchivedFi
     if (!is_folder(fs, folder)) {
         return;
     }
+    std::vector<std::string> groups;
     for (const DirectoryEntry& entry : fs.list(folder)) {
         const std::string path = join_path(folder, entry.name);
         if (with_groups && is_segment_group_name(entry.name)) {
-            add_files(fs, path, files, false);
+            groups.push_back(path);
         } else if (entry.kind == FileKind::regular || entry.kind == FileKind::link) {
             if (std::optional<WalFileName> name = parse_wal_file_name(entry.name)) {
                 files.push_back({path, std::move(*name), {}});
             }
         }
+    }
+    constexpr std::size_t requests_at_once = 16;
+    std::vector<std::vector<ArchivedFile>> grouped(groups.size());
+    WorkerPool(is_bucket_path(folder) && groups.size() > 1 ? requests_at_once : 1)
+        .run(groups.size(), [&](std::size_t group, std::size_t /*worker*/) {
+            add_files(fs, groups[group], grouped[group], false);
+        });
+    for (std::vector<ArchivedFile>& group : grouped) {
+        std::ranges::move(group, std::back_inserter(files));
     }
 }
 

@@ -22,6 +22,8 @@ public:
     virtual std::span<const ArchivedFile> files() const = 0;
     /// Takes an element of files(). Null if it has been removed since. Safe on several threads.
     virtual SegmentPointer open(const ArchivedFile& file) = 0;
+    /// The same for a file that will be read to its end.
+    virtual SegmentPointer open_whole(const ArchivedFile& file) { return open(file); }
     /// Whether reading files out of order is costly.
     virtual bool is_sequential() const { return false; }
 };

@@ -7,13 +7,14 @@
 
 #include "heapfile/base/interrupt.h"
 #include "heapfile/io/files.h"
-#include "libwal/archive/archive.h"
 #include "libwal/archive/file_name.h"
 
 namespace walkit {
 namespace {
 
 constexpr std::chrono::milliseconds follow_pause{250};
+/// Each look runs a restore command dozens of times.
+constexpr int pauses_between_fetches = 8;
 
 /// The newest file of an archive is incomplete for as long as it is being copied there.
 bool may_be_arriving(const LogEnd& end) {
@@ -28,6 +29,40 @@ std::string plain_segment_name(const std::string& operand) {
                          operand);
     }
     return name->plain;
+}
+
+/// A server recycles a segment by renaming it, and does not overwrite it until much later. So the
+/// file that is being followed stays open, and is read to its end under its old name.
+class WithHeldSegment final : public SegmentSource {
+public:
+    WithHeldSegment(std::unique_ptr<SegmentSource> source, SegmentId id,
+                    std::shared_ptr<const Segment> held)
+        : source_(std::move(source)), id_(id), held_(std::move(held)) {}
+
+    const std::string& name() const override { return source_->name(); }
+    const LogFormat& format() const override { return source_->format(); }
+    std::shared_ptr<const Segment> open(SegmentId id) override {
+        std::shared_ptr<const Segment> segment = source_->open(id);
+        return !segment && id == id_ ? held_ : segment;
+    }
+    void expect(std::span<const SegmentId> upcoming) override { source_->expect(upcoming); }
+    std::optional<std::vector<SegmentId>> list() override { return source_->list(); }
+    std::optional<std::string> history(TimelineId timeline) override {
+        return source_->history(timeline);
+    }
+
+private:
+    std::unique_ptr<SegmentSource> source_;
+    SegmentId id_;
+    std::shared_ptr<const Segment> held_;
+};
+
+std::shared_ptr<const Segment> open_if_sound(SegmentSource& source, SegmentId id) {
+    try {
+        return source.open(id);
+    } catch (const DataError&) {
+        return nullptr;
+    }
 }
 
 std::vector<SegmentId> listed_segments(SegmentSource& source) {
@@ -68,7 +103,10 @@ std::unique_ptr<SegmentSource> open_requested_source(FileSystem& fs, LogRequest&
 }
 
 RequestedLog::RequestedLog(FileSystem& fs, LogRequest request)
-    : fs_(&fs), request_(std::move(request)), source_(open_requested_source(fs, request_)) {
+    : fs_(&fs),
+      request_(std::move(request)),
+      source_(open_requested_source(fs, request_)),
+      eras_(eras_of(*source_)) {
     if (request_.first_segment) {
         request_.timeline =
             named_segment(request_.last_segment.value_or(*request_.first_segment)).timeline;
@@ -82,8 +120,11 @@ RequestedLog::RequestedLog(FileSystem& fs, LogRequest request)
 
 TimelineHistory RequestedLog::choose_history(SegmentSource& source) const {
     const std::vector<SegmentId> segments = listed_segments(source);
-    const TimelineId timeline =
-        request_.timeline.value_or(segments.empty() ? TimelineId::first : segments.back().timeline);
+    TimelineId timeline = request_.timeline.value_or(segments.empty() ? request_.checkpoint_timeline
+                                                                      : segments.back().timeline);
+    if (!request_.timeline && request_.wal.restore_command) {
+        timeline = find_latest_timeline(source, timeline);
+    }
     return request_.follow_history ? TimelineHistory::read(source, timeline)
                                    : TimelineHistory(timeline);
 }
@@ -91,8 +132,9 @@ TimelineHistory RequestedLog::choose_history(SegmentSource& source) const {
 SegmentId RequestedLog::named_segment(const std::string& operand) const {
     const std::string name = plain_segment_name(operand);
     const std::optional<SegmentId> id = source_->format().parse_segment_name(name);
-    const std::vector<SegmentId> segments = listed_segments(*source_);
-    if (!id || !std::binary_search(segments.begin(), segments.end(), *id)) {
+    const std::optional<std::vector<SegmentId>> segments = source_->list();
+    if (!id ||
+        !(segments ? std::ranges::binary_search(*segments, *id) : source_->open(*id) != nullptr)) {
         throw NoWalError("segment {} is not in \"{}\"", name, source_->name());
     }
     return *id;
@@ -100,6 +142,13 @@ SegmentId RequestedLog::named_segment(const std::string& operand) const {
 
 LogRange RequestedLog::choose_range() const {
     const LogFormat& format = log_->format();
+    if (!request_.first_segment && request_.wal.restore_command) {
+        const Lsn start = request_.start.value_or(request_.checkpoint.value_or(Lsn::invalid));
+        if (!log_->open(format.segment_of(start)).segment) {
+            throw NoWalError("the restore command delivers no segment that holds {}", start);
+        }
+        return {start, request_.end.value_or(Lsn::max)};
+    }
     if (!request_.first_segment) {
         const std::vector<SegmentNumber> present = log_->present_segments();
         const TimelineId timeline = log_->history().newest();
@@ -154,27 +203,52 @@ LogEnd RequestedLog::read_to_end(bool follow, const std::function<LogEnd()>& rea
         LogEnd end = read_on();
         const bool is_damaged =
             end.kind == LogEnd::Kind::damaged && !(follow && may_be_arriving(end));
-        if (end.kind == LogEnd::Kind::stopped || (is_damaged && damaged_at == end.position) ||
-            (!is_damaged && !follow)) {
+        if (end.kind == LogEnd::Kind::stopped || (!is_damaged && !follow)) {
+            return end;
+        }
+        if (is_damaged && damaged_at == end.position) {
+            require_not_removed(end);
             return end;
         }
         damaged_at = is_damaged ? std::optional(end.position) : std::nullopt;
-        if (follow) {
+        const SegmentId current = log_->segment_id(log_->format().segment_of(end.last_end));
+        std::shared_ptr<const Segment> held = follow ? open_if_sound(*source_, current) : nullptr;
+        const int pauses = request_.wal.restore_command ? pauses_between_fetches : 1;
+        for (int pause = 0; follow && pause < pauses && !interrupted(); ++pause) {
             std::this_thread::sleep_for(follow_pause);
         }
         if (interrupted()) {
             return {.last_record = end.last_record, .last_end = end.last_end};
         }
-        refresh(end.last_end);
+        refresh(end.last_end, current, std::move(held));
     }
 }
 
-void RequestedLog::refresh(Lsn read_up_to) {
+/// Retention and recycling take the oldest segments. That is no damage to what is left.
+void RequestedLog::require_not_removed(const LogEnd& end) const {
+    const std::vector<SegmentNumber> present = log_->present_segments();
+    if (!request_.follow_history || present.empty() || end.resumes_at == Lsn::invalid ||
+        log_->format().segment_of(end.position) >= present.front()) {
+        return;
+    }
+    const std::string oldest = log_->format().segment_name(log_->segment_id(present.front()));
+    if (end.last_record == Lsn::invalid) {
+        throw NoWalError("the WAL in \"{}\" does not go back to {}: its oldest segment is {}",
+                         source_->name(), end.position, oldest);
+    }
+    throw Error(
+        "reading fell behind: the WAL from {} on was removed before it was read, and the oldest "
+        "segment is now {}",
+        end.last_end, oldest);
+}
+
+void RequestedLog::refresh(Lsn read_up_to, SegmentId current, std::shared_ptr<const Segment> held) {
     std::unique_ptr<SegmentSource> source =
         open_wal(*fs_, request_.wal, request_.jobs, {.format = source_->format()});
     if (source->format() != source_->format()) {
         return;  // The segments that were named are the odd ones out.
     }
+    source = std::make_unique<WithHeldSegment>(std::move(source), current, std::move(held));
     TimelineHistory history = choose_history(*source);
     const TimelineId reading = log_->history().timeline_at(read_up_to - 1);
     const TimelineHistory::Span* span = history.find(reading);

@@ -1,6 +1,7 @@
 #include "libwal/archive/segments.h"
 
 #include <algorithm>
+#include <array>
 
 #include "heapfile/io/decompress.h"
 
@@ -66,6 +67,13 @@ bool wal_ends_at(std::size_t at, Bytes pages, Bytes other_pages) {
                load<WalPageHeader>(&other_pages[page]).address;
 }
 
+Lsn page_address(const Segment& segment, std::uint64_t offset) {
+    std::array<Byte, sizeof(WalPageHeader)> header{};
+    const MutableBytes piece(header);
+    segment.read_pieces(offset, {&piece, 1});
+    return load<WalPageHeader>(header.data()).address;
+}
+
 }  // namespace
 
 SegmentPointer segment_in_file(std::shared_ptr<const File> file, Extent extent, std::string path,
@@ -96,6 +104,16 @@ CopyComparison compare_copies(const Segment& first, const Segment& second, std::
             if ((may_be_unfinished || first.is_partial()) &&
                 (first_ends || wal_ends_at(same, right, left))) {
                 return {std::nullopt, first_ends};
+            }
+            // A standby writes parts of pages into recycled files, so the rest is from before.
+            if (const std::uint64_t next = align_up(offset + same + 1, wal_page_size);
+                may_be_unfinished && next < size) {
+                const Lsn first_next = page_address(first, next);
+                const Lsn second_next = page_address(second, next);
+                const Lsn expected = page_address(first, 0) + next;
+                if ((first_next == expected) != (second_next == expected)) {
+                    return {std::nullopt, second_next == expected};
+                }
             }
             return {offset + same};
         }

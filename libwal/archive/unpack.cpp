@@ -3,6 +3,7 @@
 #include <array>
 
 #include "heapfile/io/decompress.h"
+#include "heapfile/io/digest.h"
 #include "libwal/log/timeline.h"
 
 namespace walkit {
@@ -60,11 +61,28 @@ std::unique_ptr<InputStream> plain_stream(const SegmentPointer& stored, const Wa
     return needs_decoding(stored, name) ? open_decompressed(stream_of(stored)) : stream_of(stored);
 }
 
+void check_sha1(const SegmentPointer& plain, const WalFileName& name) {
+    if (name.sha1.empty()) {
+        return;
+    }
+    Digest digest(DigestKind::sha1);
+    ByteVector buffer(64 << 10);
+    const std::unique_ptr<InputStream> input = stream_of(plain);
+    while (const std::size_t count = input->read_next(buffer)) {
+        digest.add(Bytes(buffer).first(count));
+    }
+    if (const std::string found = digest.finish_hex(); found != name.sha1) {
+        throw DataError("\"{}\" is damaged: its content has the SHA-1 {}, not the one in its name",
+                        plain->path(), found);
+    }
+}
+
 }  // namespace
 
 SegmentPointer unpack_segment(const SegmentPointer& stored, const WalFileName& name,
                               std::uint32_t segment_size, SegmentMemory& memory) {
     if (!needs_decoding(stored, name)) {
+        check_sha1(stored, name);
         return stored;
     }
     // Asking for one byte too many also takes the decoder through the stream's checksum.
@@ -76,6 +94,7 @@ SegmentPointer unpack_segment(const SegmentPointer& stored, const WalFileName& n
         throw DataError("\"{}\" holds more than the {} bytes of a segment", stored->path(),
                         segment_size);
     }
+    check_sha1(segment, name);
     return segment;
 }
 
@@ -90,6 +109,24 @@ std::optional<LogFormat> unpack_format(const SegmentPointer& stored, const WalFi
     } catch (Error& error) {
         error.add_context(fmt::format("\"{}\"", stored->path()));
         throw;
+    }
+}
+
+void require_unwritten(const SegmentPointer& stored, const WalFileName& name) {
+    constexpr std::size_t most_pages = (1 << 30) / wal_page_size;
+    const std::unique_ptr<InputStream> input = plain_stream(stored, name);
+    ByteVector page(wal_page_size);
+    for (std::size_t number = 0; number < most_pages && input->fill(page) == page.size();
+         ++number) {
+        const auto header = load<WalPageHeader>(page.data());
+        if (const std::optional<PgVersion> version =
+                find_version(&Release::wal_magic, header.magic)) {
+            throw DataError(
+                "the first page of \"{}\" is blank, but WAL of PostgreSQL {} follows from {}; only "
+                "a first page tells the cluster and the segment size, so add a whole segment of "
+                "this cluster with another -p, and give --start",
+                stored->path(), *version, header.address);
+        }
     }
 }
 

@@ -13,8 +13,7 @@ std::unique_ptr<SegmentSource> open_wal(FileSystem& fs, const WalLocation& locat
         return open_archives(fs, location.paths, jobs, wanted);
     }
     constexpr std::size_t least_fetches = 4;  // They mostly wait for a network.
-    return open_restore_command(fs, *location.restore_command, wanted,
-                                std::max(jobs, least_fetches));
+    return open_restore_command(fs, location, wanted, std::max(jobs, least_fetches));
 }
 
 }  // namespace walkit

@@ -1,6 +1,8 @@
 // Where the user says that WAL is, and the one way to open it.
 #pragma once
 
+#include <functional>
+
 #include "heapfile/io/file_system.h"
 #include "libwal/log/segment_source.h"
 
@@ -11,6 +13,8 @@ struct WalLocation {
     /// Folders, repositories, tar files or segments, whose WAL adds up.
     std::vector<std::string> paths;
     std::optional<std::string> restore_command;
+    /// Told, on any thread, when a failure of the command is taken for a missing file.
+    std::function<void(const std::string&)> warn;
 
     bool empty() const { return paths.empty() && !restore_command; }
 };

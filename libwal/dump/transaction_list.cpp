@@ -50,7 +50,7 @@ private:
         if (transaction.selected.records > 0) {
             return true;
         }
-        if (!filter.relation || filter.block || (filter.xid && *filter.xid != transaction.xid)) {
+        if (!filter.relation || !filter.block_numbers.empty() || !filter.allows(transaction.xid)) {
             return false;
         }
         const auto is_its_file = [&](const Locator& locator) {

@@ -3,283 +3,193 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <utility>
 
-#include "libwal/archive/archive.h"
-#include "libwal/history/commit_times.h"
-#include "libwal/log/page_run.h"
-#include "libwal/log/scan.h"
+#include "libwal/dump/timeline_check.h"
 
 namespace walkit {
 namespace {
 
-std::string_view fault_kind(Obstacle obstacle) {
-    switch (obstacle) {
-        case Obstacle::short_segment:
-            return "short_file";
-        case Obstacle::foreign_segment:
-            return "foreign_segment";
-        case Obstacle::unreadable_segment:
-            return "unreadable_file";
-        case Obstacle::bad_page:
-            return "bad_page";
-        case Obstacle::bad_crc:
-            return "bad_crc";
-        case Obstacle::bad_record:
-            return "bad_record";
-        case Obstacle::none:
-        case Obstacle::unwritten:
-        case Obstacle::missing_segment:
-            break;
-    }
-    return "gap";
-}
-
-/// Reads the part of a history that its ancestors' checks have not covered.
-class TimelineCheck {
+class ArchiveCheck {
 public:
-    TimelineCheck(const Log& log, WorkerPool& pool, const VerifyHandlers& handlers)
-        : log_(&log),
-          format_(log.format()),
+    ArchiveCheck(SegmentSource& source, const VerifyScope& scope, WorkerPool& pool,
+                 const VerifyHandlers& handlers)
+        : source_(&source),
+          format_(source.format()),
+          scope_(scope),
           pool_(&pool),
-          handlers_(&handlers),
-          timeline_(log.history().newest()),
-          present_(log.present_segments()) {}
+          listed_(source.list()),
+          // Timelines overlap where one branches off, and a fault there is met on both.
+          once_{handlers.on_range, [this, &handlers](const ArchiveFault& fault) {
+                    if (reported_.emplace(fault.file, fault.position).second) {
+                        handlers.on_fault(fault);
+                    }
+                }} {}
 
-    /// Records before `own_from` have been counted already. Returns the end of the last record.
-    Lsn run(Lsn own_from) {
-        if (present_.empty()) {
-            return Lsn::invalid;
-        }
-        own_from_ = own_from;
-        // Recovery takes the start of the switch's segment from this timeline's file, so read
-        // through that too, from the segment before.
-        const auto own =
-            std::lower_bound(present_.begin(), present_.end(), format_.segment_of(own_from));
-        uninspected_ = own == present_.begin() ? *own : *std::prev(own);
-        for (Lsn start = format_.segment_start(uninspected_); start != Lsn::invalid;) {
-            const LogEnd end = scan_log(*log_, {start}, *pool_,
-                                        {.consume = [this](auto records, std::size_t /*worker*/) {
-                                            add(records);
-                                            return true;
-                                        }});
-            if (range_.records > 0) {
-                handlers_->on_range(std::exchange(range_, {}));
+    std::size_t run() {
+        choose_timelines();
+        for (const VerifiedPart part : parts()) {
+            std::map<TimelineId, Lsn> read_up_to;
+            for (const auto& [timeline, until] : timelines_) {
+                TimelineCheck& check = check_of(timeline);
+                Lsn own_from = Lsn::invalid;
+                for (const TimelineHistory::Span& span : check.history().spans()) {
+                    if (const auto ancestor = read_up_to.find(span.timeline);
+                        ancestor != read_up_to.end()) {
+                        own_from = std::max(own_from, std::min(ancestor->second, span.end));
+                    }
+                }
+                check.run({{part.range.start, std::min(part.range.end, until)}, part.adjoins},
+                          own_from);
+                read_up_to[timeline] = check.last_end();
             }
-            report_end(end);
-            start = end.resumes_at;
+            if (part.range.end == scope_.range.end && part.range.end != Lsn::max) {
+                require_end_reached(part.range);
+            }
         }
-        return last_end_;
+        check_newer_histories();
+        return count_segments();
     }
 
 private:
-    void add(std::span<const Record> records) {
-        // Now, while the source still holds them, is the cheap time to look at the files.
-        inspect_through(format_.segment_of(records.back().end_lsn - 1), Expectation::none);
-        last_end_ = records.back().end_lsn;
-        for (const Record& record : records) {
-            if (record.lsn < own_from_) {
-                continue;
-            }
-            if (range_.records++ == 0) {
-                range_.timeline = timeline_;
-                range_.start = record.lsn;
-            }
-            range_.end = record.end_lsn;
-            if (const std::optional<Timestamp> time = commit_time(record)) {
-                range_.first_commit = range_.first_commit.value_or(*time);
-                range_.last_commit = time;
+    SegmentNumber stripe_of(Lsn lsn) const { return format_.segment_of(lsn) / segments_per_stripe; }
+    bool owns(SegmentNumber stripe) const { return stripe % scope_.shard_count == scope_.shard; }
+
+    void choose_timelines() {
+        std::optional<TimelineHistory> wanted;
+        if (scope_.timeline) {
+            wanted = checked_history(*scope_.timeline, false);
+            timelines_[*scope_.timeline] = Lsn::max;
+        }
+        for (const SegmentId id : listed_.value_or(std::vector<SegmentId>())) {
+            first_segments_.emplace(id.timeline, id.number);
+            const TimelineHistory::Span* const span = wanted ? wanted->find(id.timeline) : nullptr;
+            if (!wanted || span != nullptr) {
+                timelines_.emplace(id.timeline, span != nullptr ? span->end : Lsn::max);
             }
         }
     }
 
-    void report_end(const LogEnd& end) {
-        const SegmentNumber number = format_.segment_of(end.position);
-        const bool resumes = end.resumes_at != Lsn::invalid;
-        if (end.obstacle == Obstacle::bad_crc) {
-            report_bad_crc(end);
-        } else if (end.kind == LogEnd::Kind::damaged && concerns_content(end.obstacle)) {
-            report(fault_kind(end.obstacle), end.position, end.cause);
+    std::vector<VerifiedPart> parts() const {
+        const LogRange range = scope_.range;
+        if (scope_.shard_count == 1) {
+            return {{range}};
         }
-        if (end.obstacle == Obstacle::missing_segment && resumes) {
-            report_gap(end.position);
-        } else {
-            inspect_through(number, Expectation::none);
+        // A gap begins right after a segment, or at an end of the range.
+        std::set<SegmentNumber> stripes{stripe_of(range.start)};
+        if (range.end != Lsn::max) {
+            stripes.insert(stripe_of(range.end - 1));
         }
-        if (resumes) {
-            inspect_through(format_.segment_of(end.resumes_at) - 1, Expectation::in_use);
-        } else {
-            inspect_through(present_.back(), Expectation::none);
+        for (const SegmentId id : listed_.value_or(std::vector<SegmentId>())) {
+            stripes.insert(
+                {id.number / segments_per_stripe, (id.number + 1) / segments_per_stripe});
         }
-    }
-
-    /// The other obstacles concern whole files, which inspect reports.
-    static bool concerns_content(Obstacle obstacle) {
-        return obstacle == Obstacle::unwritten || obstacle == Obstacle::bad_page ||
-               obstacle == Obstacle::bad_record;
-    }
-
-    /// The wrong byte may be in any segment that the record reaches.
-    void report_bad_crc(const LogEnd& end) {
-        page_.load(*log_, page_start(end.position), end.position + 1);
-        Lsn last = end.position;
-        if (last < page_.end()) {
-            std::uint64_t rest = load<std::uint32_t>(page_.content(last)) - 1;
-            for (Lsn page = page_start(last) + wal_page_size; last + rest >= page;
-                 page = page + wal_page_size) {
-                rest -= page - last;
-                last = format_.record_start(page);
+        std::vector<VerifiedPart> owned;
+        for (const SegmentNumber stripe : stripes) {
+            const Lsn start = format_.segment_start(stripe * segments_per_stripe);
+            const Lsn end = format_.segment_start((stripe + 1) * segments_per_stripe);
+            if (owns(stripe) && start < range.end && end > range.start) {
+                owned.push_back({{std::max(start, range.start), std::min(end, range.end)},
+                                 start > range.start});
             }
         }
-        std::string cause = end.cause;
-        if (format_.segment_of(last) != format_.segment_of(end.position)) {
-            cause += ", which runs on to segment " + log_->segment_name(last);
+        return owned;
+    }
+
+    TimelineCheck& check_of(TimelineId timeline) {
+        if (!checks_.contains(timeline)) {
+            const bool has_older =
+                !first_segments_.empty() && first_segments_.begin()->first < timeline;
+            checks_[timeline] = make_timeline_check(
+                Log(*source_, checked_history(timeline, has_older)), *pool_, once_);
         }
-        report(fault_kind(end.obstacle), end.position, std::move(cause));
+        return *checks_.at(timeline);
     }
 
-    void report_gap(Lsn from) {
-        const SegmentNumber first = format_.segment_of(from);
-        const auto next = std::upper_bound(present_.begin(), present_.end(), first);
-        const SegmentNumber last = next != present_.end() ? *next - 1 : first;
-        report("gap", from,
-               first == last ? "the segment is missing"
-                             : fmt::format("{} segments are missing, up to {}", last - first + 1,
-                                           format_.segment_name(log_->segment_id(last))));
-        uninspected_ = std::max(uninspected_, last + 1);
-    }
-
-    /// Past the end of the log, files may be missing, empty or left from an earlier life.
-    enum class Expectation : std::uint8_t { none, in_use };
-
-    void inspect_through(SegmentNumber last, Expectation expectation) {
-        while (uninspected_ <= last) {
-            const auto next = std::lower_bound(present_.begin(), present_.end(), uninspected_);
-            if (next != present_.end() && *next == uninspected_) {
-                inspect(uninspected_++, expectation);
-            } else if (expectation == Expectation::in_use) {
-                report_gap(format_.segment_start(uninspected_));
-            } else {
-                uninspected_ = next != present_.end() ? *next : last + 1;
+    /// A fault of a whole history file belongs to the first shard.
+    TimelineHistory checked_history(TimelineId timeline, bool is_needed) const {
+        const auto report = [&](std::string_view kind, std::string cause) {
+            if (scope_.shard == 0) {
+                once_.on_fault({kind, timeline, history_file_name(timeline), {}, std::move(cause)});
             }
-        }
-    }
-
-    void inspect(SegmentNumber number, Expectation expectation) {
-        const Lsn start = format_.segment_start(number);
-        SegmentPointer segment;
+        };
         try {
-            segment = log_->open(number).segment;
+            TimelineHistory history = TimelineHistory::read(*source_, timeline);
+            const Lsn begin = history.spans().back().begin;
+            const auto first = first_segments_.find(timeline);
+            if (history.spans().size() == 1 && is_needed) {
+                report("missing_history", "without it no recovery can switch to this timeline");
+            } else if (first != first_segments_.end() &&
+                       first->second < format_.segment_of(begin)) {
+                report("bad_history",
+                       fmt::format("it has the timeline begin at {}, after its segment {}", begin,
+                                   format_.segment_name({timeline, first->second})));
+            }
+            return history;
         } catch (const DataError& error) {
-            const bool conflict = dynamic_cast<const ConflictError*>(&error) != nullptr;
-            report(conflict ? "conflicting_duplicate" : "unreadable_file", start, error.what());
+            report("bad_history", error.what());
+        }
+        return TimelineHistory(timeline);
+    }
+
+    /// Recovery to the latest timeline reads these, although they have no segments yet.
+    void check_newer_histories() {
+        if (scope_.timeline || timelines_.empty()) {
             return;
         }
-        if (!segment) {
-            return;  // A running server has recycled it.
-        }
-        page_.load(*log_, start, start + wal_page_size);
-        const std::optional<Stoppage>& stoppage = page_.stoppage();
-        const std::uint32_t size = stored_size(*segment);
-        if (stoppage && stoppage->obstacle == Obstacle::foreign_segment) {
-            report(fault_kind(stoppage->obstacle), start, stoppage->cause);
-        } else if (size > format_.segment_size) {
-            report("long_file", start,
-                   fmt::format("\"{}\" holds more than the {} bytes of a segment", segment->path(),
-                               format_.segment_size));
-        } else if (size < format_.segment_size && !segment->is_partial()) {
-            report("short_file", start + size,
-                   fmt::format("\"{}\" has {} bytes of {}", segment->path(), size,
-                               format_.segment_size));
-        } else if (stoppage && (expectation == Expectation::in_use ||
-                                stoppage->obstacle == Obstacle::bad_page)) {
-            report(fault_kind(stoppage->obstacle), start, stoppage->cause);
-        }
-    }
-
-    /// At most one more than a segment should have.
-    std::uint32_t stored_size(const Segment& segment) const {
-        Byte byte = 0;
-        const MutableBytes piece(&byte, 1);
-        const auto has_byte = [&](std::uint32_t at) {
-            return segment.read_pieces(at, {&piece, 1}) > 0;
-        };
-        std::uint32_t low = 0;
-        std::uint32_t high = format_.segment_size + 1;
-        while (low < high) {
-            const std::uint32_t middle = low + (high - low) / 2;
-            if (has_byte(middle)) {
-                low = middle + 1;
-            } else {
-                high = middle;
+        for (TimelineId timeline = timelines_.rbegin()->first; raw(timeline) < UINT32_MAX;) {
+            timeline = TimelineId{raw(timeline) + 1};
+            if (checked_history(timeline, false).spans().size() == 1) {
+                return;
             }
         }
-        return low;
     }
 
-    void report(std::string_view kind, Lsn position, std::string cause) const {
-        const SegmentId id = log_->segment_id(format_.segment_of(position));
-        handlers_->on_fault(
-            {kind, id.timeline, format_.segment_name(id), position, std::move(cause)});
-    }
-
-    using SegmentPointer = std::shared_ptr<const Segment>;
-
-    const Log* log_;
-    LogFormat format_;
-    WorkerPool* pool_;
-    const VerifyHandlers* handlers_;
-    TimelineId timeline_;
-    std::vector<SegmentNumber> present_;
-    Lsn own_from_{};
-    Lsn last_end_{};
-    SegmentNumber uninspected_ = 0;
-    WholeRange range_;
-    WalPageRun page_;
-};
-
-TimelineHistory checked_history(SegmentSource& source, TimelineId timeline, bool is_oldest,
-                                const VerifyHandlers& handlers) {
-    const auto report = [&](std::string_view kind, std::string cause) {
-        handlers.on_fault({kind, timeline, history_file_name(timeline), {}, std::move(cause)});
-    };
-    try {
-        TimelineHistory history = TimelineHistory::read(source, timeline);
-        if (history.spans().size() == 1 && !is_oldest) {
-            report("missing_history", "without it no recovery can switch to this timeline");
+    void require_end_reached(LogRange range) {
+        Lsn furthest = range.start;
+        for (const auto& [timeline, check] : checks_) {
+            const LogEnd& end = check->ending();
+            const bool was_cut_off = timelines_.at(timeline) < range.end;
+            if (!was_cut_off && (end.kind != LogEnd::Kind::clean || end.position >= range.end ||
+                                 format_.record_start(end.last_end) >= range.end)) {
+                return;
+            }
+            furthest = std::max(furthest, check->last_end());
         }
-        return history;
-    } catch (const DataError& error) {
-        report("bad_history", error.what());
+        const TimelineId newest = timelines_.rbegin()->first;
+        once_.on_fault({"gap", newest, format_.segment_name({newest, format_.segment_of(furthest)}),
+                        furthest, fmt::format("the WAL does not go on to {}", range.end)});
     }
-    return TimelineHistory(timeline);
-}
+
+    std::size_t count_segments() const {
+        if (!listed_) {
+            return checks_.begin()->second->present().size();
+        }
+        return std::ranges::count_if(*listed_, [&](SegmentId id) {
+            const auto timeline = timelines_.find(id.timeline);
+            return timeline != timelines_.end() && owns(id.number / segments_per_stripe) &&
+                   id.number >= format_.segment_of(scope_.range.start) &&
+                   format_.segment_start(id.number) < std::min(scope_.range.end, timeline->second);
+        });
+    }
+
+    SegmentSource* source_;
+    LogFormat format_;
+    VerifyScope scope_;
+    WorkerPool* pool_;
+    std::optional<std::vector<SegmentId>> listed_;
+    std::set<std::pair<std::string, Lsn>> reported_;
+    VerifyHandlers once_;
+    /// Those to check, each with the position up to which it is.
+    std::map<TimelineId, Lsn> timelines_;
+    std::map<TimelineId, SegmentNumber> first_segments_;
+    std::map<TimelineId, std::unique_ptr<TimelineCheck>> checks_;
+};
 
 }  // namespace
 
-void verify_archive(SegmentSource& source, WorkerPool& pool, const VerifyHandlers& handlers) {
-    // Timelines overlap where one branches off, and a fault there is met on both.
-    std::set<std::pair<std::string, Lsn>> reported;
-    const VerifyHandlers once{handlers.on_range, [&](const ArchiveFault& fault) {
-                                  if (reported.emplace(fault.file, fault.position).second) {
-                                      handlers.on_fault(fault);
-                                  }
-                              }};
-    std::map<TimelineId, Lsn> read_up_to;
-    for (const SegmentId id : source.list().value_or(std::vector<SegmentId>())) {
-        if (read_up_to.contains(id.timeline)) {
-            continue;
-        }
-        const Log log(source, checked_history(source, id.timeline, read_up_to.empty(), once));
-        Lsn own_from = Lsn::invalid;
-        for (const TimelineHistory::Span& span : log.history().spans()) {
-            if (const auto ancestor = read_up_to.find(span.timeline);
-                ancestor != read_up_to.end()) {
-                own_from = std::max(own_from, std::min(ancestor->second, span.end));
-            }
-        }
-        read_up_to[id.timeline] = TimelineCheck(log, pool, once).run(own_from);
-    }
+std::size_t verify_archive(SegmentSource& source, const VerifyScope& scope, WorkerPool& pool,
+                           const VerifyHandlers& handlers) {
+    return ArchiveCheck(source, scope, pool, handlers).run();
 }
 
 }  // namespace walkit

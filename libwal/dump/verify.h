@@ -2,8 +2,8 @@
 #pragma once
 
 #include "heapfile/base/worker_pool.h"
+#include "libwal/archive/requested_log.h"
 #include "libwal/dump/report.h"
-#include "libwal/log/log_end.h"
 
 namespace walkit {
 
@@ -12,7 +12,11 @@ struct WholeRange {
     TimelineId timeline{};
     Lsn start{};
     Lsn end{};
+    std::string first_segment;
+    std::string last_segment;
     std::uint64_t records = 0;
+    /// Those of extensions, whose content is unknown and which walkit cannot replay.
+    std::uint64_t extension_records = 0;
     std::optional<Timestamp> first_commit;
     std::optional<Timestamp> last_commit;
 };
@@ -30,10 +34,45 @@ struct VerifyHandlers {
     std::function<void(const ArchiveFault&)> on_fault;
 };
 
-/// Goes on after damage. The source must be able to list its segments.
-void verify_archive(SegmentSource& source, WorkerPool& pool, const VerifyHandlers& handlers);
+/// The log is dealt out to shards in stripes of this many segments. They depend on no listing, so
+/// that shards which start at different times still leave nothing out.
+inline constexpr SegmentNumber segments_per_stripe = 32;
 
-/// Prints what verify_archive finds, and returns whether the archive is whole.
-bool report_archive(SegmentSource& source, WorkerPool& pool, OutputForm form, const Output& output);
+struct VerifyScope {
+    /// Records that start in it. It is a fault if the WAL does not reach an end that is given.
+    LogRange range;
+    /// Only this timeline and its ancestors. A source that cannot list needs one, and a start.
+    std::optional<TimelineId> timeline;
+    std::uint32_t shard = 0;
+    std::uint32_t shard_count = 1;
+};
+
+/// Goes on after damage. Returns the number of segments in the scope.
+std::size_t verify_archive(SegmentSource& source, const VerifyScope& scope, WorkerPool& pool,
+                           const VerifyHandlers& handlers);
+
+/// Prints what verify_archive finds.
+class VerifyReport {
+public:
+    VerifyReport(OutputForm form, Output output) : form_(form), output_(std::move(output)) {}
+
+    /// Once for each era of the archive.
+    void verify(SegmentSource& source, const VerifyScope& scope, WorkerPool& pool);
+    /// `limits` says what the check was confined to, if it was.
+    void write_summary(const std::optional<std::string>& limits) const;
+
+    std::uint64_t records() const { return records_; }
+    std::uint64_t extension_records() const { return extension_records_; }
+    std::uint64_t faults() const { return faults_; }
+
+private:
+    OutputForm form_;
+    Output output_;
+    std::vector<LogFormat> formats_;
+    std::uint64_t records_ = 0;
+    std::uint64_t extension_records_ = 0;
+    std::uint64_t faults_ = 0;
+    std::uint64_t segments_ = 0;
+};
 
 }  // namespace walkit

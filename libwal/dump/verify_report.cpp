@@ -1,6 +1,5 @@
 // What verify_archive finds, as text and as JSON.
 
-#include "heapfile/base/error.h"
 #include "libwal/dump/verify.h"
 
 namespace walkit {
@@ -17,20 +16,17 @@ void write_range_text(const WholeRange& range, TextBuffer& out) {
 }
 
 void write_range_json(const WholeRange& range, const LogFormat& format, JsonWriter& json) {
-    const auto segment_field = [&](std::string_view name, Lsn lsn) {
-        json.field(name,
-                   std::string_view(format.segment_name({range.timeline, format.segment_of(lsn)})));
-    };
     json.begin_object();
     json.field("kind", "range");
     json.field("timeline", range.timeline);
     json.field("start_lsn", range.start);
     json.field("end_lsn", range.end);
-    segment_field("first_segment", range.start);
-    segment_field("last_segment", range.end - 1);
+    json.field("first_segment", std::string_view(range.first_segment));
+    json.field("last_segment", std::string_view(range.last_segment));
     json.field("records", range.records);
     json.field("first_commit", range.first_commit);
     json.field("last_commit", range.last_commit);
+    json.field("pg_version", format_as(format.version));
     json.end_object();
 }
 
@@ -56,52 +52,58 @@ void write_fault_json(const ArchiveFault& fault, JsonWriter& json) {
 
 }  // namespace
 
-bool report_archive(SegmentSource& source, WorkerPool& pool, OutputForm form,
-                    const Output& output) {
-    const LogFormat& format = source.format();
+void VerifyReport::verify(SegmentSource& source, const VerifyScope& scope, WorkerPool& pool) {
+    const LogFormat& format = formats_.emplace_back(source.format());
     TextBuffer out;
     JsonWriter json(out);
     const auto flush = [&] {
-        output(out.view());
+        output_(out.view());
         out.clear();
     };
-    std::uint64_t records = 0;
-    std::uint64_t faults = 0;
+    if (formats_.size() > 1 && form_ == OutputForm::text) {
+        out.format("upgraded from PostgreSQL {} to {}\n", formats_[formats_.size() - 2].version,
+                   format.version);
+        flush();
+    }
     const auto on_range = [&](const WholeRange& range) {
-        records += range.records;
-        form == OutputForm::json ? write_range_json(range, format, json)
-                                 : write_range_text(range, out);
+        records_ += range.records;
+        extension_records_ += range.extension_records;
+        form_ == OutputForm::json ? write_range_json(range, format, json)
+                                  : write_range_text(range, out);
         flush();
     };
     const auto on_fault = [&](const ArchiveFault& fault) {
-        ++faults;
-        form == OutputForm::json ? write_fault_json(fault, json) : write_fault_text(fault, out);
+        ++faults_;
+        form_ == OutputForm::json ? write_fault_json(fault, json) : write_fault_text(fault, out);
         flush();
     };
-    verify_archive(source, pool, {on_range, on_fault});
-    if (records == 0 && faults == 0) {
-        throw Error("the segments in \"{}\" hold no whole record", source.name());
-    }
+    segments_ += verify_archive(source, scope, pool, {on_range, on_fault});
+}
 
-    const std::size_t segments = source.list().value_or(std::vector<SegmentId>()).size();
-    if (form == OutputForm::json) {
+void VerifyReport::write_summary(const std::optional<std::string>& limits) const {
+    const LogFormat& format = formats_.back();
+    TextBuffer out;
+    if (form_ == OutputForm::json) {
+        JsonWriter json(out);
         json.begin_object();
         json.field("kind", "summary");
-        json.field("whole", faults == 0);
-        json.field("faults", faults);
-        json.field("records", records);
-        json.field("segments", segments);
+        json.field("whole", faults_ == 0);
+        json.field("faults", faults_);
+        json.field("records", records_);
+        json.field("extension_records", extension_records_);
+        json.field("segments", segments_);
         json.field("segment_size", format.segment_size);
         json.field("pg_version", format_as(format.version));
         json.field("system_identifier", std::string_view(std::to_string(format.system_id)));
+        json.field("limited_to", std::optional<std::string_view>(limits));
         json.end_object();
     } else {
-        out.format("{}: {} records in {} segments of PostgreSQL {}, system identifier {}\n",
-                   faults == 0 ? "whole" : "damaged, " + counted(faults, "fault"), records,
-                   segments, format.version, format.system_id);
+        out.format("{}: {} records in {} segments of PostgreSQL {}{}, system identifier {}{}\n",
+                   faults_ == 0 ? "whole" : "damaged, " + counted(faults_, "fault"), records_,
+                   segments_, format.version, formats_.size() > 1 ? " and earlier" : "",
+                   format.system_id, limits ? "; checked only " + *limits : "");
     }
-    flush();
-    return faults == 0;
+    output_(out.view());
 }
 
 }  // namespace walkit

@@ -16,8 +16,20 @@ struct TimeWindow {
     std::optional<Timestamp> until;
 };
 
-/// Narrows a range to a window, each record having the time of the next commit or abort. If
-/// reading fails first, the result reaches the place, so that the next reader meets it too.
+/// Narrows a range to a window, each record having the time of the next commit or abort. Segments
+/// are bisected, so gaps and damage before the window do not matter. If they may hide a part of
+/// it, the result reaches the place, so that the next reader meets them.
 LogRange narrow_to_window(const Log& log, LogRange range, TimeWindow window, WorkerPool& pool);
+
+struct ReadingStart {
+    Lsn start;
+    /// Whether a gap or damage stood in the way, so that some transactions may begin earlier.
+    bool is_cut_short = false;
+};
+
+/// Where to read from, but not before `earliest`, to see all records of the transactions that are
+/// open at `position`.
+ReadingStart start_of_open_transactions(const Log& log, Lsn earliest, Lsn position,
+                                        WorkerPool& pool);
 
 }  // namespace walkit

@@ -60,8 +60,8 @@ LogFormat read_log_format(Bytes segment_start) {
                         header.segment_size);
     }
     if (header.page_size != wal_page_size) {
-        throw OtherReleaseError("WAL pages of {} bytes are not supported, only of {}", header.page_size,
-                        wal_page_size);
+        throw OtherReleaseError("WAL pages of {} bytes are not supported, only of {}",
+                                header.page_size, wal_page_size);
     }
     return {*version, header.system_id, header.segment_size};
 }

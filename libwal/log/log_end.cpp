@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/worker_pool.h"
 #include "libwal/log/record_batch.h"
 
 namespace walkit {
@@ -34,11 +35,39 @@ public:
 private:
     std::vector<SegmentNumber> later_segments(SegmentNumber here) const {
         if (!log_.source().list()) {
-            return {here + 1, here + 2};  // Each guess costs a fetch.
+            return guess_later_segments(here);
         }
         std::vector<SegmentNumber> numbers = log_.present_segments();
         numbers.erase(numbers.begin(), std::upper_bound(numbers.begin(), numbers.end(), here));
         return numbers;
+    }
+
+    /// Each guess costs a fetch, so they thin out with the distance.
+    std::vector<SegmentNumber> guess_later_segments(SegmentNumber here) const {
+        constexpr SegmentNumber without_skipping = 32;
+        constexpr SegmentNumber furthest = 1 << 16;
+        constexpr std::size_t fetches_at_once = 4;
+        std::vector<std::optional<SegmentNumber>> guesses;
+        for (SegmentNumber distance = 1; distance <= furthest;
+             distance += distance < without_skipping ? 1 : distance) {
+            guesses.emplace_back(here + distance);
+        }
+        WorkerPool(fetches_at_once).run(guesses.size(), [&](std::size_t task, std::size_t) {
+            try {
+                if (!log_.open(*guesses[task]).segment) {
+                    guesses[task].reset();
+                }
+            } catch (const DataError&) {
+                guesses[task].reset();
+            }
+        });
+        std::vector<SegmentNumber> found;
+        for (const std::optional<SegmentNumber> guess : guesses) {
+            if (guess) {
+                found.push_back(*guess);
+            }
+        }
+        return found;
     }
 
     /// Raw bytes, page headers included; fewer where the segment is short or cannot be read.

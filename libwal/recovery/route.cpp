@@ -154,9 +154,11 @@ void require_not_passed(const StartingPoint& start, const RecoveryTarget& target
 
 Error unreached_error(const RecoveryTarget& target, const Reach& reach, const LogEnd& end) {
     return Error(
-        "the WAL does not reach the target ({}): it ends at {}, in segment {}; its last record is "
+        "the WAL does not reach the target ({}): it ends at {}, {} segment {}; its last record is "
         "at {}{}",
-        target.describe(), reach.end, end.segment, reach.last_record,
+        target.describe(), reach.end,
+        end.obstacle == Obstacle::missing_segment ? "and there is no" : "in", end.segment,
+        reach.last_record,
         reach.last_commit_time
             ? fmt::format(" and its last commit was at {}", *reach.last_commit_time)
             : "");

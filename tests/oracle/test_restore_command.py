@@ -3,7 +3,7 @@
 import pytest
 
 from harness import make_directory
-from waldump_support import segments_in
+from waldump_support import assert_same_text, json_lines, pg_waldump, segments_in
 
 pytestmark = pytest.mark.one_release
 
@@ -45,6 +45,55 @@ def test_a_miss_ahead_of_need_is_asked_for_again(replay):
 def test_a_broken_command_is_not_the_end_of_the_wal(replay, failure, message):
     result = replay(f'if [ %f = {replay.third} ]; then touch %p; {failure}; fi; cp "$WAL"/%f %p', 2)
     assert message in result.stderr and replay.third in result.stderr
+
+
+@pytest.fixture
+def dry_run(workloads, tools):
+    workload = workloads("random")
+
+    def run(command, *options, status=0):
+        return tools.walreplay("-D", workload.base, "-n", "--restore-command", command, *options,
+                               env={"WAL": str(workload.wal)}, status=status)
+
+    run.names = [file.name for file in segments_in(workload.wal)]
+    return run
+
+
+def test_a_failure_that_differs_from_a_missing_file_is_an_error(dry_run):
+    third = dry_run.names[2]
+    result = dry_run(f'if [ %f = {third} ]; then echo one; echo bad checksum >&2; exit 42; fi;'
+                     'cp "$WAL"/%f %p', status=2)
+    assert f"{third} ended with status 42 (bad checksum)" in result.stderr
+
+
+def test_a_command_that_has_stopped_working_is_an_error(dry_run, scratch):
+    down, last = scratch / "down", dry_run.names[-1]
+    command = (f'[ %f != {last} ] || [ /dev/stderr -ef /dev/null ] || touch {down};'
+               f'[ %f != {last} ] && [ ! -e {down} ] && cp "$WAL"/%f %p || exit 74')
+    assert "no longer delivers" in dry_run(command, status=2).stderr
+
+
+def test_only_a_plain_status_1_passes_quietly(dry_run):
+    quiet = dry_run('cp "$WAL"/%f %p')
+    assert quiet.stderr == "" and "whole" not in quiet.stdout
+    warned = json_lines(dry_run('cp "$WAL"/%f %p || exit 74', "--json"))[0]
+    assert [text for text in warned["warnings"] if "status 74 (cp: " in text]
+    assert f"to {warned['end_lsn']};" in quiet.stdout
+    denied = f'[ %f != {dry_run.names[-1]} ] || {{ echo Permission denied; exit 1; }}'
+    assert "status 1 (Permission denied)" in dry_run(f'{denied}; cp "$WAL"/%f %p').stderr
+
+
+def test_waldump_takes_a_restore_command(workloads, release, tools):
+    workload = workloads("random")
+    files = segments_in(workload.wal)
+    fetch = ["--restore-command", f"cp {workload.wal}/%f %p"]
+    span = ["-s", workload.start_lsn, "-e", workload.end_lsn]
+    assert_same_text(tools.waldump(*fetch, *span).stdout,
+                     pg_waldump(release, "-p", workload.wal, *span))
+    assert_same_text(tools.waldump(*fetch, files[1].name).stdout, pg_waldump(release, files[1]))
+    assert "pg_catalog." in tools.waldump(*fetch, "-D", workload.base, "--stats=relation").stdout
+    assert "needs --start" in tools.waldump(*fetch, status=2).stderr
+    assert "no segment that holds" in tools.waldump(*fetch, "-s", "9/0", status=2).stderr
 
 
 def test_unknown_placeholders_are_refused(replay):

@@ -279,11 +279,23 @@ def test_a_pgbackrest_repository(tools, scratch, options):
     run(as_server_user([*command, *[options] * cipher, "--no-online", "stanza-create"]), env=env)
     for file in files:
         run(as_server_user([*command, options, "archive-push", file]), env=env)
+    assert_same_text(tools.waldump("-p", repository, env=env).stdout,
+                     pg_waldump(release, files[0], files[-1]))
+    stored = sorted(repository.rglob(f"{files[0].name}-*"))[0]
     if cipher:
-        assert "is encrypted" in tools.waldump("-p", repository, status=2).stderr
-    else:
-        assert_same_text(tools.waldump("-p", repository).stdout,
-                         pg_waldump(release, files[0], files[-1]))
+        assert "rmgr" in tools.waldump("-p", stored.parent, env=env).stdout
+        assert "PGBACKREST_REPO1_CIPHER_PASS" in tools.waldump("-p", repository, status=2).stderr
+        refusal = tools.waldump("-p", repository, "--verify", status=2,
+                                env={"PGBACKREST_REPO1_CIPHER_PASS": "hidden-word"}).stderr
+        assert "passphrase" in refusal and "hidden-word" not in refusal
+        content = stored.read_bytes()
+        for damaged in (content[:-16], content[:-7], content[:5000] + bytes(9) + content[5009:]):
+            stored.write_bytes(damaged)
+            assert "unreadable_file" in tools.waldump("-p", repository, "--verify", env=env,
+                                                      status=1).stdout
+        stored.write_bytes(content)
+    stored.rename(stored.with_name(re.sub("-[0-9a-f]{40}", "-" + "0" * 40, stored.name)))
+    assert "SHA-1" in tools.waldump("-p", repository, "--verify", env=env, status=1).stdout
 
 
 @pytest.mark.parametrize("suffix, content, message", [
@@ -376,7 +388,7 @@ def test_damage_is_named_and_is_never_the_end(branched, foreign, tools, scratch,
     damage(wal / name, foreign)
     assert faults(tools, wal) == [(name, DAMAGE[damage])]
     assert name in tools.waldump("-p", wal, "--verify", status=1).stdout
-    for mode in ("-b", "-q", "-z", "--json", "--transactions", "--stats=time", "--since=2999-01-01",
+    for mode in ("-b", "-q", "-z", "--json", "--transactions", "--stats=time", "--since=2001-01-01",
                  "--follow"):
         assert "damaged" in tools.waldump("-p", wal, mode, status=1).stderr
     assert branched.new_text.startswith(tools.waldump("-p", wal, status=1).stdout)

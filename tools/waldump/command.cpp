@@ -4,23 +4,28 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/interrupt.h"
+#include "heapfile/cluster/backup_label.h"
 #include "heapfile/io/console.h"
 #include "libwal/archive/archive.h"
 #include "libwal/dump/image_files.h"
 #include "libwal/dump/relation_names.h"
 #include "libwal/dump/transaction_list.h"
-#include "libwal/dump/verify.h"
 #include "libwal/history/commit_times.h"
 #include "libwal/history/read_names.h"
+#include "libwal/recovery/wal_supply.h"
+#include "tools/common/shard.h"
+#include "tools/common/wal_options.h"
 #include "tools/waldump/ending.h"
 #include "tools/waldump/reports.h"
 #include "tools/waldump/selection.h"
+#include "tools/waldump/verify_command.h"
 
 namespace walkit {
 namespace {
 
 constexpr auto waldump_options = std::to_array<Option>({
-    {"path", 'p', "PATH", "read this folder, archive or tar file (default: ., then $PGDATA)"},
+    {"path", 'p', "PATH", "read this folder, tar file or s3:// path (default: ., then $PGDATA)"},
+    restore_command_option,
     {"timeline", 't', "TLI", "read this timeline and its ancestors (default: the newest)"},
     {"start", 's', "LSN", "start here (default: at the oldest segment)"},
     {"end", 'e', "LSN", "stop here"},
@@ -39,6 +44,7 @@ constexpr auto waldump_options = std::to_array<Option>({
     {"top", 0, "N", "rank only the N largest relations, xids or periods (default: 1000)"},
     {"transactions", 0, "", "print a line for each transaction: time, size, rows and DDL"},
     {"verify", 0, "", "check every record and file of every timeline"},
+    shard_option,
     {"pgdata", 'D', "DATADIR", "name relations, starting from this backup or stopped cluster"},
     {"json", 0, "", "print one JSON object a line"},
     {"quiet", 'q', "", "print only errors"},
@@ -48,27 +54,21 @@ constexpr auto waldump_options = std::to_array<Option>({
 
 constexpr std::string_view link_name = "pg_waldump";
 
-ExitStatus verify(const CommandLine& line, FileSystem& fs) {
-    for (const CommandLine::Argument& argument : line.arguments()) {
-        const std::string& name = argument.option;
-        if (name.empty()) {
-            throw UsageError("--verify reads a whole archive; name it with -p");
-        }
-        if (name != "verify" && name != "path" && name != "json" && name != "quiet" &&
-            name != "jobs") {
-            throw UsageError("--verify reads a whole archive, and cannot be used with --{}", name);
-        }
+/// A data directory says which cluster's WAL is meant, and where a restore command can begin.
+LogRequest request_for(LogRequest request, const std::optional<DataDirectory>& directory) {
+    if (directory) {
+        const ControlFile& control = directory->control();
+        const std::optional<BackupLabel> label = read_backup_label(*directory);
+        request.format = log_format_of(control);
+        request.checkpoint = label ? label->start : control.checkpoint.redo;
+        request.checkpoint_timeline = label ? label->timeline : control.checkpoint.timeline;
     }
-    LogRequest request = read_log_request(line);
-    const std::unique_ptr<SegmentSource> source = open_requested_source(fs, request);
-    WorkerPool pool(line.jobs());
-    const Output output =
-        line.has("quiet") ? Output([](std::string_view /*text*/) {}) : write_stdout;
-    if (report_archive(*source, pool, read_output_form(line), output)) {
-        return ExitStatus::fine;
-    }
-    tell(line.program(), fmt::format("the WAL in \"{}\" is damaged", source->name()));
-    return ExitStatus::finding;
+    return request;
+}
+
+std::optional<DataDirectory> named_directory(const CommandLine& line, FileSystem& fs) {
+    const std::optional<std::string> path = line.value("pgdata");
+    return path ? std::optional(DataDirectory(fs, *path)) : std::nullopt;
 }
 
 class DumpCommand {
@@ -76,11 +76,12 @@ public:
     DumpCommand(const CommandLine& line, FileSystem& fs, const LogRequest& request)
         : line_(&line),
           fs_(&fs),
-          window_{line.time("since"), line.time("until")},
+          window_(read_time_window(line)),
           options_{.filter = read_record_filter(line),
                    .limit = read_limit(line),
                    .follow = line.has("follow")},
-          log_(fs, request),
+          directory_(named_directory(line, fs)),
+          log_(fs, request_for(request, directory_)),
           pool_(request.jobs) {}
 
     ExitStatus run() {
@@ -91,6 +92,14 @@ public:
                  fmt::format("following timeline {}; timeline {} has other WAL, which -t {} shows",
                              log.history().newest(), other, other));
         }
+        for (const LogEra& era : log_.eras()) {
+            if (era.format != log.format()) {
+                tell(line_->program(),
+                     fmt::format("reading the WAL of PostgreSQL {}; across an upgrade there is "
+                                 "also that of {}, which -s {} shows",
+                                 log.format().version, era.format.version, era.start));
+            }
+        }
         options_.range = narrow_to_window(log, log_.range(), window_, pool_);
         const bool narrowed = options_.range.start != log_.range().start;
         if (line_->has("start") && !narrowed) {
@@ -98,6 +107,10 @@ public:
                 tell_of_skipped_bytes(line_->program(), log.format(), log_.range().start, first,
                                       read_output_form(*line_) == OutputForm::text);
             };
+        }
+        ending_from_ = options_.range.start;
+        if (line_->has("transactions") && narrowed) {
+            reach_back_to_open_transactions();
         }
         load_names();
         const std::vector<std::unique_ptr<DumpReport>> reports = make_reports();
@@ -118,21 +131,36 @@ public:
     }
 
 private:
+    /// One that ends in the window may have begun before it.
+    void reach_back_to_open_transactions() {
+        const auto [start, is_cut_short] =
+            start_of_open_transactions(log_.log(), log_.range().start, ending_from_, pool_);
+        options_.range.start = start;
+        if (is_cut_short) {
+            tell(line_->program(),
+                 fmt::format("warning: the WAL before {} has a gap or damage; transactions that "
+                             "began earlier are counted from there",
+                             start));
+        }
+    }
+
     void load_names() {
-        const std::optional<std::string> path = line_->value("pgdata");
-        if (!path) {
+        if (!directory_) {
             return;
         }
         // A file is named by the commit that made it, which may come after the range.
-        names_ =
-            read_names(DataDirectory(*fs_, *path), log_.log(), log_.range().start, Lsn::max, pool_);
+        names_ = read_names(*directory_, log_.log(), options_.range.start, Lsn::max, pool_);
         for (const std::string& problem : names_->problems()) {
             tell(line_->program(), "warning: " + problem);
         }
-        if (line_->has("relation") && !options_.filter.relation) {
-            relation_ = find_named_relation(*names_, line_->required("relation"));
-            options_.filter.relation = relation_.owns_file;
-            if (const NamedFile* fileless = relation_.fileless) {
+        for (const std::string& text : line_->values("relation")) {
+            if (parse_locator(text)) {
+                continue;
+            }
+            NamedRelation relation = find_named_relation(*names_, text);
+            add_relation(options_.filter, relation.owns_file);
+            relation_commits_.merge(relation.commits);
+            if (const NamedFile* fileless = relation.fileless) {
                 tell(line_->program(),
                      fmt::format("warning: {} {} has no files, so -R finds only its DDL, in "
                                  "--transactions",
@@ -151,10 +179,8 @@ private:
             return reports;
         }
         if (line_->has("transactions")) {
-            // One that ends in the window may have begun before it.
-            const Lsn ending_from = std::exchange(options_.range.start, log_.range().start);
             reports.push_back(make_transaction_list(
-                {read_output_form(*line_), names, options_.filter, relation_.commits, ending_from,
+                {read_output_form(*line_), names, options_.filter, relation_commits_, ending_from_,
                  !window_.until, std::exchange(options_.limit, UINT64_MAX)},
                 write_stdout));
             return reports;
@@ -172,10 +198,12 @@ private:
     FileSystem* fs_;
     TimeWindow window_;
     DumpOptions options_;
+    std::optional<DataDirectory> directory_;
     RequestedLog log_;
     WorkerPool pool_;
     std::optional<NameHistory> names_;
-    NamedRelation relation_;
+    std::set<Lsn> relation_commits_;
+    Lsn ending_from_{};
     ExitStatus status_ = ExitStatus::fine;
 };
 
@@ -187,16 +215,16 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
         return ExitStatus::fine;
     }
     if (line.has("verify")) {
-        return verify(line, fs);
+        return run_verify(line, fs);
+    }
+    if (line.has("shard")) {
+        throw UsageError("--shard needs --verify");
     }
     check_statistics_option(line);
     line.require_at_most_one({"stats", "transactions"});
     line.require_at_most_one({"save-fullpage", "transactions"});
     line.require_at_most_one({"follow", "until"});
     line.require_at_most_one({"follow", "pgdata"});
-    if (line.time("until") && line.time("since") > line.time("until")) {
-        throw UsageError("--until is before --since");
-    }
     LogRequest request = read_log_request(line);
     if (line.program() == link_name) {
         look_as_pg_waldump(request, fs);
@@ -206,7 +234,7 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
 
 ExitStatus run_waldump(const CommandLine& line, FileSystem& fs) {
     try {
-        return run_command(line, fs);
+        return run_command(line.program() == link_name ? without_repeats(line) : line, fs);
     } catch (const DamagedTarError& error) {
         tell(line.program(), error.what());
         return ExitStatus::finding;
@@ -224,7 +252,7 @@ ExitStatus run_waldump(const CommandLine& line, FileSystem& fs) {
 const Tool& waldump_tool() {
     static constexpr Tool tool{
         "waldump", "Print, summarise or verify PostgreSQL's write-ahead log.",
-        "waldump [OPTION]... [STARTSEG [ENDSEG]]\nwaldump --verify [-p PATH] [--json]",
+        "waldump [OPTION]... [STARTSEG [ENDSEG]]\nwaldump --verify [-p PATH]... [OPTION]...",
         waldump_options, run_waldump};
     return tool;
 }

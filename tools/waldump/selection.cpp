@@ -34,6 +34,18 @@ std::size_t parse_manager(const std::string& name) {
     throw UsageError("resource manager \"{}\" does not exist; see --rmgr=list", name);
 }
 
+std::vector<std::uint64_t> each_number(const CommandLine& line, const std::string& option,
+                                       std::uint64_t most) {
+    const std::vector<std::string> texts = line.values(option);
+    std::vector<std::uint64_t> numbers;
+    numbers.reserve(texts.size());
+    for (const std::string& text : texts) {
+        const CommandLine alone(line.program(), {{option, text}});
+        numbers.push_back(alone.number(option, 0, most).value_or(0));
+    }
+    return numbers;
+}
+
 }  // namespace
 
 LogRequest read_log_request(const CommandLine& line) {
@@ -66,9 +78,6 @@ LogRequest read_log_request(const CommandLine& line) {
 
 void look_as_pg_waldump(LogRequest& request, FileSystem& fs) {
     request.follow_history = false;
-    if (request.wal.paths.size() > 1) {
-        request.wal.paths = {request.wal.paths.back()};
-    }
     request.timeline = request.timeline.value_or(TimelineId::first);
     const char* data_directory = secure_getenv("PGDATA");
     const bool names_folder =
@@ -78,37 +87,70 @@ void look_as_pg_waldump(LogRequest& request, FileSystem& fs) {
     }
 }
 
+CommandLine without_repeats(const CommandLine& line) {
+    std::vector<CommandLine::Argument> kept;
+    for (const CommandLine::Argument& argument : line.arguments()) {
+        if (!argument.option.empty() && argument.option != "rmgr") {
+            std::erase_if(kept,
+                          [&](const auto& earlier) { return earlier.option == argument.option; });
+        }
+        kept.push_back(argument);
+    }
+    return {line.program(), std::move(kept)};
+}
+
+TimeWindow read_time_window(const CommandLine& line) {
+    const TimeWindow window{line.time("since"), line.time("until")};
+    if (window.until && window.since > window.until) {
+        throw UsageError("--until is before --since");
+    }
+    return window;
+}
+
+void add_relation(RecordFilter& filter, decltype(RecordFilter::relation) owns_file) {
+    if (!filter.relation) {
+        filter.relation = std::move(owns_file);
+        return;
+    }
+    filter.relation = [earlier = filter.relation, added = std::move(owns_file)](
+                          const Locator& locator, Lsn lsn) {
+        return earlier(locator, lsn) || added(locator, lsn);
+    };
+}
+
 RecordFilter read_record_filter(const CommandLine& line) {
     RecordFilter filter;
     for (const std::string& name : line.values("rmgr")) {
         filter.managers.set(parse_manager(name));
     }
-    if (const auto xid = line.number("xid", 0, UINT64_MAX)) {
-        filter.xid = xid_of(FullXid{*xid});  // pg_current_xact_id() includes the epoch.
+    for (const std::uint64_t xid : each_number(line, "xid", UINT64_MAX)) {
+        filter.xids.push_back(xid_of(FullXid{xid}));  // pg_current_xact_id() includes the epoch.
     }
     filter.needs_image = line.has("fullpage");
-    if (const std::optional<std::string> text = line.value("relation")) {
-        if (const std::optional<Locator> wanted = parse_locator(*text)) {
-            filter.relation = [file = *wanted](const Locator& locator, Lsn /*lsn*/) {
+    for (const std::string& text : line.values("relation")) {
+        if (const std::optional<Locator> wanted = parse_locator(text)) {
+            add_relation(filter, [file = *wanted](const Locator& locator, Lsn /*lsn*/) {
                 return locator == file;
-            };
+            });
         } else if (!line.has("pgdata")) {
             throw UsageError(
-                "--relation \"{}\" is not TABLESPACE/DATABASE/FILENODE, and a name needs -D",
-                *text);
+                "--relation \"{}\" is neither TABLESPACE/DATABASE/FILENODE nor a path such as "
+                "base/5/16384, and a name needs -D",
+                text);
         }
     }
-    if (const auto block = line.number("block", 0, raw(BlockNumber::invalid) - 1)) {
+    for (const std::uint64_t block : each_number(line, "block", raw(BlockNumber::invalid) - 1)) {
         if (!line.has("relation")) {
             throw UsageError("option -B/--block requires option -R/--relation to be specified");
         }
-        filter.block = static_cast<BlockNumber>(*block);
+        filter.block_numbers.push_back(static_cast<BlockNumber>(block));
     }
-    if (const std::optional<std::string> name = line.value("fork")) {
-        filter.fork = parse_fork(*name);
-        if (!filter.fork) {
-            throw UsageError("--fork must be main, fsm, vm or init, not \"{}\"", *name);
+    for (const std::string& name : line.values("fork")) {
+        const std::optional<Fork> fork = parse_fork(name);
+        if (!fork) {
+            throw UsageError("--fork must be main, fsm, vm or init, not \"{}\"", name);
         }
+        filter.forks.set(raw(*fork));
     }
     return filter;
 }

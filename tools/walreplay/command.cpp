@@ -77,6 +77,7 @@ ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
         options.check_image = std::bind_front(&ImageChecker::check, &images);
     }
     options.warn = [&](const std::string& text) { report.warn(text); };
+    options.wal.warn = once_each(options.warn);
     if (line.has("progress") || stderr_is_terminal()) {
         options.progress = [&](const RecoveryProgress& progress) { report.progress(progress); };
     }

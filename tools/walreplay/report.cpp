@@ -164,7 +164,10 @@ void ReplayReport::write_text(const RecoveryOptions& options,
         text.format("{} {} records ({}) from {} to {}",
                     options.dry_run ? "would replay" : "replayed", reach.records,
                     format_size(bytes), summary.start, reach.end);
-        if (options.dry_run) {
+        if (options.dry_run && options.wal.restore_command &&
+            options.target.kind == RecoveryTarget::Kind::end_of_wal) {
+            text.put("; the restore command delivered no more, but cannot show that this is all\n");
+        } else if (options.dry_run) {
             text.put("; that WAL is whole\n");
         } else {
             text.format(" in {:.2f} s, {:.0f} MB/s\n", seconds(),

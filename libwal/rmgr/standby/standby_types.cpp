@@ -2,10 +2,13 @@
 #include "libwal/rmgr/main_data.h"
 #include "libwal/rmgr/registry.h"
 #include "libwal/rmgr/standby/invalidations.h"
+#include "libwal/rmgr/standby/running_xids.h"
 #include "libwal/rmgr/standby/standby_locks.h"
 
 namespace walkit {
 namespace {
+
+constexpr std::uint8_t running_transactions_opcode = 0x10;
 
 struct RunningTransactions {
     bool subtransactions_overflowed;
@@ -85,10 +88,19 @@ struct StandbyInvalidations {
 
 }  // namespace
 
+std::optional<RunningXids> running_xids(const Record& record) {
+    if (record.rmgr != RmgrId::standby || record.opcode() != running_transactions_opcode) {
+        return std::nullopt;
+    }
+    const RunningTransactions running = RunningTransactions::decode(record);
+    return RunningXids{running.oldest_running, running.next_xid};
+}
+
 RecordTypes standby_record_types() {
     static constexpr std::array types{
         record_type<StandbyLocks>(StandbyLocks::opcode, "LOCK", plan_nothing),
-        record_type<RunningTransactions>(0x10, "RUNNING_XACTS", plan_nothing),
+        record_type<RunningTransactions>(running_transactions_opcode, "RUNNING_XACTS",
+                                         plan_nothing),
         record_type<StandbyInvalidations>(0x20, "INVALIDATIONS", plan_nothing),
     };
     return types;

@@ -79,7 +79,10 @@ TEST_CASE("Times are read as people type them") {
         "2024-03-01t13:30z", "2024-03-01 14:30:00.000000 CET", "2024-03-01 14:30:00+01",
         "2024-03-01 19:00:00+05:30", "2024-03-01 08:30:00 -0500", " '2024/3/1 14:30' ",
         "1 Mar 2024 14:30", "01-MAR-2024 14:30:00", "March 1, 2024 2:30 pm",
-        "Fri, 01 Mar 2024 13:30:00 GMT", "20240301T143000", "2024-03-01 13:30 utc", "2024-03-01_14:30:00,0", "2024-Mar-01T14:30", "2024.03.01 143000", "2024 Mar 1 2:30:00PM CET", "Fri 1 March 2024, 14:30", "2024-03-01 14:30 Europe/Berlin", "2024-03-01 08:30 america/new_york", "2024-03-01 08:30 EST");
+        "Fri, 01 Mar 2024 13:30:00 GMT", "20240301T143000", "2024-03-01 13:30 utc",
+        "2024-03-01_14:30:00,0", "2024-Mar-01T14:30", "2024.03.01 143000",
+        "2024 Mar 1 2:30:00PM CET", "Fri 1 March 2024, 14:30", "2024-03-01 14:30 Europe/Berlin",
+        "2024-03-01 08:30 america/new_york", "2024-03-01 08:30 EST");
     CAPTURE(typed);
     CHECK(time_in_utc(typed) == "2024-03-01T13:30:00.000000Z");
 }
@@ -103,12 +106,14 @@ TEST_CASE("A time that could mean two moments, or none, is refused with the caus
     CHECK_THROWS_WITH(time_in_utc("2024-10-27 02:30"), EndsWith("add an offset such as +01:00"));
     CHECK_THROWS_WITH(time_in_utc("2024-03-31 02:30"), EndsWith("add an offset such as +01:00"));
     CHECK_THROWS_WITH(time_in_utc("2024-03-01 14:30 IST"), EndsWith("such as Europe/Berlin"));
-    for (const char* typed : {"2024-11-03 01:30 America/New_York", "2024-03-10 02:00 America/New_York"}) {
+    for (const char* typed :
+         {"2024-11-03 01:30 America/New_York", "2024-03-10 02:00 America/New_York"}) {
         CHECK_THROWS_WITH(time_in_utc(typed), EndsWith("add an offset such as +01:00"));
     }
     CHECK_THROWS_AS(time_in_utc("2024-03-01 25:00"), UsageError);
     CHECK_THROWS_WITH(time_in_utc("2024111"), EndsWith("1 Mar 2024 14:30"));
-    for (const char* typed : {"20240301T11105", "2024-03-01 14:30.5", "2024-03-01 14:30 +99", "1 Mar 24", "240301", "now", "infinity", ""}) {
+    for (const char* typed : {"20240301T11105", "2024-03-01 14:30.5", "2024-03-01 14:30 +99",
+                              "1 Mar 24", "240301", "now", "infinity", ""}) {
         CHECK_THROWS_AS(time_in_utc(typed), UsageError);
     }
 }
