@@ -105,7 +105,7 @@ std::vector<TableFamily> CheckPlan::families_of(const Catalog& catalog, Oid data
         return group;
     };
     const auto add_group = [&](const RelationGroup& group) {
-        IndexedTable part;
+        CheckedTable part;
         for (const Relation* relation : group) {
             CheckedRelation* checked = add(*relation->locator, relation);
             checked->is_abandoned = unfinished.contains(relation);

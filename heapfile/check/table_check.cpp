@@ -1,14 +1,14 @@
 #include "heapfile/check/table_check.h"
 
 #include "heapfile/base/error.h"
-#include "heapfile/check/lost_pages.h"
+#include "heapfile/check/index_findings.h"
 #include "heapfile/index/page_kind.h"
 
 namespace walkit {
 
 std::vector<CheckedRelation*> TableFamily::members() const {
     std::vector<CheckedRelation*> all;
-    for (const IndexedTable* part : {&main, &toast}) {
+    for (const CheckedTable* part : {&main, &toast}) {
         if (part->table != nullptr) {
             all.push_back(part->table);
             all.insert(all.end(), part->indexes.begin(), part->indexes.end());
@@ -22,6 +22,7 @@ TableChecks::TableChecks(const CheckSetting& setting, const Catalog& catalog, Oi
       catalog_(&catalog),
       indexes_(catalog, database),
       types_(*setting.cluster, catalog, database),
+      index_checks_(*setting.cluster, catalog, database, setting.options->memory / 2),
       spill_space_(setting.options->memory / 4) {
     catalog.scan(database, "pg_class", [this](const RowValues& row) {
         marks_[row.get<Oid>("oid")] = {row.get<Xid>("relfrozenxid"),
@@ -35,7 +36,7 @@ bool TableChecks::has_pages(const CheckedRelation& checked) const {
            (!checked.stored->is_unlogged() || setting_->keeps_unlogged());
 }
 
-HitRows TableChecks::hit_rows_of(const IndexedTable& part) const {
+HitRows TableChecks::hit_rows_of(const CheckedTable& part) const {
     const IndexDefinition* key = indexes_.row_key(part.table->relation->row.oid);
     const StoredRelation* key_files = nullptr;
     for (const CheckedRelation* index : part.indexes) {
@@ -96,7 +97,7 @@ void TableChecks::report_toast_losses(const TableFamily& family, const ToastLoss
     table.subject.findings.add(std::move(finding));
 }
 
-ToastLosses TableChecks::check_table(const IndexedTable& part, const ToastDirectory* toast,
+ToastLosses TableChecks::check_table(const CheckedTable& part, const ToastDirectory* toast,
                                      const CheckCrew& crew) const {
     CheckedRelation& table = *part.table;
     const ClassRow& row = table.relation->row;
@@ -129,7 +130,7 @@ ToastLosses TableChecks::check_table(const IndexedTable& part, const ToastDirect
     return losses;
 }
 
-ToastLosses TableChecks::check_heap(const IndexedTable& part, const ToastDirectory* toast,
+ToastLosses TableChecks::check_heap(const CheckedTable& part, const ToastDirectory* toast,
                                     const CheckCrew& crew) const {
     CheckedRelation& table = *part.table;
     const ClassRow& row = table.relation->row;
@@ -147,11 +148,23 @@ ToastLosses TableChecks::check_heap(const IndexedTable& part, const ToastDirecto
         rows.push_back(std::make_unique<RowCheck>(*setting_, row, marks, columns, toast,
                                                   worker->claims.judge()));
     }
+    const std::unique_ptr<TableIndexCheck> indexes = start_index_check(part, crew.workers.size());
+    const std::uint32_t reachable = reachable_blocks(table.fork(Fork::main));
     scan_fork(*setting_, crew, table, Fork::main,
               [&](PageView page, const PageFindings& out, bool is_late, std::size_t worker) {
-                  return rows[worker]->check_page(page, out, is_late);
+                  const bool is_sound = rows[worker]->check_page(page, out, is_late);
+                  if (is_sound && indexes && raw(out.block) < reachable) {
+                      indexes->add_heap_page(worker, out.block, page);
+                  }
+                  return is_sound;
               });
-    find_lost_pages(*setting_, table, marks, {});
+    IndexWitness witness;
+    if (indexes) {
+        witness = report_index_verdicts(indexes->finish(*crew.pool), part, indexes_.of(row.oid),
+                                        was_longer(*setting_, table, marks),
+                                        [&] { return hit_rows_of(part); });
+    }
+    find_lost_pages(*setting_, table, marks, witness);
 
     ToastLosses losses;
     for (const std::unique_ptr<RowCheck>& checked : rows) {
@@ -161,6 +174,18 @@ ToastLosses TableChecks::check_heap(const IndexedTable& part, const ToastDirecto
     }
     losses.keep_first(setting_->options->row_limit());
     return losses;
+}
+
+std::unique_ptr<TableIndexCheck> TableChecks::start_index_check(const CheckedTable& part,
+                                                                std::size_t workers) const {
+    CheckedRelation& table = *part.table;
+    try {
+        return index_checks_.start(*table.relation, reachable_blocks(table.fork(Fork::main)),
+                                   workers);
+    } catch (const DataError& error) {
+        table.unchecked.push_back(fmt::format("its indexes: {}", error.what()));
+        return nullptr;
+    }
 }
 
 void TableChecks::check_sequence(CheckedRelation& sequence) const {

@@ -3,11 +3,12 @@
 
 #include "heapfile/catalog/type_catalog.h"
 #include "heapfile/check/hit_rows.h"
+#include "heapfile/check/index_check.h"
 #include "heapfile/check/row_check.h"
 
 namespace walkit {
 
-struct IndexedTable {
+struct CheckedTable {
     /// May also be a sequence, or an index that no table claims.
     CheckedRelation* table = nullptr;
     std::vector<CheckedRelation*> indexes;
@@ -15,8 +16,8 @@ struct IndexedTable {
 
 /// Relations that are checked together.
 struct TableFamily {
-    IndexedTable main;
-    IndexedTable toast;  ///< Its table is null if there is none.
+    CheckedTable main;
+    CheckedTable toast;  ///< Its table is null if there is none.
 
     std::vector<CheckedRelation*> members() const;
 };
@@ -32,20 +33,24 @@ public:
     void check(const TableFamily& family, const CheckCrew& crew) const;
 
 private:
-    ToastLosses check_table(const IndexedTable& part, const ToastDirectory* toast,
+    ToastLosses check_table(const CheckedTable& part, const ToastDirectory* toast,
                             const CheckCrew& crew) const;
-    ToastLosses check_heap(const IndexedTable& part, const ToastDirectory* toast,
+    ToastLosses check_heap(const CheckedTable& part, const ToastDirectory* toast,
                            const CheckCrew& crew) const;
+    /// Null if there is no index to check.
+    std::unique_ptr<TableIndexCheck> start_index_check(const CheckedTable& part,
+                                                       std::size_t workers) const;
     void check_sequence(CheckedRelation& sequence) const;
     void report_toast_losses(const TableFamily& family, const ToastLosses& losses) const;
     bool has_pages(const CheckedRelation& checked) const;
-    HitRows hit_rows_of(const IndexedTable& part) const;
+    HitRows hit_rows_of(const CheckedTable& part) const;
 
     const CheckSetting* setting_;
     const Catalog* catalog_;
     IndexCatalog indexes_;
     TypeCatalog types_;
     std::map<Oid, TableMarks> marks_;
+    mutable IndexChecks index_checks_;
     mutable SpillSpace spill_space_;
 };
 
