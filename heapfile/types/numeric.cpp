@@ -4,7 +4,7 @@
 
 #include "heapfile/base/digits.h"
 #include "heapfile/base/error.h"
-#include "heapfile/types/number_syntax.h"
+#include "heapfile/types/routines/number_syntax.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {

@@ -1,7 +1,7 @@
 #include "heapfile/types/stored_value.h"
 
 #include "heapfile/base/error.h"
-#include "heapfile/types/routines/array_reader.h"
+#include "heapfile/types/containers/array_reader.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {

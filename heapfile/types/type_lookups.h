@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "heapfile/types/money_format.h"
+#include "heapfile/types/routines/money_format.h"
 #include "heapfile/types/type.h"
 
 namespace walkit {

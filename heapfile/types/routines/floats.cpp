@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "heapfile/types/number_syntax.h"
+#include "heapfile/types/routines/number_syntax.h"
 #include "heapfile/types/routines/support.h"
 
 namespace walkit {

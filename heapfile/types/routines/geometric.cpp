@@ -80,8 +80,8 @@ public:
             for (std::size_t index = 0; index < point_count(); ++index) {
                 list.append(index > 0 ? "," : "").append(point);
             }
-            const bool open = may_be_open && pattern_ == "[" + list + "]";
-            if (!list.empty() && (open || pattern_ == list || pattern_ == "(" + list + ")")) {
+            const bool open = may_be_open && pattern_ == fmt::format("[{}]", list);
+            if (!list.empty() && (open || pattern_ == list || pattern_ == fmt::format("({})", list))) {
                 return open;
             }
         }

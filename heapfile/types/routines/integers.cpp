@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "heapfile/base/digits.h"
-#include "heapfile/types/number_syntax.h"
+#include "heapfile/types/routines/number_syntax.h"
 #include "heapfile/types/routines/support.h"
 
 namespace walkit {

@@ -108,8 +108,10 @@ void output_jsonb(const Type& type, Bytes payload, TextBuffer& out) {
     }
     thread_local std::vector<JsonbWalk> open;
     open.assign(1, root);
+    const std::size_t start = out.size();
     out.put(root.is_object() ? '{' : '[');
     while (!open.empty()) {
+        limit_text(out.size() - start);
         JsonbWalk& walk = open.back();
         if (walk.at_end()) {
             out.put(walk.is_object() ? '}' : ']');

@@ -68,9 +68,11 @@ public:
         : type_(type), items_(items), out_(out) {}
 
     void print() {
+        const std::size_t start = out_.size();
         work_.push_back({Step::item, 0, true});
         // Every item has one parent, so a path that shares them is damaged.
         for (std::size_t budget = items_.size(); !work_.empty();) {
+            limit_text(out_.size() - start);
             const Task task = work_.back();
             work_.pop_back();
             if (task.step == Step::text) {

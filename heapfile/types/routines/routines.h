@@ -36,9 +36,9 @@ extern const TypeRoutines enum_routines, object_name_routines, aclitem_routines;
 // system.cpp
 extern const TypeRoutines int2vector_routines, oidvector_routines, snapshot_routines,
     ndistinct_routines, dependencies_routines;
-// hstore.cpp, ltree.cpp and postgis.cpp
+// ../extensions
 extern const TypeRoutines hstore_routines, ltree_routines, geometry_routines, geography_routines;
-// array.cpp, range.cpp and composite.cpp
+// ../containers
 extern const TypeRoutines array_routines, range_routines, multirange_routines, composite_routines;
 
 }  // namespace walkit

@@ -104,10 +104,7 @@ void quote_tail(TextBuffer& out, std::size_t start, char quote, QuoteEscape esca
     const auto is_special = [quote](char byte) { return byte == quote || byte == '\\'; };
     const std::string_view tail = out.view().substr(start);
     const std::size_t added = std::count_if(tail.begin(), tail.end(), is_special) + 2;
-    // Each level of nesting can double the text.
-    if (tail.size() + added > max_varlena_size) {
-        throw DataError("the text of a value takes more than the 1 GB that the server can print");
-    }
+    limit_text(tail.size() + added);
     const char* from = out.room_for(added);
     char* to = out.room_for(added) + added;
     out.keep_until(to);

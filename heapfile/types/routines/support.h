@@ -66,6 +66,14 @@ inline void output_verbatim(const Type& /*type*/, Bytes payload, TextBuffer& out
     out.put(as_text(payload));
 }
 
+/// A few stored bytes can stand for much text: each level of quotes doubles it, and a number can
+/// have 131072 digits. Throws DataError beyond the 1 GB that the server can print.
+inline void limit_text(std::size_t size) {
+    if (size >= std::size_t{1} << 30) [[unlikely]] {
+        throw DataError("the text of a value takes more than the 1 GB that the server can print");
+    }
+}
+
 void put_hex(TextBuffer& out, Bytes bytes, std::string_view digits = "0123456789abcdef");
 void put_float(TextBuffer& out, double value);
 void put_json_string(TextBuffer& out, std::string_view text);

@@ -1,5 +1,5 @@
 // The types of the system catalogs that are lists of numbers.
-#include "heapfile/types/routines/array_reader.h"
+#include "heapfile/types/containers/array_reader.h"
 
 namespace walkit {
 namespace {

@@ -58,7 +58,7 @@ void output_tsquery(const Type& type, Bytes payload, TextBuffer& out) {
         int least_binding = 0;  ///< Of an operator that needs no brackets here.
     };
     std::vector<Task> work(items.empty() ? 0 : 1, {Step::operand, 0, items.size()});
-    while (!work.empty()) {
+    for (const std::size_t start = out.size(); !work.empty(); limit_text(out.size() - start)) {
         const Task task = work.back();
         work.pop_back();
         const QueryItem item = items[task.first];

@@ -1,4 +1,4 @@
-#include "heapfile/types/routines/array_reader.h"
+#include "heapfile/types/containers/array_reader.h"
 
 #include "heapfile/types/stored_value.h"
 #include "heapfile/types/varlena.h"

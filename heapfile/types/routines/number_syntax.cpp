@@ -1,4 +1,4 @@
-#include "heapfile/types/number_syntax.h"
+#include "heapfile/types/routines/number_syntax.h"
 
 #include "heapfile/base/error.h"
 

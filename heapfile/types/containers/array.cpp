@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include "heapfile/types/routines/array_reader.h"
+#include "heapfile/types/containers/array_reader.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {
@@ -36,6 +36,7 @@ void output_array(const Type& type, Bytes payload, TextBuffer& out) {
     const Type& element = *type.element;
     const ArrayShape& shape = array.shape();
     const std::array<char, 3> marks{'{', '}', element.delimiter};
+    const std::size_t array_start = out.size();
     put_array_bounds(out, shape);
     std::array<std::int32_t, max_array_dimensions> counts{};
     std::size_t depth = 0;
@@ -44,6 +45,7 @@ void output_array(const Type& type, Bytes payload, TextBuffer& out) {
             out.put('{');
         }
         const std::size_t start = out.size();
+        limit_text(start - array_start);
         if (const std::optional<Bytes> value = array.next()) {
             element.output(*value, out);
             const std::string_view text = out.view().substr(start);

@@ -1,4 +1,4 @@
-#include "heapfile/types/money_format.h"
+#include "heapfile/types/routines/money_format.h"
 
 #include <iconv.h>
 #include <langinfo.h>

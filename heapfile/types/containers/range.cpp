@@ -20,6 +20,9 @@ constexpr unsigned infinite = 0x08;   // The same.
 constexpr std::uint32_t multirange_item_is_offset = 0x80000000;
 constexpr std::size_t multirange_items_per_offset = 4;
 
+/// Only the built-in ranges, whose oids are lower, have canonical forms that walkit knows.
+constexpr Oid first_catalog_made_type{10000};
+
 enum RangeSide : std::uint8_t { lower_side, upper_side };
 
 /// Borrows the bounds of a stored range, unless they are compressed.
@@ -152,9 +155,11 @@ private:
 };
 
 void output_multirange(const Type& type, Bytes payload, TextBuffer& out) {
+    const std::size_t start = out.size();
     out.put('{');
     for (MultirangeReader ranges(type, payload); !ranges.at_end();) {
         ranges.next().print(out);
+        limit_text(out.size() - start);
         out.put(ranges.at_end() ? "" : ",");
     }
     out.put('}');
@@ -257,7 +262,7 @@ std::optional<ParsedRange> take_range(ValueScanner& in, const Type& type, const 
     if (!lower.infinite && !upper.infinite && subtype.compare(lower.value, upper.value) > 0) {
         throw DataError("its lower bound is above its upper bound");
     }
-    const bool is_discrete = type.schema == "pg_catalog" &&
+    const bool is_discrete = type.oid < first_catalog_made_type &&
                              (subtype.oid == type_oid::int4 || subtype.oid == type_oid::int8 ||
                               subtype.oid == type_oid::date);
     if (is_discrete && !range.holds_nothing(subtype)) {
