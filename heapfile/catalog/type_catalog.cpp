@@ -9,7 +9,7 @@
 #include "heapfile/cluster/configuration.h"
 #include "heapfile/types/builtin_types.h"
 #include "heapfile/types/derived_types.h"
-#include "heapfile/types/stored_value.h"
+#include "heapfile/types/routines/support.h"
 #include "heapfile/types/type_table.h"
 
 namespace walkit {
@@ -19,7 +19,6 @@ namespace {
 constexpr std::size_t max_type_nesting = 1000;
 
 constexpr Oid pg_type_catalog{1247};
-constexpr TypeLayout text_layout{0, 4};
 
 bool needs_lookups(const Type& builtin) {
     const TypeRow* const row = find_type_row(builtin.oid);
@@ -94,8 +93,9 @@ private:
             if (builtin.oid == type_oid::money) {
                 lookups->money = read_money_format();
             } else {
-                *lookups = read_object_names(builtin.name, {catalog_, entries(), database_,
-                                                            version_, settings_.searches_public});
+                *lookups =
+                    read_object_names(builtin.name, {catalog_, entries(), database_, version_,
+                                                     settings_.searches_public ? 2U : 1U});
             }
         } catch (const DataError& error) {
             Type bare = builtin;
@@ -111,15 +111,9 @@ private:
         constexpr std::string_view assignment = "lc_monetary=";
         std::optional<std::string> locale;
         select("pg_db_role_setting", "setdatabase", database, [&](const RowValues& row) {
-            const std::optional<Bytes> stored = row.stored("setconfig");
-            if (!stored || row.get<Oid>("setrole") != Oid::invalid) {
-                return;
-            }
-            ByteVector expanded;
-            for (const auto& setting :
-                 array_elements(inline_payload(*stored, text_layout, expanded), text_layout)) {
-                if (setting && as_text(*setting).starts_with(assignment)) {
-                    locale = as_text(*setting).substr(assignment.size());
+            for (const std::string& setting : row.get_text_array("setconfig")) {
+                if (setting.starts_with(assignment) && row.get<Oid>("setrole") == Oid::invalid) {
+                    locale = setting.substr(assignment.size());
                 }
             }
         });
@@ -218,6 +212,25 @@ private:
         return unusable_type(std::move(type), reason);
     }
 
+    /// Newer minor releases note in each column's options when it was last changed.
+    std::optional<std::uint64_t> row_version(Oid relation) {
+        constexpr std::string_view assignment = "pg_attver=";
+        if (!row_versions_) {
+            std::unordered_map<Oid, std::uint64_t> all;
+            catalog_.scan(database_, "pg_attribute", [&](const RowValues& row) {
+                for (const std::string& option : row.get_text_array("attoptions")) {
+                    if (option.starts_with(assignment)) {
+                        std::uint64_t& newest = all[row.get<Oid>("attrelid")];
+                        newest = std::max(
+                            newest, parse_unsigned(option.substr(assignment.size()), UINT64_MAX));
+                    }
+                }
+            });
+            row_versions_ = std::move(all);
+        }
+        return row_versions_->empty() ? std::nullopt : std::optional((*row_versions_)[relation]);
+    }
+
     Type build_composite(Type type, Oid relation_oid) {
         const Relation* const relation = catalog_.find(database_, relation_oid);
         if (relation == nullptr ||
@@ -229,12 +242,10 @@ private:
         for (const ColumnRow& column : catalog_.columns(*relation)) {
             const DeclaredType declared{column.is_dropped ? nullptr : &find(column.type),
                                         column.type_modifier};
-            const TypeLayout layout{static_cast<std::uint16_t>(std::max<int>(column.length, 0)),
-                                    column.alignment};
-            fields.push_back(
-                {column.name, declared, layout, column.storage, column.has_missing_value});
+            fields.push_back({column.name, declared, layout_of(column), column.storage,
+                              column.has_missing_value});
         }
-        return composite_type(std::move(type), std::move(fields));
+        return composite_type(std::move(type), std::move(fields), row_version(relation_oid));
     }
 
     Type build_range(Type type) {
@@ -284,11 +295,8 @@ private:
 
     std::string symbol_of(Oid function) {
         std::string symbol;
-        select("pg_proc", "oid", function, [&](const RowValues& row) {
-            ByteVector expanded;
-            symbol = as_text(
-                inline_payload(row.stored("prosrc").value_or(Bytes()), text_layout, expanded));
-        });
+        select("pg_proc", "oid", function,
+               [&](const RowValues& row) { symbol = row.get_text("prosrc"); });
         return symbol;
     }
 
@@ -314,6 +322,7 @@ private:
     std::mutex mutex_;
     std::optional<TypeEntries> entries_;
     std::optional<std::unordered_map<Oid, std::map<float, EnumLabel>>> labels_;
+    std::optional<std::unordered_map<Oid, std::uint64_t>> row_versions_;
     std::unordered_map<Oid, Type> types_;
     std::unordered_set<Oid> under_way_;
 };

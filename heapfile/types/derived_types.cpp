@@ -85,10 +85,12 @@ Type domain_type(Type type, const Type& base, std::int32_t base_modifier) {
     return finished_type(std::move(type));
 }
 
-Type composite_type(Type type, std::vector<TypeField> fields) {
+Type composite_type(Type type, std::vector<TypeField> fields,
+                    std::optional<std::uint64_t> row_version) {
     type.form = TypeForm::composite;
     type.routines = composite_routines;
     type.fields = std::move(fields);
+    type.lookups = std::make_shared<TypeLookups>(TypeLookups{.row_version = row_version});
     for (const TypeField& field : type.fields) {
         if (field.declared.type != nullptr) {
             inherit_lacks(type, *field.declared.type);

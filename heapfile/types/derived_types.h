@@ -14,7 +14,8 @@ Type unusable_type(Type type, const std::string& reason);
 
 Type array_type(Type type, const Type& element);
 Type domain_type(Type type, const Type& base, std::int32_t base_modifier);
-Type composite_type(Type type, std::vector<TypeField> fields);
+Type composite_type(Type type, std::vector<TypeField> fields,
+                    std::optional<std::uint64_t> row_version);
 /// `labels` are in the enum's order.
 Type enum_type(Type type, std::vector<EnumLabel> labels);
 Type multirange_type(Type type, const Type& range);

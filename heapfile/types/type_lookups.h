@@ -17,6 +17,8 @@ struct TypeLookups {
     /// For an enum, each label's place in Type::labels.
     std::unordered_map<Oid, std::size_t> places;
     MoneyFormat money;
+    /// For a composite, the newest of its fields' versions, if its server keeps such.
+    std::optional<std::uint64_t> row_version;
 };
 
 }  // namespace walkit

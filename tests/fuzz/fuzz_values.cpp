@@ -28,11 +28,13 @@ public:
         const DeclaredType text = parse_type_name("text", version);
         const Type& range = own_.emplace_back(range_type(named("textrange"), *text.type, {}));
         own_.push_back(multirange_type(named("textmultirange"), range));
-        const Type& item = own_.emplace_back(composite_type(
-            named("item"), {{"mood", {&mood}, mood.layout},
+        const Type& item = own_.emplace_back(
+            composite_type(named("item"),
+                           {{"mood", {&mood}, mood.layout},
                             {"dropped", {}, {8, 8}},
                             {"span", {&range}, range.layout, 'x'},
-                            {"list", parse_type_name("int8[]", version), {0, 8}, 'x'}}));
+                            {"list", parse_type_name("int8[]", version), {0, 8}, 'x'}},
+                           1));
         own_.push_back(array_type(named("items"), item));
     }
 

@@ -24,9 +24,10 @@ struct SchemaObject {
 class SearchPath {
 public:
     SearchPath(std::span<const SchemaObject> objects, const TypeEntries& entries,
-               bool searches_public) {
+               std::size_t searched_schemas) {
+        constexpr std::array<std::string_view, 2> schemas{"pg_catalog", "public"};
         std::set<std::pair<std::string_view, std::vector<Oid>>> taken;
-        for (const std::string_view schema : {"pg_catalog", searches_public ? "public" : ""}) {
+        for (const std::string_view schema : std::span(schemas).first(searched_schemas)) {
             for (const SchemaObject& object : objects) {
                 if (object.is_searched && entries.schema_name(object.schema) == schema &&
                     taken.emplace(object.name, object.arguments).second) {
@@ -68,10 +69,9 @@ constexpr std::array<ObjectCatalogRow, 8> object_catalogs{{
 
 using NamesByOid = std::unordered_map<Oid, std::string>;
 
-std::vector<Oid> read_oid_vector(Bytes stored) {
-    ByteVector expanded;
+std::vector<Oid> read_oid_vector(std::string_view payload) {
     std::vector<Oid> oids;
-    for (const auto& element : array_elements(inline_payload(stored, {0, 4}, expanded), {4, 4})) {
+    for (const auto& element : array_elements(as_bytes(payload), {4, 4})) {
         oids.emplace_back() = element ? load<Oid>(element->data()) : Oid::invalid;
     }
     return oids;
@@ -87,7 +87,7 @@ std::vector<SchemaObject> read_schema_objects(const ObjectCatalogRow& source,
         SchemaObject object{row.get<Oid>("oid"), row.get<Oid>(schema_column),
                             std::string(row.get_name(name_column))};
         if (source.catalog == "pg_proc") {
-            object.arguments = read_oid_vector(row.stored("proargtypes").value_or(Bytes()));
+            object.arguments = read_oid_vector(row.get_text("proargtypes"));
         } else if (source.catalog == "pg_operator") {
             object.arguments = {row.get<Oid>("oprleft"), row.get<Oid>("oprright")};
         } else if (source.catalog == "pg_collation") {
@@ -109,7 +109,7 @@ NamesByOid type_texts(const NamingScope& scope) {
     for (const auto& [oid, entry] : scope.entries.types) {
         objects.push_back({oid, entry.schema, entry.name});
     }
-    const SearchPath path(objects, scope.entries, scope.searches_public);
+    const SearchPath path(objects, scope.entries, scope.searched_schemas);
     NamesByOid texts;
     for (const SchemaObject& object : objects) {
         const Type* const builtin = find_builtin_type(object.oid, scope.version);
@@ -141,7 +141,7 @@ std::string argument_list(const SchemaObject& object, const NamesByOid& types) {
 
 NamesByOid object_texts(std::span<const SchemaObject> objects, const ObjectCatalogRow& source,
                         const NamingScope& scope) {
-    const SearchPath path(objects, scope.entries, scope.searches_public);
+    const SearchPath path(objects, scope.entries, scope.searched_schemas);
     const NamesByOid types = source.shows_arguments ? type_texts(scope) : NamesByOid();
     NamesByOid texts;
     for (const SchemaObject& object : objects) {
@@ -191,13 +191,13 @@ TypeLookups read_object_names(std::string_view type, const NamingScope& scope) {
     }
     const std::vector<SchemaObject> objects =
         type == "regtype" ? std::vector<SchemaObject>() : read_schema_objects(*source, scope);
-    for (const bool searches_public : {false, true}) {
+    for (const std::size_t searched_schemas : {0, 1, 2}) {
         NamingScope each = scope;
-        each.searches_public = searches_public;
+        each.searched_schemas = searched_schemas;
         NamesByOid texts =
             type == "regtype" ? type_texts(each) : object_texts(objects, *source, each);
         add_ways_back(lookups, texts);
-        if (searches_public == scope.searches_public) {
+        if (searched_schemas == scope.searched_schemas) {
             lookups.names = std::move(texts);
         }
     }

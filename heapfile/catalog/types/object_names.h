@@ -11,7 +11,8 @@ struct NamingScope {
     const TypeEntries& entries;
     Oid database;
     PgVersion version;
-    bool searches_public;
+    /// How many of pg_catalog and public are on the search path.
+    std::size_t searched_schemas;
 };
 
 /// For the type of that name. The way back takes names with their schema and, if they can be

@@ -3,6 +3,7 @@
 
 #include "heapfile/types/routines/support.h"
 #include "heapfile/types/stored_value.h"
+#include "heapfile/types/type_lookups.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {
@@ -20,6 +21,8 @@ constexpr std::size_t bitmap = 19;
 
 constexpr unsigned composite_has_nulls = 1;
 constexpr unsigned composite_has_varlenas = 2;
+constexpr unsigned composite_is_marked = 0x0C00;
+constexpr std::uint16_t composite_is_versioned = 0xFFFC;  // In place of an offset.
 
 class FieldWalk {
 public:
@@ -121,6 +124,14 @@ Bytes input_composite(const Type& type, std::string_view text, std::int32_t /*mo
     store(header, std::int32_t{-1});  // No modifier.
     store(header + composite_at::type, type.oid);
     store(header + composite_at::position, BlockNumber::invalid);
+    // Newer minor releases, such as 15.20, refuse a value that is older than one of its fields.
+    if (const std::optional<std::uint64_t> version = type.lookups->row_version) {
+        flags |= composite_is_marked;
+        store(header, static_cast<std::uint32_t>(*version));
+        store(header + composite_at::position,
+              std::array{static_cast<std::uint16_t>(*version >> 48),
+                         static_cast<std::uint16_t>(*version >> 32), composite_is_versioned});
+    }
     store(header + composite_at::field_count, static_cast<std::uint16_t>(type.fields.size()));
     store(header + composite_at::flags, static_cast<std::uint16_t>(flags));
     store(header + composite_at::header_length, static_cast<Byte>(header_length));

@@ -158,6 +158,7 @@ public:
         }
         const auto wanted = static_cast<std::uint32_t>(modifier);
         const std::uint32_t wanted_shape = wanted >> 2 & 0x3F;
+        srid_ = srid_ == 0 && modifier >= 0 ? wanted >> 8 : srid_;
         if (modifier >= 0 && ((wanted >> 8 != 0 && wanted >> 8 != srid_) ||
                               (wanted_shape != 0 && wanted_shape != shape) ||
                               ((wanted & 2) != 0) != has_z || ((wanted & 1) != 0) != has_m)) {

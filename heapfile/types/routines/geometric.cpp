@@ -81,7 +81,8 @@ public:
                 list.append(index > 0 ? "," : "").append(point);
             }
             const bool open = may_be_open && pattern_ == fmt::format("[{}]", list);
-            if (!list.empty() && (open || pattern_ == list || pattern_ == fmt::format("({})", list))) {
+            if (!list.empty() &&
+                (open || pattern_ == list || pattern_ == fmt::format("({})", list))) {
                 return open;
             }
         }

@@ -66,18 +66,17 @@ class TypedTable:
                                            their.split("\t"), strict=True) if mine != its]
 
     def _ask(self, server: Server) -> set[int]:
-        """A literal is read as COPY reads a field."""
-        rows = "".join(f"{each.id}\t{each.column}\t{copy_field(each.text)}\n"
+        """A field of a row's text is read with its modifier, as COPY reads one."""
+        rows = "".join(f"({each.id}{',' * each.column},{copy_field(quoted(each.text))}"
+                       f"{',' * (len(self.columns) - each.column - 1)})\n"
                        for each in self.candidates)
         return set(map(int, server.sql(f"""{SESSION}
-            CREATE TEMP TABLE candidates (id int, place int, spelling text);
+            CREATE TEMP TABLE candidates (spelling text);
             COPY candidates FROM stdin;\n{rows}\\.
             {self.definition('pg_temp.tried')}
-            DO $$ DECLARE each record; BEGIN FOR each IN TABLE candidates LOOP BEGIN
-                EXECUTE format('INSERT INTO tried (id, c%s) VALUES (%s, %L)',
-                               each.place, each.id, each.spelling);
-            EXCEPTION WHEN OTHERS THEN END; END LOOP; END $$;
-            SELECT id FROM tried""").split()))
+            CREATE FUNCTION pg_temp.taken(spelling text) RETURNS int LANGUAGE plpgsql AS $$
+                BEGIN RETURN (spelling::tried).id; EXCEPTION WHEN OTHERS THEN RETURN NULL; END $$;
+            SELECT pg_temp.taken(spelling) FROM candidates""").split()))
 
     def _add_arrays(self, column: int, typed: TypedValues) -> None:
         """A list of the type's short values, and a square with nulls and odd bounds."""

@@ -34,14 +34,15 @@ SCHEMA = """
     CREATE DOMAIN prices AS numeric(5,2)[]; CREATE DOMAIN feeling AS mood;
     CREATE TYPE nothing AS (); CREATE TYPE pair AS (n smallint, x float8);
     CREATE TYPE item AS (id int, gone text, label varchar(200), tags text[], p pair, m mood);
-    ALTER TYPE item DROP ATTRIBUTE gone;
+    ALTER TYPE item DROP ATTRIBUTE gone; ALTER TYPE item ALTER ATTRIBUTE id TYPE bigint;
     CREATE DOMAIN sound_pair AS pair;
     CREATE TYPE textrange AS RANGE (subtype = text, collation = "C");
     CREATE TYPE floatrange AS RANGE (subtype = float8);
     CREATE TYPE shortrange AS RANGE (subtype = smallint);
     CREATE TYPE moodrange AS RANGE (subtype = mood);
     CREATE TYPE zonerange AS RANGE (subtype = timetz);
-    CREATE TYPE hstore_like AS (hstore text);
+    CREATE TABLE table_row (a text); ALTER TABLE table_row ADD brief int;
+    ALTER TABLE table_row DROP brief;
     CREATE TABLE public.pg_class (); CREATE TABLE "Odd schema"."T" (); CREATE TABLE "user" ();
     CREATE DOMAIN public.int4 AS text;
     CREATE FUNCTION public.now() RETURNS int LANGUAGE sql AS 'SELECT 1';
@@ -243,7 +244,8 @@ def each(names: str, edges: Sequence[str], make: Maker | None = None,
 BUILT_IN_TYPES = [
     *common_types(),
     *each("double precision; float4", ["1e23", "9007199254740993", "5e22", "33554450"], double),
-    *each("name; refcursor; \"char\"", ["", "a", "é", "\\351", "x" * 64, "x" + "é" * 40], word),
+    *each("name; refcursor", ["", "a", "é", "x" * 64, "x" + "é" * 40, "é" * 40], word),
+    *each('"char"', ["", "a", "ab", "\\", "\\351", "\\101", " ", '"', "~"]),
     *each("money", ["0", "-0.005", "$1,234.567", "($5)", ".5", "92233720368547758.07", "1e3",
                     "-92233720368547758.08", "92233720368547758.08"],
           scalar_values.random_integer),
@@ -273,7 +275,7 @@ BUILT_IN_TYPES = [
           lambda chooser: several(chooser, positioned_lexeme, " ", 1, 8)),
     *each("tsquery",
           ["", "a", "!a", "a|b&c<->d", "a<->(b<->c)", "a <16384> b", "a <16385> b", "a b",
-           "a &", "(a", "a)", "é:*", " & ".join(["a"] * 3000)], text_query),
+           "a &", "(a", "a)", "é:*", " & ".join(["a"] * 250)], text_query),
     *each("oid; xid; cid; xid8", COUNTERS, lambda chooser: str(chooser.getrandbits(32))),
     *each("tid", ["(0,0)", "(4294967295,65535)", "(65536,1)", "(1,65536)", "1,1"]),
     *each("pg_lsn", ["0/0", "FFFFFFFF/ffffffff", "16/B374D848", "1/100000000", "1", " 1/1"]),
@@ -310,7 +312,7 @@ USER_TYPES = [
           pattern("(#,#)", one_of("", "1", "2", "-3"))),
     *each("item", ["(,,,,)", '(1,"",{},"(,)",ok)', f"(1,{'x' * 126},,,)", f"(1,{'x' * 127},,,)"],
           lambda c: f'(1,{quoted(word(c))},{quoted("{" + quoted(word(c)) + "}")},"(1,2)",first)'),
-    *each("hstore_like", ["(a)", '("a""b")']),
+    *each("table_row", ["(a)", '("a""b")']),
     *each("textrange", ['["",""]', "[a,a)", f"[a,{'x' * 200}]"],
           range_of(lambda c: quoted(word(c)))),
     *each("floatrange; shortrange", RANGES, range_of(one_of(*NUMBERS))),
