@@ -18,7 +18,7 @@ READABLE = [typed for typed in ALL_TYPES if typed.readable]
 ORDERED = """smallint; int; bigint; real; float8; numeric; money; text; varchar; bpchar; name;
     "char"; bytea; varbit; uuid; bool; date; time; timetz; timestamp; timestamptz; interval; inet;
     cidr; macaddr; macaddr8; oid; xid8; tid; pg_lsn; mood; inner_code; citext; ltree; pair;
-    smallint[]; text[]; int4range; numrange; daterange; nummultirange"""
+    oidvector; smallint[]; text[]; int4range; numrange; daterange; nummultirange"""
 HASHED = """smallint; int; bigint; real; float8; numeric; text; varchar; bpchar; name; bytea; uuid;
     bool; date; time; timetz; timestamp; timestamptz; interval; inet; macaddr; macaddr8; oid; xid8;
     tid; pg_lsn; mood; inner_code; smallint[]; text[]"""

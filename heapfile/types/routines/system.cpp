@@ -5,14 +5,19 @@ namespace walkit {
 namespace {
 
 template <class Element>
+Element next_number(const Type& type, ArrayReader& array) {
+    const std::optional<Bytes> element = array.next();
+    if (!element) {
+        throw_damaged(type, "it holds a null");
+    }
+    return load<Element>(element->data());
+}
+
+template <class Element>
 void output_number_list(const Type& type, Bytes payload, TextBuffer& out) {
     ArrayReader array(payload, {sizeof(Element), sizeof(Element)});
     for (std::size_t index = 0; index < array.size(); ++index) {
-        const std::optional<Bytes> element = array.next();
-        if (!element) {
-            throw_damaged(type, "it holds a null");
-        }
-        out.put(index > 0 ? " " : "", load<Element>(element->data()));
+        out.put(index > 0 ? " " : "", next_number<Element>(type, array));
     }
 }
 
@@ -31,6 +36,17 @@ Bytes input_number_list(const Type& /*type*/, std::string_view text, std::int32_
     }
     store(buffer.data(), header);
     return buffer;
+}
+
+/// Unlike arrays, the shorter comes first.
+int compare_oid_lists(const Type& type, Bytes left, Bytes right, const TextOrder* /*collation*/) {
+    ArrayReader first(left, {sizeof(Oid), sizeof(Oid)});
+    ArrayReader second(right, {sizeof(Oid), sizeof(Oid)});
+    int order = three_way(first.size(), second.size());
+    for (std::size_t due = first.size(); order == 0 && due > 0; --due) {
+        order = three_way(next_number<Oid>(type, first), next_number<Oid>(type, second));
+    }
+    return order;
 }
 
 void output_snapshot(const Type& /*type*/, Bytes payload, TextBuffer& out) {
@@ -101,7 +117,8 @@ void output_statistics(const Type& type, Bytes payload, TextBuffer& out) {
 const TypeRoutines int2vector_routines{output_number_list<std::int16_t>,
                                        input_number_list<std::int16_t, type_oid::int2>};
 const TypeRoutines oidvector_routines{output_number_list<std::uint32_t>,
-                                      input_number_list<std::uint32_t, type_oid::oid>};
+                                      input_number_list<std::uint32_t, type_oid::oid>,
+                                      compare_oid_lists};
 const TypeRoutines snapshot_routines{output_snapshot, input_snapshot};
 const TypeRoutines ndistinct_routines{output_statistics<false>};
 const TypeRoutines dependencies_routines{output_statistics<true>};
