@@ -1,8 +1,5 @@
 #include "heapfile/catalog/collation_catalog.h"
 
-#include "heapfile/base/cursor.h"
-#include "heapfile/types/stored_value.h"
-
 namespace walkit {
 namespace {
 
@@ -14,13 +11,10 @@ std::optional<std::string> locale_column(const RowValues& row,
         if (!row.has_column(column)) {
             continue;
         }
-        const std::optional<Bytes> stored = row.stored(column);
-        if (!stored) {
+        if (!row.stored(column)) {
             return std::nullopt;
         }
-        ByteVector expanded;
-        return std::string(is_name ? row.get_name(column)
-                                   : as_text(inline_payload(*stored, {0, 4}, expanded)));
+        return is_name ? std::string(row.get_name(column)) : row.get_text(column);
     }
     return std::nullopt;
 }

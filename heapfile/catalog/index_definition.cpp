@@ -18,12 +18,9 @@ constexpr std::size_t max_index_columns = 32;
 template <Plain T>
 std::vector<T> read_index_vector(const RowValues& row, std::string_view column, std::size_t count) {
     std::vector<T> values;
-    ByteVector expanded;
-    if (const std::optional<Bytes> stored = row.stored(column)) {
-        for (const std::optional<Bytes>& element :
-             array_elements(inline_payload(*stored, {0, 4}, expanded), {sizeof(T), sizeof(T)})) {
-            values.push_back(Cursor(element.value_or(Bytes())).read<T>());
-        }
+    const std::string vector = row.get_text(column);
+    for (const std::optional<Bytes>& element : array_elements(as_bytes(vector), {sizeof(T), sizeof(T)})) {
+        values.push_back(Cursor(element.value_or(Bytes())).read<T>());
     }
     if (values.size() < count) {
         throw DataError("{} has {} elements for {} columns", column, values.size(), count);
@@ -127,10 +124,7 @@ IndexDefinition IndexCatalog::read_index(const RowValues& row) const {
     index.is_immediate = row.get_bool("indimmediate");
     index.is_valid = row.get_bool("indisvalid");
     index.is_ready = row.get_bool("indisready") && row.get_bool("indislive");
-    if (const std::optional<Bytes> stored = row.stored("indpred")) {
-        ByteVector expanded;
-        index.predicate = as_text(inline_payload(*stored, {0, 4}, expanded));
-    }
+    index.predicate = row.get_text("indpred");
 
     const auto numbers = read_index_vector<std::int16_t>(row, "indkey", count);
     const auto classes = read_index_vector<Oid>(row, "indclass", index.key_count);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "heapfile/index/btree_order.h"
+
 namespace walkit {
 namespace {
 
@@ -11,15 +13,6 @@ constexpr std::size_t inner_fillfactor = 70;
 constexpr std::size_t max_built_posting_size = 812;
 constexpr std::size_t btree_items_end = page_size - sizeof(BtreeSpecial);
 constexpr std::size_t first_data_pointer = PageView::line_pointer_position(btree_high_key + 1);
-
-/// The first pivot of an inner page has no key: it stands for everything below the second.
-std::array<Byte, IndexTuple::header_size> lowest_pivot(BlockNumber child) {
-    std::array<Byte, IndexTuple::header_size> pivot{};
-    ItemPointer{child, 0}.store_to(pivot.data());
-    store(&pivot[IndexTuple::info_position],
-          static_cast<std::uint16_t>(pivot.size() | index_tuple_info::method_bit));
-    return pivot;
-}
 
 }  // namespace
 

@@ -5,31 +5,26 @@
 
 namespace walkit {
 
-BtreeSpecial BtreeFile::read_any(BlockNumber block, Page out) const {
-    if (raw(block) >= block_count_) {
-        throw DataError("the tree needs this page, but the file has only {}",
-                        counted(block_count_, "block"));
-    }
-    pages_.read(block, out);
-    if (const std::optional<std::string> fault = find_page_fault(out, block, has_checksums_)) {
-        throw UnreadablePage("{}", *fault);
-    }
-    if (out.is_new()) {
+namespace {
+
+BtreeSpecial any_btree_special(PageView page) {
+    if (page.is_new()) {
         throw DataError("the tree needs this page, but it is all zeros");
     }
-    if (page_kind(out) != PageKind::btree) {
+    if (page_kind(page) != PageKind::btree) {
         throw DataError("it is not a B-tree page");
     }
-    return special_area<BtreeSpecial>(out);
+    return special_area<BtreeSpecial>(page);
 }
 
-BtreeMeta BtreeFile::read_meta() const {
+}  // namespace
+
+BtreeMeta btree_meta_of(PageView page) {
     constexpr std::uint32_t oldest_version = 2;
     // An inner page has at least two children, unless pages were deleted.
     constexpr std::uint32_t highest_level = 64;
-    PageBuffer buffer;
-    const BtreeSpecial special = read_any(btree_no_page, buffer.page());
-    const auto meta = metapage_data<BtreeMeta>(buffer.page());
+    const BtreeSpecial special = any_btree_special(page);
+    const auto meta = metapage_data<BtreeMeta>(page);
     if ((special.flags & btree_flag::meta) == 0 || meta.magic != btree_magic) {
         throw DataError("it is not a B-tree's metapage");
     }
@@ -46,8 +41,8 @@ BtreeMeta BtreeFile::read_meta() const {
     return meta;
 }
 
-BtreeSpecial BtreeFile::read_page(BlockNumber block, std::uint32_t level, Page out) const {
-    const BtreeSpecial special = read_any(block, out);
+BtreeSpecial btree_special_of(PageView page, std::uint32_t level) {
+    const BtreeSpecial special = any_btree_special(page);
     if ((special.flags & (btree_flag::deleted | btree_flag::meta)) != 0) {
         throw DataError("the tree leads to this page, but it is {}",
                         (special.flags & btree_flag::meta) != 0 ? "a metapage" : "deleted");
@@ -57,10 +52,32 @@ BtreeSpecial BtreeFile::read_page(BlockNumber block, std::uint32_t level, Page o
                         (special.flags & btree_flag::leaf) != 0 ? "a leaf" : "an inner",
                         special.level);
     }
-    if (out.item_count() < special.first_data_item() - (level == 0 ? 1 : 0)) {
+    if (page.item_count() < special.first_data_item() - (level == 0 ? 1 : 0)) {
         throw DataError("it lacks its high key or its first downlink");
     }
     return special;
+}
+
+void BtreeFile::read_any(BlockNumber block, Page out) const {
+    if (raw(block) >= block_count_) {
+        throw DataError("the tree needs this page, but the file has only {}",
+                        counted(block_count_, "block"));
+    }
+    pages_.read(block, out);
+    if (const std::optional<std::string> fault = find_page_fault(out, block, has_checksums_)) {
+        throw UnreadablePage("{}", *fault);
+    }
+}
+
+BtreeMeta BtreeFile::read_meta() const {
+    PageBuffer buffer;
+    read_any(btree_no_page, buffer.page());
+    return btree_meta_of(buffer.page());
+}
+
+BtreeSpecial BtreeFile::read_page(BlockNumber block, std::uint32_t level, Page out) const {
+    read_any(block, out);
+    return btree_special_of(out, level);
 }
 
 }  // namespace walkit

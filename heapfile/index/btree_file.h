@@ -12,6 +12,11 @@ public:
     using DataError::DataError;
 };
 
+/// Throws DataError unless the page is a sound metapage.
+BtreeMeta btree_meta_of(PageView page);
+/// Throws DataError unless it is a page of a tree, on that level, and not deleted.
+BtreeSpecial btree_special_of(PageView page, std::uint32_t level);
+
 /// Any thread may use it. Its DataErrors leave it to the caller to name the block.
 class BtreeFile {
 public:
@@ -20,11 +25,10 @@ public:
 
     std::uint32_t block_count() const { return block_count_; }
     BtreeMeta read_meta() const;
-    /// Throws unless the block is a page of the tree, on that level, and not deleted.
     BtreeSpecial read_page(BlockNumber block, std::uint32_t level, Page out) const;
 
 private:
-    BtreeSpecial read_any(BlockNumber block, Page out) const;
+    void read_any(BlockNumber block, Page out) const;
 
     ForkPages& pages_;
     std::uint32_t block_count_;

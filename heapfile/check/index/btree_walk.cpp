@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
+#include "heapfile/index/btree_order.h"
+
 namespace walkit {
 namespace {
 
 bool has_order(const BtreeKey& key) {
     return key.columns.front().order != KeyOrder::unknown;
 }
-
-/// Where a tuple lies in the order. Columns that a pivot lacks are below all values.
-struct KeyPosition {
-    Bytes tuple;
-    std::size_t columns = 0;
-    std::optional<ItemPointer> address;
-};
 
 /// An inner page whose children are still to be walked.
 struct ParentPage {
@@ -45,7 +40,7 @@ public:
           key_(key),
           meta_(meta),
           has_order_(has_order(key)),
-          orders_by_address_(meta.version == btree_current_version),
+          order_(key, meta.version),
           visitor_(visitor),
           faults_(faults) {}
 
@@ -85,54 +80,15 @@ private:
         ChildStretch& stretch;
     };
 
-    KeyPosition pivot_position(Bytes bytes) const {
-        const IndexTuple tuple(bytes);
-        const OffsetNumber layout = tuple.address().offset;
-        const bool states_columns = (tuple.info() & index_tuple_info::method_bit) != 0;
-        if (!orders_by_address_) {
-            return {bytes, states_columns ? std::min<std::size_t>(layout & 0x0FFF, key_.key_count)
-                                          : key_.key_count};
-        }
-        const bool has_address = (layout & btree_pivot_has_address) != 0;
-        const std::size_t columns = layout & ~btree_pivot_has_address;
-        if (!states_columns || columns == 0 || columns > key_.key_count ||
-            (has_address && columns != key_.key_count)) {
-            throw DataError("it is not a pivot tuple of this index");
-        }
-        KeyPosition position{bytes, columns};
-        if (has_address) {
-            position.address = ItemPointer::load_from(bytes.last(ItemPointer::stored_size).data());
-        }
-        return position;
-    }
-
-    KeyPosition leaf_position(const BtreeLeafTuple& tuple, std::size_t address) const {
-        KeyPosition position{tuple.key, key_.key_count};
-        if (orders_by_address_) {
-            position.address =
-                ItemPointer::load_from(&tuple.addresses[address * ItemPointer::stored_size]);
-        }
-        return position;
-    }
-
-    /// Before version 4, equal keys may lie anywhere.
     bool is_in_order(const KeyPosition& left, const KeyPosition& right, bool may_equal) const {
-        if (!has_order_) {
-            return true;
-        }
-        const int order =
-            key_.compare(left.tuple, right.tuple, std::min(left.columns, right.columns)).order;
-        if (order != 0 || !orders_by_address_) {
-            return order <= 0;
-        }
-        const auto rest = [](const KeyPosition& it) { return std::tie(it.columns, it.address); };
-        return may_equal ? rest(left) <= rest(right) : rest(left) < rest(right);
+        return !has_order_ ||
+               order_.compare(left, right) < (may_equal || !order_.uses_addresses() ? 1 : 0);
     }
 
     /// A high key and the pivot that was copied from it differ only in the downlink.
     bool is_same_pivot(Bytes left, Bytes right) const {
         const std::size_t skipped =
-            orders_by_address_ ? sizeof(BlockNumber) : IndexTuple::header_size;
+            order_.uses_addresses() ? sizeof(BlockNumber) : IndexTuple::header_size;
         return left.empty() || right.empty()
                    ? left.empty() == right.empty()
                    : std::ranges::equal(left.subspan(skipped), right.subspan(skipped));
@@ -144,11 +100,11 @@ private:
 
     void check_bounds(BlockNumber block, Bytes lower, const KeyPosition& first,
                       const KeyPosition& last, Bytes high_key, bool is_leaf) {
-        if (!lower.empty() && !is_in_order(pivot_position(lower), first, false)) {
+        if (!lower.empty() && !is_in_order(order_.of_pivot(lower), first, false)) {
             faults_.add_broken({block},
                                DataError("its first key is below the one that leads to it"));
         }
-        if (!high_key.empty() && !is_in_order(last, pivot_position(high_key), is_leaf)) {
+        if (!high_key.empty() && !is_in_order(last, order_.of_pivot(high_key), is_leaf)) {
             faults_.add_broken({block}, DataError("its last key is above its high key"));
         }
     }
@@ -159,7 +115,7 @@ private:
         place.offset = link.special.first_data_item();
         btree_item(page, place.offset);
         while (place.offset++ < page.item_count()) {
-            const KeyPosition position = pivot_position(btree_item(page, place.offset).bytes());
+            const KeyPosition position = order_.of_pivot(btree_item(page, place.offset).bytes());
             if (last && !is_in_order(*last, position, false)) {
                 faults_.add_broken(place, DataError("its key is below the one before it"));
             }
@@ -182,9 +138,9 @@ private:
         if (order > 0) [[unlikely]] {
             faults_.add_broken(place, DataError("the key {} is below the one before it, {}",
                                                 key_.describe(right.key), key_.describe(left.key)));
-        } else if (order == 0 && orders_by_address_ &&
-                   leaf_position(left, left.address_count() - 1).address >=
-                       leaf_position(right, 0).address) [[unlikely]] {
+        } else if (order == 0 && order_.uses_addresses() &&
+                   order_.of_last(left).address >=
+                       order_.of_first(right).address) [[unlikely]] {
             faults_.add_broken(place, DataError("the heap addresses of equal keys do not rise"));
         }
         return order == 0;
@@ -204,17 +160,16 @@ private:
                 entries.size() > 1 &&
                 check_neighbours(entries[entries.size() - 2].tuple, entry.tuple, place);
             for (std::size_t at = 1; at < entry.tuple.address_count(); ++at) {
-                if (leaf_position(entry.tuple, at - 1).address >=
-                    leaf_position(entry.tuple, at).address) {
+                if (order_.of_address(entry.tuple, at - 1).address >=
+                    order_.of_address(entry.tuple, at).address) {
                     throw DataError("the heap addresses of its posting list do not rise");
                 }
             }
         }
         place.offset = 0;
         if (!entries.empty()) {
-            const BtreeLeafTuple& last = entries.back().tuple;
-            check_bounds(link.block, lower, leaf_position(entries.front().tuple, 0),
-                         leaf_position(last, last.address_count() - 1),
+            check_bounds(link.block, lower, order_.of_first(entries.front().tuple),
+                         order_.of_last(entries.back().tuple),
                          high_key_of(page, link.special), true);
         }
         visitor_.visit(task.number, task.worker, link.block, entries);
@@ -369,7 +324,7 @@ private:
     const BtreeKey& key_;
     BtreeMeta meta_;
     bool has_order_;
-    bool orders_by_address_;
+    BtreeOrder order_;
     LeafVisitor& visitor_;
     IndexFaultList& faults_;
     std::vector<Scratch> scratches_;

@@ -19,12 +19,12 @@ IndexSort::~IndexSort() {
     std::erase(space_.sorts_, this);
 }
 
-void IndexSort::add(Bytes tuples) {
+void IndexSort::add(Bytes tuples, ItemPointer rank) {
     if (tuples.empty()) {
         return;
     }
     std::unique_lock lock(mutex_);
-    batches_.push_back({ItemPointer::load_from(tuples.data()), unsorted_.size(), tuples.size()});
+    batches_.push_back({rank, unsorted_.size(), tuples.size()});
     append(unsorted_, tuples);
     space_.unsorted_ += unsorted_.capacity() - held_.exchange(unsorted_.capacity());
     // Room for one more batch stays, so that the buffer does not double.
@@ -63,8 +63,7 @@ void IndexSort::make_run(std::size_t least_size) {
         space_.unsorted_ += unsorted_.capacity() - held_.exchange(unsorted_.capacity());
     }
     if (!batches.empty()) {
-        // In the heap's order, keys that rise with it are sorted already, and so are equal keys.
-        std::ranges::sort(batches, {}, &Batch::first_address);
+        std::ranges::stable_sort(batches, {}, &Batch::rank);
         bench->sorter.clear();
         for (const Batch& batch : batches) {
             bench->sorter.add(Bytes(bench->tuples).subspan(batch.offset, batch.size));

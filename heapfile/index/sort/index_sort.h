@@ -17,7 +17,8 @@ public:
 
     /// Copies tuples without posting lists that lie back to back. Many threads may call it at once,
     /// and now and then one of them sorts a run, which may be another sort's.
-    void add(Bytes tuples);
+    /// Batches are lined up by `rank` first, so that keys that rise with it are sorted already.
+    void add(Bytes tuples, ItemPointer rank);
 
     /// Ends the input. Each slice of the result is to go through sort_slice.
     RunMerge finish(WorkerPool& pool);
@@ -26,7 +27,7 @@ public:
 
 private:
     struct Batch {
-        ItemPointer first_address;
+        ItemPointer rank;
         std::size_t offset;
         std::size_t size;
     };

@@ -182,7 +182,7 @@ IndexBuild::IndexBuild(const DataDirectory& directory, const Locator& table,
       sort_(space, key_) {}
 
 void IndexBuild::submit(IndexEntries& batch) {
-    sort_.add(Bytes(batch.bytes_).first(batch.used_));
+    sort_.add(Bytes(batch.bytes_).first(batch.used_), batch.lowest_address_);
     const std::scoped_lock lock(mutex_);
     first_new_address_ = std::min(first_new_address_, batch.lowest_address_);
     batch.used_ = 0;
@@ -237,7 +237,7 @@ std::uint64_t IndexBuild::add_old_entries() {
             }
             tuples.clear();
             add_old_leaf(page, special.first_data_item(), tuples, count);
-            sort_.add(tuples);
+            sort_.add(tuples, {});
             previous = block;
             block = special.next;
         }

@@ -1,19 +1,17 @@
-// Appends to the B-tree of a TOAST table. New keys are above all old ones, so only the rightmost
-// page of each level changes.
+// Appends to the B-tree of a TOAST table. New keys are above all old ones, so only the last page of
+// each level is ever needed again.
 #pragma once
 
-#include <deque>
-
-#include "heapfile/index/btree_page.h"
+#include "heapfile/index/btree_insertion.h"
 #include "libwal/load/encode/row_batch.h"
 #include "libwal/load/write/staged_fork.h"
 #include "libwal/log/log_writer.h"
 
 namespace walkit {
 
-/// After each split, the pages that have changed are logged as images in one record, so that the
+/// Every few splits, the pages that have changed are logged as images in one record, so that the
 /// tree is whole wherever a recovery stops.
-class ToastIndexWriter {
+class ToastIndexWriter final : private EditableBtree {
 public:
     /// `log` is null if the pages are not logged. Throws Error if the index cannot be extended.
     ToastIndexWriter(StagedFork& fork, LogWriter* log, Xid xid);
@@ -25,27 +23,22 @@ public:
     void finish() { publish(); }
 
 private:
-    struct NumberedPage {
-        PageBuffer buffer;
-        BlockNumber block{};
-    };
+    Page page(BlockNumber block) override;
+    BlockNumber extend() override;
 
-    void read_right_edge();
-    NumberedPage new_page(std::uint32_t level);
-    /// Starts the next page of a level with `item`, and returns the pivot for the level above.
-    ByteVector split(std::uint32_t level, Bytes item);
+    void find_highest_value();
     void publish();
-    void log_and_write(std::span<NumberedPage> pages);
+    [[noreturn]] void refuse(const DataError& cause) const;
 
     StagedFork& fork_;
     LogWriter* log_;
     Xid xid_;
     BlockNumber next_block_;
-    Oid highest_old_value_{};
-    NumberedPage metapage_;
-    std::deque<NumberedPage> right_edge_;    ///< From the leaf up.
-    std::vector<NumberedPage> left_halves_;  ///< Of the splits since the last record.
     BlockNumber first_unpublished_;
+    Oid highest_old_value_{};
+    SystemIndexKey columns_;
+    std::map<BlockNumber, PageBuffer> pages_;
+    std::vector<BlockNumber> changed_;
 };
 
 }  // namespace walkit
