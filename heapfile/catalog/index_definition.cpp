@@ -19,7 +19,8 @@ template <Plain T>
 std::vector<T> read_index_vector(const RowValues& row, std::string_view column, std::size_t count) {
     std::vector<T> values;
     const std::string vector = row.get_text(column);
-    for (const std::optional<Bytes>& element : array_elements(as_bytes(vector), {sizeof(T), sizeof(T)})) {
+    for (const std::optional<Bytes>& element :
+         array_elements(as_bytes(vector), {sizeof(T), sizeof(T)})) {
         values.push_back(Cursor(element.value_or(Bytes())).read<T>());
     }
     if (values.size() < count) {

@@ -164,16 +164,16 @@ private:
         // Where keys rise, the left half gets no more of them.
         const std::size_t left_size = is_last ? total * 9 / 10 : total / 2;
         std::size_t kept = 0;
-        for (std::size_t size = 0;
-             kept + 1 < items.size() && size + items[kept].size() < left_size; ++kept) {
+        for (std::size_t size = 0; kept + 1 < items.size() && size + items[kept].size() < left_size;
+             ++kept) {
             size += items[kept].size() + line_pointer_size;
         }
         if (kept == 0) {
             throw DataError("block {} has an item that no page can hold", block);
         }
-        ByteVector pivot = special.level > 0
-                               ? items[kept]
-                               : key_.separator(leaf_tuple(items[kept - 1]), leaf_tuple(items[kept]));
+        ByteVector pivot = special.level > 0 ? items[kept]
+                                             : key_.separator(leaf_tuple(items[kept - 1]),
+                                                              leaf_tuple(items[kept]));
         if (special.level > 0) {
             items[kept] = owned(lowest_pivot(IndexTuple(pivot).address().block));
         }
@@ -209,9 +209,9 @@ private:
             }
             const PageView page = tree_.page(parent->first);
             items = data_items(page);
-            items.insert(
-                items.begin() + (parent->second - special_area<BtreeSpecial>(page).first_data_item()),
-                *downlink);
+            items.insert(items.begin() +
+                             (parent->second - special_area<BtreeSpecial>(page).first_data_item()),
+                         *downlink);
         }
         if (splits_fast_root) {
             start_searches_at_root();

@@ -1,6 +1,7 @@
 """walload --dump against pg_restore, for the same archive and the same empty schema."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import Server, copy_tree, run
@@ -38,6 +39,20 @@ def _make_corpus(contests: Contests, home: Path) -> None:
             server.client("pg_restore", option, "-d", "postgres", home / "dump")
 
 
+def served(contests: Contests, client: Sequence[object], *settings: str) -> Sequence[object]:
+    """One command that starts a server, runs one of its release's clients, and stops it."""
+    programs, data = contests.corpora.release.bin, contests.data
+    control = [programs / "pg_ctl", "-D", data, "-s"]
+    options = " -c ".join([f"-k {shlex.quote(str(data))} -h ''", "synchronous_commit=off",
+                           *settings])
+    start, work, stop = (shlex.join(map(str, words)) for words in (
+        [*control, "-l", data / "log", "-o", options, "start"],
+        [programs / str(client[0]), "-h", data, "-U", "postgres", "-d", "postgres", *client[1:]],
+        [*control, "stop"]))
+    script = f"{start} && {{ {work}; status=$?; {stop}; exit $status; }}"
+    return as_server_user(["sh", "-c", script])
+
+
 def restore_dump(contests: Contests) -> Contest:
     """pg_restore builds the indexes after the rows, which is its fastest way."""
     release, data = contests.corpora.release, contests.data
@@ -58,17 +73,11 @@ def restore_dump(contests: Contests) -> Contest:
                               "indrelid::regclass::text ~ '^orders'") == str(2 * len(TABLES))
 
     def peer(buffers: str) -> Contender:
-        control = [release.bin / "pg_ctl", "-D", data, "-s"]
-        settings = (f"-k {shlex.quote(str(data))} -h '' -c shared_buffers={buffers} "
-                    "-c maintenance_work_mem=256MB -c synchronous_commit=off")
-        start, restore, stop = (shlex.join(map(str, words)) for words in (
-            [*control, "-l", data / "log", "-o", settings, "start"],
-            [release.bin / "pg_restore", "-j2", "--section=data", "--section=post-data", "-h", data,
-             "-U", "postgres", "-d", "postgres", home / "dump"],
-            [*control, "stop"]))
-        script = f"{start} && {{ {restore}; status=$?; {stop}; exit $status; }}"
-        return Contender(f"pg_restore -j2, {buffers}", as_server_user(["sh", "-c", script]),
-                         prepare=lambda: prepare("bare"), check=check)
+        command = served(contests, ["pg_restore", "-j2", "--section=data", "--section=post-data",
+                                    home / "dump"],
+                         f"shared_buffers={buffers}", "maintenance_work_mem=256MB")
+        return Contender(f"pg_restore -j2, {buffers}", command, prepare=lambda: prepare("bare"),
+                         check=check)
 
     def floor() -> float:
         prepare("keyed")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .contests import Contests
+from .indexed_load import load_with_indexes
 from .measure import Contest
 from .restores import restore_dump
 
@@ -41,6 +42,8 @@ def rows() -> list[Row]:
         Row("stats-freeze", lambda c: c.dump("freeze", "-z"), 2),
         Row("stats-matview", lambda c: c.dump("matview", "-z"), 2),
         Row("load-freeze", lambda c: c.load("--freeze"), 5),
+        Row("load-indexed", load_with_indexes, 5),
+        Row("load-indexed-english", lambda c: load_with_indexes(c, "en_US.utf8")),
         Row("load-dump", restore_dump, 4),
         Row("compare-equal", lambda c: c.compare(), 1),
         Row("sync-load", lambda c: c.load("--freeze", sync=True)),

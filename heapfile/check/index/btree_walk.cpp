@@ -139,8 +139,7 @@ private:
             faults_.add_broken(place, DataError("the key {} is below the one before it, {}",
                                                 key_.describe(right.key), key_.describe(left.key)));
         } else if (order == 0 && order_.uses_addresses() &&
-                   order_.of_last(left).address >=
-                       order_.of_first(right).address) [[unlikely]] {
+                   order_.of_last(left).address >= order_.of_first(right).address) [[unlikely]] {
             faults_.add_broken(place, DataError("the heap addresses of equal keys do not rise"));
         }
         return order == 0;
@@ -169,8 +168,8 @@ private:
         place.offset = 0;
         if (!entries.empty()) {
             check_bounds(link.block, lower, order_.of_first(entries.front().tuple),
-                         order_.of_last(entries.back().tuple),
-                         high_key_of(page, link.special), true);
+                         order_.of_last(entries.back().tuple), high_key_of(page, link.special),
+                         true);
         }
         visitor_.visit(task.number, task.worker, link.block, entries);
     }

@@ -45,7 +45,8 @@ void ToastIndexWriter::find_highest_value() {
         if (content.item_count() > 0) {
             const IndexTuple last = btree_item(content, content.item_count());
             Cursor key(last.bytes().subspan(IndexTuple::header_size));
-            highest_old_value_ = std::max(highest_old_value_, key.at_end() ? Oid{} : key.read<Oid>());
+            highest_old_value_ =
+                std::max(highest_old_value_, key.at_end() ? Oid{} : key.read<Oid>());
             block = last.address().block;
         }
     }
