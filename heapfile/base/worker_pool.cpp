@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "heapfile/base/resource_limits.h"
+
 namespace walkit {
 
 std::size_t available_cores() {
@@ -120,7 +122,7 @@ void WorkerPool::run(std::size_t count, const Task& task) {
 }
 
 void WorkerPool::run_waiting(std::size_t count, const std::function<void(std::size_t)>& task) {
-    constexpr std::size_t waiting_threads = 8;
+    const std::size_t waiting_threads = affordable_threads(8);
     constexpr std::size_t worth_more_threads = 64;
     const auto call = [&](std::size_t number, std::size_t /*worker*/) { task(number); };
     if (size() > 1 && size() < waiting_threads && count >= worth_more_threads) {

@@ -1,5 +1,6 @@
 #include "libwal/api/run_settings.h"
 
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/base/worker_pool.h"
 
 namespace wal {
@@ -11,7 +12,7 @@ void RunSettings::warn(std::string_view text) const {
 }
 
 std::size_t RunSettings::threads() const {
-    return jobs != 0 ? jobs : walkit::available_cores();
+    return walkit::affordable_threads(jobs != 0 ? jobs : walkit::available_cores());
 }
 
 std::unique_ptr<walkit::FileSystem> RunSettings::file_system() const {

@@ -25,9 +25,7 @@ void RecordBatch::clear() {
     failure_ = nullptr;
     records_.clear();
     refs_.clear();
-    if (last_record_.capacity() > WalPageRun::max_bytes) {
-        last_record_ = ByteVector();
-    }
+    last_record_.clear();
 }
 
 void RecordBatch::read(const Log& log, LogStretch stretch, Lsn previous) {
@@ -223,7 +221,8 @@ std::optional<RecordBatch::Extent> RecordBatch::follow_pages(Lsn start, std::uin
     for (Lsn page = start + have;; page = page + wal_page_size) {
         if (page >= run->end() && !run->stoppage()) {
             if (run == &pages_) {
-                last_record_.assign(pages_.content(start), pages_.content(start) + have);
+                last_record_.clear();
+                last_record_.add({pages_.content(start), have});
             }
             // The buffer grows only as pages prove to be there, whatever the length claims.
             later_pages_.load(*log_, page, page + (length - have) + long_page_header_size);
@@ -256,12 +255,12 @@ std::optional<RecordBatch::Extent> RecordBatch::follow_pages(Lsn start, std::uin
             return std::nullopt;
         }
         if (run != &pages_) {
-            append(last_record_, {run->content(content), taken});
+            last_record_.add({run->content(content), taken});
         }
         have += taken;
         if (have == length) {
             return Extent{
-                run == &pages_ ? Bytes(pages_.content(start), length) : Bytes(last_record_),
+                run == &pages_ ? Bytes(pages_.content(start), length) : last_record_.bytes(),
                 content + max_align(taken)};
         }
     }

@@ -5,6 +5,7 @@
 #include <exception>
 #include <vector>
 
+#include "libwal/log/long_record.h"
 #include "libwal/log/page_run.h"
 #include "libwal/log/record.h"
 
@@ -69,7 +70,7 @@ private:
     std::exception_ptr failure_;
     WalPageRun pages_;
     WalPageRun later_pages_;
-    ByteVector last_record_;  ///< Put together here if it runs on past the stretch.
+    LongRecord last_record_;  ///< Put together here if it runs on past the stretch.
     std::vector<Record> records_;
     std::vector<BlockRef> refs_;
 };

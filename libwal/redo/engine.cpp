@@ -141,6 +141,9 @@ private:
 
     void assign_next_window() {
         next_.stretches.clear();
+        for (PlannedBatch& batch : next_.batches) {
+            batch.batch().clear();  // A long record goes before any thread reads another.
+        }
         while (!has_ended() && next_.stretches.size() < next_.batches.size()) {
             const std::optional<LogStretch> stretch = chain_.next_stretch();
             if (!stretch) {

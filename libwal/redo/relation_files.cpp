@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {
 namespace {
 
-/// With ForkFile::max_open_parts, a quarter of the usual limit of 1024 descriptors.
-constexpr std::size_t max_open_forks = 64;
+constexpr std::size_t wanted_open_forks = 64;
 
 /// Their pages can change without an image in the WAL, so redo could not mend a torn one.
 constexpr bool is_map(Fork fork) {
@@ -17,6 +17,13 @@ constexpr bool is_map(Fork fork) {
 }
 
 }  // namespace
+
+RelationFiles::RelationFiles(const DataDirectory& directory)
+    : directory_(&directory),
+      max_open_forks_(std::max<std::size_t>(
+          affordable_open_files(wanted_open_forks * ForkFile::max_open_parts) /
+              ForkFile::max_open_parts,
+          1)) {}
 
 RelationFiles::Lease::~Lease() {
     const std::scoped_lock lock(files_.mutex_);
@@ -61,7 +68,7 @@ RelationFiles::Lease RelationFiles::inspect(const Locator& locator, Fork fork) {
     const std::scoped_lock lock(mutex_);
     ForkEntry& entry = revive(locator).forks[raw(fork)];
     if (!entry.counted_as_open) {
-        if (open_forks_.size() >= max_open_forks) {
+        if (open_forks_.size() >= max_open_forks_) {
             close_oldest();
         }
         open_forks_.emplace_back(locator, fork);

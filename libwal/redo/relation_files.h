@@ -33,7 +33,7 @@ public:
         ForkEntry& entry_;
     };
 
-    explicit RelationFiles(const DataDirectory& directory) : directory_(&directory) {}
+    explicit RelationFiles(const DataDirectory& directory);
 
     /// As in the server, naming a fork in a record is enough to make its file exist.
     void note(const Locator& locator, Fork fork);
@@ -76,6 +76,7 @@ private:
     void close_oldest();
 
     const DataDirectory* directory_;
+    std::size_t max_open_forks_;
     std::mutex mutex_;
     std::unordered_map<Locator, Relation, LocatorHash> relations_;
     std::deque<std::pair<Locator, Fork>> open_forks_;

@@ -5,6 +5,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/base/worker_pool.h"
 #include "heapfile/types/typed_time.h"
 
@@ -105,7 +106,8 @@ std::optional<Timestamp> CommandLine::time(std::string_view option) const {
 
 std::size_t CommandLine::jobs() const {
     constexpr std::uint64_t most_jobs = 256;
-    return number(jobs_option.name, 1, most_jobs).value_or(std::min(available_cores(), most_jobs));
+    return affordable_threads(
+        number(jobs_option.name, 1, most_jobs).value_or(std::min(available_cores(), most_jobs)));
 }
 
 void CommandLine::require_at_most_one(std::initializer_list<std::string_view> options) const {
