@@ -25,7 +25,7 @@ fail() {
 }
 
 need_packages() {
-    local package missing=() as_root=()
+    local package missing=()
     for package in "$@"; do
         if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
             missing+=("$package")
@@ -33,25 +33,27 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "dev: installing ${missing[*]}" >&2
-    [ "$(id -u)" = 0 ] || as_root=(sudo)
-    {
-        "${as_root[@]}" apt-get update -qq &&
-            "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-                apt-get install -qq --no-install-recommends "${missing[@]}"
-    } >&2 || fail "could not install them; as root, run: apt-get install ${missing[*]}"
+    install_packages "${missing[@]}" ||
+        fail "could not install them; as root, run: apt-get install ${missing[*]}"
 }
 
-# Debian has no S3 server. Without one, the tests of buckets are skipped and say so.
-need_minio() {
-    local prefix=${WALKIT_MINIO:-/var/tmp/walkit-minio}
-    [ ! -x "$prefix/bin/minio" ] || return 0
-    if ! command -v micromamba >/dev/null; then
-        echo "dev: MinIO is installed with micromamba, which is not on the PATH" >&2
-        return 0
-    fi
-    echo "dev: installing MinIO in $prefix" >&2
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge minio-server \
-        </dev/null >&2
+install_packages() {
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq >&2 &&
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq --no-install-recommends "$@" >&2
+}
+
+# An upgrade restarts the machine's own clusters, so only `setup` does this, and CI with it.
+upgrade_debian_postgres() {
+    local server majors=()
+    for server in /usr/lib/postgresql/*/bin/postgres; do
+        server=${server#/usr/lib/postgresql/}
+        majors+=("postgresql-${server%%/*}" "postgresql-client-${server%%/*}")
+    done
+    install_packages "${majors[@]}" ||
+        fail "could not upgrade PostgreSQL; as root, run: apt-get install ${majors[*]}"
 }
 
 # need_releases CHOICE: installs the chosen PostgreSQL releases from conda-forge.
