@@ -8,6 +8,8 @@ walreplay - apply PostgreSQL's WAL to a data directory, with no server
 
 *walreplay* *-D* _DIR_ [*-p* _WAL_ | *--restore-command* _COMMAND_] [_TARGET_] [*--promote*] [_OPTION_]...
 
+*walreplay* *-D* _DIR_ *--finish* [_OPTION_]...
+
 *walreplay* *-D* _BACKUP_ *-p* _WAL_ *--relation* _NAME_ [*--block* _N_] *--output* _DIR_ [_TARGET_]
 
 # DESCRIPTION
@@ -21,7 +23,7 @@ changed in place. While walreplay runs, neither a server nor another walreplay c
 Run as root, it gives new files the directory's owner and mode. A copy made of hard links is
 refused, because the other copy would change too.
 
-Without *--promote* the directory is left as a stopped standby: walreplay, or a server in
+Without *--promote* or *--finish* the directory is left as a stopped standby: walreplay, or a server in
 recovery, goes on from there. If the WAL came from outside the directory, _recovery.signal_ is
 left in it, because a server started without a signal file would end recovery where _pg_wal_
 ends and open an inconsistent cluster.
@@ -58,7 +60,8 @@ Both are safe.
 	Keep the tablespace that the cluster places at _OLD_ at _NEW_. walreplay writes outside the
 	data directory only where this option says, because the old path may be the live primary's.
 	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
-	A tablespace whose files are not there, as on a disk that is not mounted, is refused.
+	A tablespace whose files are not there, as on a disk that is not mounted, is refused, unless it
+	was made while the backup ran.
 	Any other link that leads out from among the data, such as a _base_ moved to another disk,
 	must be allowed in the same way.
 
@@ -67,9 +70,17 @@ Both are safe.
 	reset unlogged relations. Open prepared transactions are kept. The server then starts with no
 	redo.
 
+*--finish*
+	End crash recovery as the server does, on the same timeline: reset unlogged relations and append
+	a shutdown checkpoint to _pg_wal_. The server then starts with no redo, and its standbys and its
+	archive go on. If the crash cut a record short, an OVERWRITE_CONTRECORD record says so. A
+	directory with a signal file is refused, and so is WAL from elsewhere. The only target is
+	*--target-lsn*, to give up a damaged last record that has nothing valid after it.
+
 *-n*, *--dry-run*
 	Write nothing. Read all WAL up to the target, check that it is whole and that every record
-	can be replayed, and say what would be done.
+	can be replayed, and say what would be done. It reads no relation, so it cannot tell whether a
+	record suits the page that it edits.
 
 *-P*, *--progress*
 	Show the LSN and commit time reached, the speed and the time left. This is the default when
@@ -118,14 +129,28 @@ The meanings are those of the server's *recovery_target* settings.
 *--target-name*=_NAME_
 	Stop at the first restore point of this name.
 
+*--target-end*
+	Replay all the WAL, whatever the configuration says.
+
 *--exclusive*
-	Stop just before the LSN, time or transaction instead.
+	Stop just before the LSN, time or transaction instead. The WAL may end at that LSN.
 
 *--target-timeline*=_N_|*current*|*latest*
 	The timeline to follow, by its history file. The default is *latest*.
 
-The target is found before anything is written, so a mistyped one cannot carry the data past the
-moment that you want. A target that the WAL does not reach is refused, saying where the WAL ends.
+If the directory has _recovery.signal_ or _standby.signal_ and no target is given, walreplay follows
+*recovery_target*, its *\_lsn*, *\_name*, *\_time* and *\_xid* forms, *recovery_target_inclusive* and
+*recovery_target_timeline* in the configuration files, as pgBackRest and Barman write them, and says
+so. A time without a zone is in the server's *timezone*. Only *--promote* promotes, whatever
+*recovery_target_action* is. A standby with *recovery_min_apply_delay* is refused without a target.
+The signal file that walreplay itself leaves does not put older settings in force for its next run,
+though it does for a server.
+
+Nothing is written until the WAL is known to reach the target, so a mistyped one cannot carry the
+data past the moment that you want. For a time, the last commits in the archive show that; a
+transaction or a restore point is found by reading the WAL once more.
+
+A target that the WAL does not reach is refused, saying where the WAL ends.
 So is one before the data is consistent: before a backup's end, before what the directory already
 holds, or before the end of a crashed cluster's own WAL. Nor can a crashed cluster follow a
 timeline that branched off before the crash.
@@ -152,6 +177,17 @@ server, with a warning: replay cannot take back what the directory holds.
 walreplay never skips a record. It stops cleanly before a bad CRC, a gap, a record of an
 extension's resource manager, and WAL written at *wal_level=minimal* (release 13 only warns, as
 its server does). The message names the last good record, which *--target-lsn* accepts.
+
+What stops it before it could bring consistent data one record further is found before the first
+write.
+
+A base backup that has lost its _backup_label_ looks like a crashed cluster, but recovering it as
+one can leave out changes. It is refused where its _backup_manifest_, a BACKUP_END record or a
+_.backup_ file in the archive shows what it is. That file can serve as the label.
+
+If a database is moved or copied while a backup runs, the backup may no longer have the source.
+walreplay then keeps the destination, which the server would empty. If the backup has neither, a
+warning says that the database is lost.
 
 It does not build on a page whose checksum or header is wrong, nor go on when a page that a record
 needs is missing; it names the file and block. A damaged page of a visibility or free space map

@@ -78,6 +78,7 @@ Replay& Replay::target_timeline(std::uint32_t timeline) {
     using Kind = walkit::TimelineChoice::Kind;
     body_->options.timeline = {timeline == 0 ? Kind::latest : Kind::numbered,
                                walkit::TimelineId{timeline}};
+    body_->options.timeline_is_chosen = true;
     return *this;
 }
 

@@ -22,6 +22,8 @@ struct LogWriterOptions {
     /// Where to take the part of the first segment before `end` from, when a timeline begins.
     /// By default it comes from that segment's file in `directory`.
     const Segment* ancestor = nullptr;
+    /// `end` is instead the start of a page, which takes the place of the rest of a torn record.
+    bool overwrites_record = false;
 };
 
 class LogWriter {

@@ -10,6 +10,8 @@ class LogMonitor {
 public:
     LogMonitor(const StartingPoint& start, const DataDirectory& directory, WarningSink warn);
 
+    const DataDirectory& directory() const { return *directory_; }
+
     /// Takes the landmarks in order. Throws Error if replay must stop before this one.
     void inspect(const Record& record);
 

@@ -39,6 +39,8 @@ public:
         return concerns_chosen(record) ? Choice::replay : Choice::skip;
     }
 
+    bool sifts_effects() const override { return true; }
+
     bool keeps(PageEffect& effect) const override {
         if (!options_.main_forks_only && !options_.only_block) {
             return true;
@@ -122,6 +124,7 @@ public:
         }
         store_.flush();
         cluster_.flush(Lsn::max);
+        cluster_.warn_of_lost_databases();
         write_final_control();
         return std::move(result_);
     }

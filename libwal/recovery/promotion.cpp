@@ -7,19 +7,14 @@
 #include <charconv>
 
 #include "heapfile/base/error.h"
-#include "heapfile/base/timestamp.h"
-#include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
-#include "libwal/log/log_writer.h"
+#include "libwal/recovery/end/new_work.h"
 #include "libwal/recovery/wal_gap.h"
-#include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
 
 constexpr std::string_view history_draft_suffix = ".draft";
-/// Where the server starts the counter that stands in for LSNs on unlogged pages.
-constexpr Lsn first_unlogged_lsn{1000};
 
 std::string wal_file(const DataDirectory& directory, std::string_view name) {
     return join_path(directory.path("pg_wal"), name);
@@ -74,32 +69,6 @@ std::string new_history_text(const Log& log, TimelineId parent, const PromotionP
     return text + fmt::format("{}\t{}\t{}\n", parent, point.end, on_one_line(point.reason));
 }
 
-/// What the server would otherwise do on leaving recovery, to files that no record describes.
-void prepare_for_new_work(ClusterState& state) {
-    const DataDirectory& directory = state.directory();
-    FileSystem& fs = directory.fs();
-    reset_unlogged_relations(directory);
-    // Statistics saved at an earlier shutdown would be taken for current. Extensions' files stay.
-    for (const DirectoryEntry& entry : fs.list(directory.path("pg_stat"))) {
-        if (entry.name == "pgstat.stat" || entry.name == "global.stat" ||
-            entry.name.starts_with("db_")) {
-            fs.remove(directory.path("pg_stat/" + entry.name));
-            state.sync_later(directory.path("pg_stat"));
-        }
-    }
-
-    for (const auto& [xid, entry] : state.prepared().open()) {
-        const PreparedState prepared = PreparedState::decode(entry.state, directory.version());
-        for (const Xid subtransaction : prepared.subtransactions) {
-            state.note_xid(subtransaction);
-        }
-    }
-    const Checkpoint& counters = state.counters();
-    state.transactions().clear_from(xid_of(counters.next_xid));
-    state.multixacts().clear_from(counters.next_multi, counters.next_multi_offset);
-    state.flush(directory.control().checkpoint.redo);
-}
-
 /// Segments of the old timelines from the switch on may be half full or merely recycled. They
 /// stay, being perhaps the only copy of what was not replayed, but must never be archived.
 void keep_old_segments_from_archiver(const DataDirectory& directory, const LogFormat& format,
@@ -147,36 +116,12 @@ Checkpoint write_first_checkpoints(ClusterState& state, const Log& log, const Pr
                                       .end = point.end,
                                       .mark_ready = true,
                                       .ancestor = ancestor.get()});
-    Checkpoint checkpoint = state.counters();
-    checkpoint.previous_timeline = state.timeline();
-    checkpoint.timeline = timeline;
-    checkpoint.unix_time = to_unix_seconds(current_time());
-    checkpoint.oldest_active_xid = Xid::invalid;
-    if (checkpoint.wal_level) {
-        checkpoint.wal_level = directory.control().settings.wal_level;
-    }
     // Two, as a server leaves that ends recovery and is then stopped. pg_rewind makes the last
     // one's start its target's minRecoveryPoint, which must lie past the timeline's beginning.
-    for (int count = 0; count < 2; ++count) {
-        checkpoint.redo = writer.next_record();
-        writer.append({.rmgr = RmgrId::xlog,
-                       .info = xlog_opcode::checkpoint_shutdown,
-                       .main_data = checkpoint.encode(format.version)});
-    }
+    append_shutdown_checkpoint(writer, state, timeline);
+    const Checkpoint checkpoint = append_shutdown_checkpoint(writer, state, timeline);
     writer.sync();
     return checkpoint;
-}
-
-void point_control_at(const Checkpoint& checkpoint, DataDirectory& directory) {
-    ControlFile& control = directory.control();
-    control.status = ClusterStatus::shut_down;
-    control.unix_time = checkpoint.unix_time;
-    control.checkpoint_lsn = checkpoint.redo;
-    control.checkpoint = checkpoint;
-    control.unlogged_lsn = first_unlogged_lsn;
-    control.min_recovery_point = Lsn::invalid;
-    control.min_recovery_timeline = TimelineId::invalid;
-    directory.write_control();
 }
 
 bool is_newly_promoted(const ControlFile& control) {
@@ -245,8 +190,7 @@ TimelineId promote(ClusterState& state, const Log& log, const PromotionPoint& po
                                     {timeline, log.format().segment_of(point.end)});
     fs.sync_directory(statuses);
 
-    state.flush(Lsn::max);  // Now every prepared transaction needs its file.
-    point_control_at(checkpoint, directory);
+    shut_down_at(checkpoint, state);
     settle_promotion(directory);
     return timeline;
 }

@@ -3,42 +3,60 @@
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/directory_sync.h"
 #include "heapfile/cluster/fork_file.h"
+#include "heapfile/cluster/replication_slots.h"
 #include "heapfile/cluster/shared_files.h"
 #include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/scan.h"
+#include "libwal/recovery/end/finish.h"
 #include "libwal/recovery/promotion.h"
 #include "libwal/recovery/replay_run.h"
+#include "libwal/recovery/start/configured_target.h"
 #include "libwal/recovery/wal_gap.h"
 #include "libwal/rmgr/tablespace/tablespace_records.h"
 
 namespace walkit {
 namespace {
 
+/// Why a tablespace's link may lead to no files.
+enum class Excuse : std::uint8_t {
+    none,
+    half_dropped,  ///< The drop was cut short, or copied while under way.
+    made_during_backup,
+};
+
+struct EmptyTablespace {
+    TablespaceLocation location;
+    Excuse excuse;
+};
+
 class Recovery {
 public:
-    Recovery(DataDirectory& directory, const RecoveryOptions& options)
+    Recovery(DataDirectory& directory, const RecoveryOptions& options,
+             const ConfiguredTarget& configured)
         : directory_(directory),
           options_(options),
+          configured_(configured),
           pool_(options.jobs),
           supply_(directory, options.wal, options.jobs),
-          start_(find_starting_point(directory, supply_, options.timeline, pool_)) {}
+          start_(find_starting_point(
+              directory, supply_,
+              options.finish ? TimelineChoice{TimelineChoice::Kind::current} : options.timeline,
+              pool_)) {}
 
     RecoverySummary run() {
-        check_tablespaces();
-        require_no_stray_link(directory_, start_.tablespace_map);
-        if (options_.promote) {
-            check_promotion(directory_);
+        const Route route = check_all();
+        const bool is_shut_down = directory_.control().status == ClusterStatus::shut_down;
+        if (const std::optional<Reach> rest = resting_place(route);
+            rest && !options_.promote && (!options_.finish || is_shut_down)) {
+            RecoverySummary result = summary(*rest, true);
+            result.finished = options_.finish;
+            if (options_.finish && !options_.dry_run) {
+                directory_.write_control();  // The run that wrote it may have died before its sync.
+            }
+            return result;
         }
-        // A warning is given once: by the survey if nothing is replayed, otherwise by the replay.
-        const WarningSink silent = [](const std::string& /*text*/) {};
-        const Route route =
-            find_route(start_, options_.target, monitor(options_.dry_run ? options_.warn : silent),
-                       options_.dry_run ? Scrutiny::thorough : Scrutiny::as_needed, pool_);
-        warn_of_passed_time(start_, options_.target, route, options_.warn);
-        if (const std::optional<Reach> rest = resting_place(route); rest && !options_.promote) {
-            return summary({rest->last_record, rest->end}, true);
-        }
+        check_cluster_state();
         if (options_.dry_run) {
             return summary(route.reach.value_or(Reach{}), false);
         }
@@ -47,17 +65,52 @@ public:
         ReplayRun replay(directory_, start_, monitor(options_.warn), pool_,
                          {options_.memory, options_.check_image, options_.warn},
                          progress_sink(route));
-        replay.replay(route.range);
+        replay.replay(route);
         RecoverySummary result = summary(replay.reach(), false);
         if (options_.promote) {
             result.promoted_to =
                 promote(replay.cluster(), start_.log,
                         {result.reach.last_record, result.reach.end, options_.target.describe()});
+        } else if (options_.finish) {
+            finish_recovery(replay.cluster(), start_.log, result.reach, pool_);
+            result.finished = true;
         }
         return result;
     }
 
 private:
+    /// Writes nothing.
+    Route check_all() {
+        check_tablespaces();
+        require_no_stray_link(directory_, start_.tablespace_map);
+        if (options_.promote) {
+            check_promotion(directory_);
+        } else if (options_.finish) {
+            check_finish(directory_, supply_);
+        }
+        // A warning is given once: by the survey if nothing is replayed, otherwise by the replay.
+        const WarningSink silent = [](const std::string& /*text*/) {};
+        Route route =
+            find_route(start_, options_.target, monitor(options_.dry_run ? options_.warn : silent),
+                       options_.dry_run ? Scrutiny::rehearsal : Scrutiny::ahead_of_replay, pool_);
+        warn_of_passed_time(start_, options_.target, route, options_.warn);
+        if (options_.finish && route.reach) {
+            require_end_of_log(start_.log, *route.reach, pool_);
+        }
+        return route;
+    }
+
+    /// Reads the small files that a run needs, so that a damaged one stops it before it writes.
+    void check_cluster_state() {
+        DataDirectory entered = directory_;
+        entered.control() = start_.control;
+        PageStore no_pages(entered, pool_, {});
+        const ClusterState state(entered, no_pages, start_.control.checkpoint);
+        if (!options_.wal.empty()) {
+            read_replication_slots(entered);
+        }
+    }
+
     LogMonitor monitor(const WarningSink& warn) const { return {start_, directory_, warn}; }
 
     RecoverySummary summary(const Reach& reach, bool already_there) const {
@@ -71,42 +124,51 @@ private:
                 location.path, fmt::format("tablespace {}", location.tablespace));
             directory_.require_tablespace_files(location.tablespace, location.path);
         }
-        directory_.check_tablespaces();
         // On a disk that is not mounted, replay would start the files afresh and the real ones
         // would miss its changes for good.
         for (const Oid tablespace : directory_.tablespaces()) {
             const std::optional<std::string> location =
                 directory_.writable_link_target(directory_.tablespace_link(tablespace));
-            if (location && !directory_.fs().exists(directory_.tablespace_path(tablespace)) &&
-                !is_half_dropped(tablespace)) {
+            if (!location || directory_.fs().exists(directory_.tablespace_path(tablespace))) {
+                continue;
+            }
+            const Excuse excuse = find_excuse(tablespace);
+            if (excuse == Excuse::none) {
                 directory_.require_tablespace_files(tablespace, *location);
             }
+            empty_tablespaces_.push_back({{tablespace, *location}, excuse});
         }
     }
 
-    /// A drop that was cut short, or copied while under way, leaves a link to nothing.
-    bool is_half_dropped(Oid tablespace) {
+    Excuse find_excuse(Oid tablespace) {
         const bool end_is_unknown = start_.needs_all_wal() || start_.awaits_backup_end();
         const ScanRange held{start_.redo(),
                              end_is_unknown ? Lsn::max : start_.control.min_recovery_point, true};
-        bool found = false;
+        Excuse excuse = Excuse::none;
         for_each_record(start_.log, held, pool_, [&](const Record& record) {
-            found = record.rmgr == RmgrId::tablespace &&
-                    record.opcode() == tablespace_opcode::drop &&
-                    TablespaceDrop::decode(record).tablespace == tablespace;
-            return !found;
+            if (record.rmgr != RmgrId::tablespace) {
+                return true;
+            }
+            if (record.opcode() == tablespace_opcode::drop &&
+                TablespaceDrop::decode(record).tablespace == tablespace) {
+                excuse = Excuse::half_dropped;
+            } else if (record.opcode() == tablespace_opcode::create &&
+                       start_.control.backup_start != Lsn::invalid &&
+                       TablespaceCreate::decode(record).tablespace == tablespace) {
+                excuse = Excuse::made_during_backup;
+            }
+            return excuse == Excuse::none;
         });
-        return found;
+        return excuse;
     }
 
     /// Where the directory stands, if it is wholly written and the route leads no further.
     std::optional<Reach> resting_place(const Route& route) {
         const ControlFile& stored = directory_.control();
-        if (start_.control.backup_start != Lsn::invalid) {
+        if (!route.reach || start_.control.backup_start != Lsn::invalid) {
             return std::nullopt;
         }
-        Reach rest{route.reach ? route.reach->last_record : stored.checkpoint_lsn,
-                   stored.min_recovery_point};
+        Reach rest{route.reach->last_record, stored.min_recovery_point};
         if (stored.status == ClusterStatus::shut_down) {
             rest.end = first_record_from(stored.checkpoint_lsn).last_end;
         } else if (stored.status != ClusterStatus::shut_down_in_recovery ||
@@ -115,15 +177,7 @@ private:
             // ours.
             return std::nullopt;
         }
-        if (route.reach) {
-            return route.reach->end == rest.end ? std::optional(rest) : std::nullopt;
-        }
-        const LogEnd end =
-            for_each_record(start_.log, route.range, pool_,
-                            [&](const Record& record) { return record.lsn < rest.end; });
-        return end.kind == LogEnd::Kind::clean && end.last_end == rest.end
-                   ? std::optional(Reach{end.last_record, rest.end})
-                   : std::nullopt;
+        return route.reach->end == rest.end ? std::optional(rest) : std::nullopt;
     }
 
     LogEnd first_record_from(Lsn lsn) {
@@ -135,9 +189,18 @@ private:
         FileSystem& fs = directory_.fs();
         // Without a signal file a server would end recovery wherever pg_wal ends, and open with
         // pages from later than that.
-        if (!supply_.is_local() && !fs.exists(directory_.path("standby.signal"))) {
-            write_file(fs, directory_.path("recovery.signal"), {});
-            fs.sync_directory(directory_.root());
+        if (!supply_.is_local()) {
+            configured_.leave_signal_file();
+        }
+        for (const auto& [location, excuse] : empty_tablespaces_) {
+            // Now, because a later run may no longer know that this was a backup.
+            if (excuse == Excuse::made_during_backup) {
+                make_directories(fs, location.path);
+                fs.copy_ownership(directory_.root(), location.path);
+                make_directories(
+                    fs, join_path(location.path, tablespace_version_name(directory_.version())));
+            }
+            directory_.link_tablespace(location.tablespace, location.path);
         }
         directory_.claim_tablespaces();
         for (const TablespaceLocation& location : start_.tablespace_map) {
@@ -170,9 +233,11 @@ private:
 
     DataDirectory& directory_;
     const RecoveryOptions& options_;
+    const ConfiguredTarget& configured_;
     WorkerPool pool_;
     WalSupply supply_;
     StartingPoint start_;
+    std::vector<EmptyTablespace> empty_tablespaces_;
 };
 
 /// Whether replay along the timeline that the user numbered passes the place of the promotion.
@@ -210,6 +275,19 @@ std::optional<RecoverySummary> find_earlier_promotion(const DataDirectory& direc
     return RecoverySummary{reach.end, reach, timeline, true, timeline};
 }
 
+RecoverySummary recover_unless_promoted(DataDirectory& directory, const RecoveryOptions& given) {
+    const ConfiguredTarget configured(directory);
+    if (given.finish) {
+        return Recovery(directory, given, configured).run();
+    }
+    const RecoveryOptions options = configured.apply_to(given);
+    std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options);
+    if (const auto former = configured.as_before_promotion(options); former && !earlier) {
+        earlier = find_earlier_promotion(directory, *former);
+    }
+    return earlier ? *earlier : Recovery(directory, options, configured).run();
+}
+
 }  // namespace
 
 RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
@@ -223,8 +301,7 @@ RecoverySummary recover(FileSystem& fs, const RecoveryOptions& options) {
                    describe_directory_user(fs, directory.root())) {
         throw Error("{}", *user);
     }
-    const std::optional<RecoverySummary> earlier = find_earlier_promotion(directory, options);
-    const RecoverySummary summary = earlier ? *earlier : Recovery(directory, options).run();
+    const RecoverySummary summary = recover_unless_promoted(directory, options);
     // Also when there was nothing to replay: the run that did it may have been killed here.
     if (!options.dry_run && !options.wal.empty()) {
         settle_wal_gap(directory, options.jobs, options.warn);

@@ -19,7 +19,12 @@ struct RecoveryOptions {
     TablespaceMappings tablespaces;
     RecoveryTarget target;
     TimelineChoice timeline;
+    /// Whether the user asked for the end of the WAL, or for the timeline, though these are the
+    /// defaults. Otherwise the directory's own recovery settings count.
+    bool end_is_chosen = false;
+    bool timeline_is_chosen = false;
     bool promote = false;
+    bool finish = false;  ///< Ends crash recovery, on the same timeline. Not with `promote`.
     bool dry_run = false;
     std::size_t jobs = 1;
     std::uint64_t memory = 1 << 30;  ///< For cached pages.
@@ -36,6 +41,8 @@ struct RecoverySummary {
     bool already_there = false;
     /// Whether the directory is now a primary, and on which timeline.
     std::optional<TimelineId> promoted_to;
+    /// Whether it is now a cleanly stopped primary on the timeline that it crashed on.
+    bool finished = false;
 };
 
 /// Throws DataError for damage and Error for other trouble. Either way nothing is lost: once the

@@ -9,6 +9,23 @@ namespace {
 /// The most work that a killed run has to repeat, if the log has checkpoints enough.
 constexpr std::chrono::seconds restartpoint_interval{60};
 
+class UpToTarget final : public ReplayScope {
+public:
+    explicit UpToTarget(RecoveryTarget target) : target_(std::move(target)) {}
+
+    Choice choose(const Record& record) const override {
+        const RecoveryTarget::Verdict verdict = target_.judge(record);
+        if (verdict == RecoveryTarget::Verdict::go_on) {
+            return Choice::replay;
+        }
+        return verdict == RecoveryTarget::Verdict::stop_before ? Choice::stop_before
+                                                               : Choice::stop_after;
+    }
+
+private:
+    RecoveryTarget target_;
+};
+
 }  // namespace
 
 ReplayRun::ReplayRun(DataDirectory& directory, const StartingPoint& start, LogMonitor monitor,
@@ -26,11 +43,16 @@ ReplayRun::ReplayRun(DataDirectory& directory, const StartingPoint& start, LogMo
     cluster_.hooks.is_consistent = [this](Lsn record) { return monitor_.is_consistent_at(record); };
 }
 
-void ReplayRun::replay(ScanRange range) {
-    const ReplayEnd end = replay_log(start_->log, range, *pool_, store_, cluster_, *this);
-    const bool log_ended = end.log.kind == LogEnd::Kind::clean;
-    const bool reached_stop = range.stop != Lsn::max && reach_.last_record + 1 == range.stop;
-    const bool finished = range.stop == Lsn::max ? log_ended : reached_stop;
+void ReplayRun::replay(const Route& route) {
+    const ScanRange& range = route.range;
+    const UpToTarget scope(route.sought.value_or(RecoveryTarget{}));
+    const ReplayEnd end = replay_log(start_->log, range, *pool_, store_, cluster_, *this,
+                                     route.sought ? &scope : nullptr);
+    bool finished = end.stopped_by_scope;
+    if (!route.sought) {
+        finished = range.stop == Lsn::max ? end.log.kind == LogEnd::Kind::clean
+                                          : reach_.last_record + 1 == range.stop;
+    }
     const bool consistent =
         monitor_.meets_known_limits(reach_.end) && (finished || !start_->needs_all_wal());
     if (consistent) {
@@ -38,6 +60,7 @@ void ReplayRun::replay(ScanRange range) {
     }
 
     make_restartpoint();
+    cluster_.warn_of_lost_databases();
     ControlFile& control = directory_->control();
     // A stop says that all up to minRecoveryPoint is written, and an earlier run may have raised
     // that past this run's reach.

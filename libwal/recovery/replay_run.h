@@ -21,9 +21,9 @@ public:
     ReplayRun(DataDirectory& directory, const StartingPoint& start, LogMonitor monitor,
               WorkerPool& pool, const PageStoreOptions& options, ProgressSink progress);
 
-    /// Replays the range, or as much as can be, and leaves the directory as a stopped standby.
+    /// Replays the route, or as much as can be, and leaves the directory as a stopped standby.
     /// Then throws if it fell short, or if the data is not consistent.
-    void replay(ScanRange range);
+    void replay(const Route& route);
 
     const Reach& reach() const { return reach_; }
     ClusterState& cluster() { return cluster_; }

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "heapfile/base/timestamp.h"
+#include "heapfile/cluster/transaction_status.h"
 #include "libwal/log/scan.h"
-#include "libwal/redo/planned_batch.h"
+#include "libwal/redo/rehearsal.h"
 #include "libwal/rmgr/transaction/transaction_records.h"
 
 namespace walkit {
@@ -16,17 +17,18 @@ using Verdict = RecoveryTarget::Verdict;
 class Surveyor {
 public:
     Surveyor(const StartingPoint& start, const RecoveryTarget& target, LogMonitor& monitor,
-             WorkerPool& pool)
-        : start_(start), target_(target), monitor_(monitor), pool_(pool), scratch_(pool.size()) {}
+             bool rehearses, WorkerPool& pool)
+        : start_(start), target_(target), monitor_(monitor), rehearses_(rehearses), pool_(pool), scratch_(pool.size()) {}
 
-    /// Returns where the log ended, if it did before the target or, if asked, before consistency.
+    /// Returns where the log ended, if it did before the target or, if asked, before a record that
+    /// brings consistent data forward.
     std::optional<LogEnd> run(bool until_consistent) {
         const auto prepare = [&](std::span<const Record> records, std::size_t worker) {
             try_planning(records, scratch_[worker]);
         };
         const auto consume = [&](std::span<const Record> records, std::size_t worker) {
             return visit(records, scratch_[worker]) &&
-                   !(until_consistent && monitor_.is_consistent_at(reach_.end));
+                   !(until_consistent && monitor_.is_consistent_at(reach_.last_record));
         };
         const LogEnd end =
             scan_log(start_.log, {start_.redo(), Lsn::max, true}, pool_, {prepare, consume});
@@ -39,6 +41,7 @@ public:
 private:
     struct Scratch {
         Plan plan;
+        Rehearsal rehearsal;
         const Record* refused = nullptr;
         std::exception_ptr refusal;
     };
@@ -48,8 +51,12 @@ private:
         scratch.refused = nullptr;
         for (const Record& record : records) {
             try {
-                scratch.plan.clear();
-                plan_record(types, record, scratch.plan);
+                if (rehearses_) {
+                    scratch.rehearsal.rehearse(record);
+                } else {
+                    scratch.plan.clear();
+                    plan_record(types, record, scratch.plan);
+                }
             } catch (const Error&) {
                 scratch.refused = &record;
                 scratch.refusal = std::current_exception();
@@ -79,6 +86,8 @@ private:
             reach_.last_record = record.lsn;
             reach_.end = record.end_lsn;
             ++reach_.records;
+            found_target_ = found_target_ || (target_.kind == RecoveryTarget::Kind::consistency &&
+                                              monitor_.is_consistent_at(reach_.end));
             if (found_target_) {
                 break;
             }
@@ -92,6 +101,7 @@ private:
     const StartingPoint& start_;
     const RecoveryTarget& target_;
     LogMonitor& monitor_;
+    bool rehearses_;
     WorkerPool& pool_;
     std::vector<Scratch> scratch_;
     Reach reach_;
@@ -133,6 +143,37 @@ std::optional<Reach> look_up_lsn(const StartingPoint& start, const RecoveryTarge
     return reach;
 }
 
+/// Whether a transaction near the end of the WAL ends after the target time, so that replay meets
+/// the target there or earlier. False if that cannot be shown cheaply.
+bool last_commits_pass(const StartingPoint& start, const RecoveryTarget& target, WorkerPool& pool) {
+    constexpr std::size_t most_segments = 64;
+    const LogFormat& format = start.log.format();
+    const std::vector<SegmentNumber> present = start.log.present_segments();
+    bool has_commit = false;
+    bool passes = false;
+    const auto visit = [&](const Record& record) {
+        has_commit = has_commit || ends_transaction(record);
+        passes = target.judge(record) != Verdict::go_on;
+        return !passes;
+    };
+    for (std::size_t back = 1; back <= std::min(present.size(), most_segments) && !has_commit;
+         ++back) {
+        const SegmentNumber number = present[present.size() - back];
+        if (number < format.segment_of(start.redo())) {
+            break;
+        }
+        try {
+            for_each_record(start.log,
+                            {std::max(format.segment_start(number), start.redo()),
+                             format.segment_start(number + 1)},
+                            pool, visit);
+        } catch (const DataError&) {
+            return false;  // It may lie past the target, where it does no harm.
+        }
+    }
+    return passes;
+}
+
 [[noreturn]] void refuse_early_target(const RecoveryTarget& target, std::string_view why) {
     throw Error("cannot stop {}: {}", target.describe(), why);
 }
@@ -152,15 +193,39 @@ void require_not_passed(const StartingPoint& start, const RecoveryTarget& target
     });
 }
 
+/// For a transaction that has no end in the WAL from the checkpoint on.
+void require_not_ended(const StartingPoint& start, const RecoveryTarget& target,
+                       const DataDirectory& directory) {
+    const Checkpoint& checkpoint = start.control.checkpoint;
+    if (target.kind == RecoveryTarget::Kind::xid &&
+        precedes(target.xid, xid_of(checkpoint.next_xid)) &&
+        (precedes(target.xid, checkpoint.oldest_xid) ||
+         TransactionLog(directory).status(target.xid) != TransactionStatus::in_progress)) {
+        refuse_early_target(
+            target, fmt::format("it had already ended at the data directory's checkpoint, at {}, "
+                                "and replay cannot go back; start from an older backup",
+                                start.redo()));
+    }
+}
+
+/// No record need be at an exclusive LSN: it is enough that none is missing before it.
+bool ends_at_target(const StartingPoint& start, const RecoveryTarget& target, const Reach& reach) {
+    return target.kind == RecoveryTarget::Kind::lsn && !target.inclusive &&
+           start.log.format().record_start(reach.end) >= target.lsn;
+}
+
 Error unreached_error(const RecoveryTarget& target, const Reach& reach, const LogEnd& end) {
     return Error(
         "the WAL does not reach the target ({}): it ends at {}, {} segment {}; its last record is "
-        "at {}{}",
+        "at {}{}{}",
         target.describe(), reach.end,
         end.obstacle == Obstacle::missing_segment ? "and there is no" : "in", end.segment,
         reach.last_record,
         reach.last_commit_time
             ? fmt::format(" and its last commit was at {}", *reach.last_commit_time)
+            : "",
+        target.kind == RecoveryTarget::Kind::name
+            ? ". A restore point from before the data directory's checkpoint needs an older backup"
             : "");
 }
 
@@ -194,25 +259,40 @@ Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMo
                  Scrutiny scrutiny, WorkerPool& pool) {
     using Kind = RecoveryTarget::Kind;
     require_not_passed(start, target, pool);
-    const bool has_target = target.kind != Kind::end_of_wal;
+    const bool has_target = target.kind != Kind::end_of_wal && target.kind != Kind::consistency;
     Route route{{start.redo(), Lsn::max, true}, std::nullopt};
     if (target.kind == Kind::lsn && target.lsn > start.redo() && !start.needs_all_wal()) {
         route.reach = look_up_lsn(start, target, pool);
     }
-    const bool thorough = scrutiny == Scrutiny::thorough || (has_target && !route.reach) ||
-                          has_gap(start, route.reach ? route.reach->end - 1 : Lsn::max);
+    bool thorough = scrutiny >= Scrutiny::thorough ||
+                    has_gap(start, route.reach ? route.reach->end - 1 : Lsn::max);
+    // A time before the checkpoint is met at the first commit, and needs a warning.
+    if (!thorough && scrutiny == Scrutiny::ahead_of_replay && target.kind == Kind::time &&
+        !start.needs_all_wal() &&
+        from_unix_seconds(start.control.checkpoint.unix_time) <= target.time &&
+        last_commits_pass(start, target, pool)) {
+        route.sought = target;
+    }
+    thorough = thorough || (has_target && !route.reach && !route.sought);
 
-    if (thorough || start.awaits_backup_end()) {
-        Surveyor surveyor(start, target, monitor, pool);
+    if (thorough || !start.needs_all_wal()) {
+        Surveyor surveyor(start, target, monitor, scrutiny == Scrutiny::rehearsal, pool);
         const std::optional<LogEnd> end = surveyor.run(!thorough);
-        if (end && end->kind == LogEnd::Kind::damaged) {
-            throw damage_error(*end);
-        }
-        if (end && has_target) {
-            throw unreached_error(target, surveyor.reach(), *end);
+        if (end && !ends_at_target(start, target, surveyor.reach())) {
+            if (end->kind == LogEnd::Kind::damaged) {
+                throw damage_error(*end);
+            }
+            // Until a backup is consistent, its pg_xact may be ahead of the WAL.
+            if (monitor.meets_known_limits(surveyor.reach().end)) {
+                require_not_ended(start, target, monitor.directory());
+            }
+            if (has_target) {
+                throw unreached_error(target, surveyor.reach(), *end);
+            }
         }
         if (end || surveyor.found_target()) {
             route.reach = surveyor.reach();
+            route.sought.reset();
         }
     }
     if (!route.reach) {

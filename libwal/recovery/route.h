@@ -20,13 +20,20 @@ struct Route {
     /// Known if the target has been found. The count and the time are those of the whole range
     /// only after a thorough survey.
     std::optional<Reach> reach;
+    /// If set, the range is open and replay must stop itself at this target, which the WAL reaches.
+    std::optional<RecoveryTarget> sought;
 };
 
 enum class Scrutiny : std::uint8_t {
     /// Reads only what it takes to be sure that replay will neither pass the target nor stop short
     /// of consistency. Damage elsewhere is then met during replay, which stops cleanly before it.
     as_needed,
+    /// The same, for a replay that can stop itself: see Route::sought.
+    ahead_of_replay,
+    /// Reads all up to the target.
     thorough,
+    /// And does as much of each record's redo as needs no page.
+    rehearsal,
 };
 
 /// Throws DataError for damage and Error for a target that cannot be reached or stopped at.

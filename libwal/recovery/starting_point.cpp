@@ -2,6 +2,7 @@
 
 #include "heapfile/base/error.h"
 #include "libwal/log/scan.h"
+#include "libwal/recovery/start/lost_label.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
@@ -111,14 +112,18 @@ void start_from_crash(WalSupply& supply, StartingPoint& start, WorkerPool& pool)
     }
 }
 
-/// Whether pg_wal goes on past what a directory that did not crash holds.
+/// Whether pg_wal goes on past what a directory that did not crash holds, with more than the
+/// records that end recovery.
 bool has_later_wal(const StartingPoint& start, WorkerPool& pool) {
     const ControlFile& control = start.control;
     const LogEnd checkpoint =
         for_each_record(start.log, {control.checkpoint_lsn, control.checkpoint_lsn + 1, true}, pool,
                         [](const Record& /*record*/) { return false; });
-    return has_record_at(start.log, std::max(checkpoint.last_end, control.min_recovery_point),
-                         pool);
+    const Lsn held = std::max(checkpoint.last_end, control.min_recovery_point);
+    return for_each_record(start.log, {held, Lsn::max, true}, pool, [](const Record& record) {
+               return is_xlog_record(record, xlog_opcode::checkpoint_shutdown) ||
+                      is_xlog_record(record, xlog_opcode::overwrite_contrecord);
+           }).kind == LogEnd::Kind::stopped;
 }
 
 }  // namespace
@@ -156,6 +161,10 @@ StartingPoint find_starting_point(const DataDirectory& directory, WalSupply& sup
             throw Error(
                 R"(the checkpoint at {} in "{}" is not the one that pg_control holds: this WAL was written by another copy of the cluster)",
                 control.checkpoint_lsn, supply.name());
+        }
+        if (const auto backup_end = check_for_lost_label(directory, supply, start.log, pool)) {
+            control.min_recovery_point = *backup_end;
+            control.min_recovery_timeline = control.checkpoint.timeline;
         }
     }
     control.status =

@@ -38,6 +38,8 @@ std::string RecoveryTarget::describe() const {
             return fmt::format("{} transaction {}", side, xid);
         case Kind::name:
             return fmt::format("at restore point \"{}\"", printable(name));
+        case Kind::consistency:
+            return "reached consistency";
         case Kind::end_of_wal:
             break;
     }

@@ -6,7 +6,8 @@
 namespace walkit {
 
 struct RecoveryTarget {
-    enum class Kind : std::uint8_t { end_of_wal, lsn, time, xid, name };
+    /// `consistency` is the server's "immediate". No record shows it: find_route works it out.
+    enum class Kind : std::uint8_t { end_of_wal, lsn, time, xid, name, consistency };
     enum class Verdict : std::uint8_t { go_on, stop_before, stop_after };
 
     Kind kind = Kind::end_of_wal;

@@ -21,6 +21,7 @@ WalSupply::WalSupply(const DataDirectory& directory, const WalLocation& location
         return fs.real_path(path) == fs.real_path(pg_wal) ||
                fs.real_path(path) == fs.real_path(directory.root());
     });
+    archive_paths_ = others.paths;
     if (!others.empty()) {
         archive_ = open_wal(fs, others, jobs, {.format = format_});
         require_same_cluster(*archive_, directory);

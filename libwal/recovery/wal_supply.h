@@ -24,6 +24,9 @@ public:
     /// Null if pg_wal holds no WAL.
     SegmentSource* local() const { return local_.get(); }
 
+    /// The paths that the user named, but for the directory's own.
+    std::span<const std::string> archive_paths() const { return archive_paths_; }
+
     const std::string& name() const override { return first().name(); }
     const LogFormat& format() const override { return format_; }
     std::shared_ptr<const Segment> open(SegmentId id) override;
@@ -37,6 +40,7 @@ private:
     void require_same_cluster(const SegmentSource& source, const DataDirectory& directory) const;
 
     LogFormat format_;
+    std::vector<std::string> archive_paths_;
     std::unique_ptr<SegmentSource> archive_;
     std::unique_ptr<SegmentSource> local_;
     std::mutex mutex_;

@@ -26,7 +26,7 @@ public:
 
     /// Without a scope, all of every record is planned.
     PlannedBatch(std::size_t lanes, const ReplayScope* scope)
-        : scope_(scope), plan_(lanes), kept_(scope != nullptr ? lanes : 0) {}
+        : scope_(scope), plan_(lanes), kept_(scope != nullptr && scope->sifts_effects() ? lanes : 0) {}
 
     RecordBatch& batch() { return batch_; }
     /// Plans the batch's records up to the first that cannot be; never throws.
@@ -37,7 +37,7 @@ public:
     /// The records that can be replayed. The plan may hold effects of later ones.
     std::span<const Record> records() const { return records_; }
     std::span<const PageEffect> page_effects(std::size_t lane) const {
-        return scope_ != nullptr ? std::span(kept_[lane]) : plan_.lane(lane);
+        return kept_.empty() ? plan_.lane(lane) : std::span(kept_[lane]);
     }
     std::span<const ClusterEffect> cluster_effects() const { return plan_.cluster_effects(); }
     std::span<const Barrier> barriers() const { return barriers_; }

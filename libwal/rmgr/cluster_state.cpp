@@ -37,10 +37,23 @@ std::array<Slru*, 4> ClusterState::slrus() {
             &commit_timestamps_.pages()};
 }
 
-void ClusterState::note_checkpoint(const ReplayedCheckpoint& checkpoint) {
-    checkpoint_ = checkpoint;
-    restartpoint_due_ = restartpoint_due_ || restartpoint_requested_;
-    restartpoint_requested_ = false;
+void ClusterState::warn_of_lost_databases() {
+    for (const Oid database : doubtful_databases) {
+        std::optional<std::string> place;
+        bool is_whole = false;
+        for (const DatabaseDirectory& found : directory_->database_directories()) {
+            if (found.database == database) {
+                place = found.path;
+                is_whole = is_whole || directory_->fs().exists(join_path(found.path, "PG_VERSION"));
+            }
+        }
+        if (place && !is_whole) {
+            hooks.warn(fmt::format(
+                R"(database {} is lost: the WAL copies it to "{}" from files that were gone )"
+                "before this backup had them; use an older or a newer backup",
+                database, *place));
+        }
+    }
 }
 
 void ClusterState::start_commit_timestamps() {
@@ -111,8 +124,8 @@ void ClusterState::flush(Lsn redo) {
     }
     unsynced_.clear();
 
+    std::erase_if(restartpoint_requests_, [&](Lsn lsn) { return lsn <= redo; });
     if (checkpoint_ && redo >= checkpoint_->content.redo) {
-        restartpoint_due_ = false;
         remove_unneeded_decoding_files(*directory_, checkpoint_->content.redo);
     }
     // Last, just before pg_control moves: from 17 on, a server that starts from the older

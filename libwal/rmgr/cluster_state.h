@@ -59,12 +59,21 @@ public:
 
     /// Nothing until a checkpoint record has been replayed.
     const std::optional<ReplayedCheckpoint>& latest_checkpoint() const { return checkpoint_; }
-    void note_checkpoint(const ReplayedCheckpoint& checkpoint);
+    void note_checkpoint(const ReplayedCheckpoint& checkpoint) { checkpoint_ = checkpoint; }
     /// For work that must not be repeated once later records have been applied, like copying a
-    /// database: asks for a restartpoint as soon as the next checkpoint has been replayed.
-    void request_restartpoint() { restartpoint_requested_ = true; }
-    /// True from that checkpoint until a flush at its redo pointer.
-    bool restartpoint_due() const { return restartpoint_due_; }
+    /// database: asks for a restartpoint at the first checkpoint whose redo pointer is at or past
+    /// `lsn`. One that was already under way does not do.
+    void request_restartpoint(Lsn lsn) { restartpoint_requests_.insert(lsn); }
+    /// True from such a checkpoint until a flush at its redo pointer.
+    bool restartpoint_due() const {
+        return checkpoint_ && !restartpoint_requests_.empty() &&
+               *restartpoint_requests_.begin() <= checkpoint_->content.redo;
+    }
+
+    /// Those copied from a directory that a later record may already have emptied.
+    std::set<Oid> doubtful_databases;
+    /// Warns of each of those that replay has left with files but without its catalogs.
+    void warn_of_lost_databases();
 
     /// The time in the latest commit or abort record.
     std::optional<Timestamp> last_commit_time;
@@ -109,8 +118,7 @@ private:
     ReplicationOrigins origins_;
     std::optional<ReplayedCheckpoint> checkpoint_;
     std::set<std::string> unsynced_;
-    bool restartpoint_requested_ = false;
-    bool restartpoint_due_ = false;
+    std::set<Lsn> restartpoint_requests_;
 };
 
 }  // namespace walkit

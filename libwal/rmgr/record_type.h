@@ -10,6 +10,7 @@ namespace walkit {
 
 /// Adds a record's effects. Throws DataError if it is malformed.
 using Planner = void (*)(const Record&, Plan&);
+using BlockDataReader = void (*)(const Record&, const BlockRef&);
 
 struct RecordType {
     std::uint8_t opcode;
@@ -21,6 +22,14 @@ struct RecordType {
     /// The record's own fields, into an open object. Their names are the same in all releases.
     void (*write_fields)(const Record&, JsonWriter&);
     Planner plan;
+    /// Optional, for a dry run: throws if redo could not read the data for a page that it edits.
+    BlockDataReader read_block_data = nullptr;
+
+    constexpr RecordType reading(BlockDataReader reader) const {
+        RecordType type = *this;
+        type.read_block_data = reader;
+        return type;
+    }
 };
 
 /// For records that redo ignores.

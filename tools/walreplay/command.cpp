@@ -18,9 +18,11 @@ constexpr auto walreplay_options = std::to_array<Option>({
     target_time_option,
     target_xid_option,
     target_name_option,
+    {"target-end", 0, "", "replay all the WAL, whatever target the configuration sets"},
     exclusive_option,
     target_timeline_option,
     {"promote", 0, "", "then end recovery, on a new timeline"},
+    {"finish", 0, "", "then end crash recovery, on the same timeline"},
     {"relation", 'R', "NAME", "rebuild only this relation, and leave DIR untouched"},
     {"block", 'B', "N", "with --relation, rebuild only this block"},
     {"output", 'o', "OUT", "with --relation, the new or empty folder for its files"},
@@ -39,13 +41,22 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
         throw UsageError("unexpected argument \"{}\"", line.operands().front());
     }
     line.require_at_most_one({"dry-run", "check-images"});
+    line.require_at_most_one(
+        {"target-lsn", "target-time", "target-xid", "target-name", "target-end"});
+    for (const std::string_view other :
+         {"promote", "output", "target-time", "target-xid", "target-name", "target-timeline"}) {
+        line.require_at_most_one({"finish", other});
+    }
     RecoveryOptions options;
     options.data_directory = line.required("pgdata");
     options.wal = read_wal_location(line);
     options.tablespaces = TablespaceMappings::parse(fs, line.values("tablespace-mapping"));
     options.target = read_target(line);
     options.timeline = read_timeline_choice(line);
+    options.end_is_chosen = line.has("target-end");
+    options.timeline_is_chosen = line.has("target-timeline");
     options.promote = line.has("promote");
+    options.finish = line.has("finish");
     options.dry_run = line.has("dry-run");
     options.jobs = line.jobs();
     options.memory = read_memory(line, options.memory);
@@ -107,7 +118,7 @@ const Tool& walreplay_tool() {
     static constexpr Tool tool{"walreplay",
                                "apply PostgreSQL's WAL to a data directory, with no server",
                                "walreplay -D DIR [-p WAL | --restore-command COMMAND] "
-                               "[--target-...] [--promote] [OPTION]...",
+                               "[--target-...] [--promote | --finish] [OPTION]...",
                                walreplay_options, run_walreplay};
     return tool;
 }

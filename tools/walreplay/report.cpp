@@ -132,6 +132,7 @@ void ReplayReport::write_fields(const RecoverySummary& summary, JsonWriter& json
     json.field("bytes", summary.reach.end - summary.start);
     json.field("last_commit_time", summary.reach.last_commit_time);
     json.field("promoted_to_timeline", summary.promoted_to);
+    json.field("finished", summary.finished);
     json.field("seconds", seconds());
     if (images_ != nullptr) {
         images_->write_fields(json);
@@ -180,6 +181,9 @@ void ReplayReport::write_text(const RecoveryOptions& options,
     }
     if (summary.promoted_to) {
         text.format("promoted to timeline {}: the server can be started\n", *summary.promoted_to);
+    } else if (summary.finished) {
+        text.format("shut down cleanly on timeline {}: the server can be started\n",
+                    summary.timeline);
     } else if (!options.dry_run && !summary.already_there) {
         text.put(
             "left as a stopped standby: replay more, or add --promote to start a server on it\n");

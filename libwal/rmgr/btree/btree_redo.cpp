@@ -65,19 +65,46 @@ void complete_child_split(const Record& /*record*/, const BlockRef& /*ref*/, Pag
     set_special_flags<BtreeSpecial>(page, btree_flag::incomplete_split, false);
 }
 
-void insert_btree_tuple(const Record& record, const BlockRef& ref, Page page) {
+Bytes inserted_btree_tuple(const BlockRef& ref) {
     if (ref.data.size() < IndexTuple::header_size) [[unlikely]] {
         throw DataError("an index tuple cannot have {} bytes", ref.data.size());
     }
-    add_item(page, BtreeInsert::decode(record).offset, ref.data);
+    return ref.data;
+}
+
+struct PostingInsertion {
+    std::uint16_t position;
+    IndexTuple tuple;
+
+    static PostingInsertion decode(const BlockRef& ref) {
+        Cursor in(ref.data);
+        const PostingInsertion insertion{in.read<std::uint16_t>(), IndexTuple::read(in)};
+        in.expect_end();
+        return insertion;
+    }
+};
+
+struct LeftHalfKeys {
+    std::optional<IndexTuple> new_tuple;
+    IndexTuple high_key;
+
+    static LeftHalfKeys decode(const BtreeSplit& split, const BlockRef& ref) {
+        Cursor in(ref.data);
+        const bool has_new = split.new_item_on_left || split.posting_offset != 0;
+        const LeftHalfKeys keys{has_new ? std::optional(IndexTuple::read_aligned(in)) : std::nullopt,
+                                IndexTuple::read_aligned(in)};
+        in.expect_end();
+        return keys;
+    }
+};
+
+void insert_btree_tuple(const Record& record, const BlockRef& ref, Page page) {
+    add_item(page, BtreeInsert::decode(record).offset, inserted_btree_tuple(ref));
 }
 
 void insert_into_posting_list(const Record& record, const BlockRef& ref, Page page) {
     const OffsetNumber offset = BtreeInsert::decode(record).offset;
-    Cursor in(ref.data);
-    const auto position = in.read<std::uint16_t>();
-    const IndexTuple tuple = IndexTuple::read(in);
-    in.expect_end();
+    const auto [position, tuple] = PostingInsertion::decode(ref);
     const MutableBytes list = page.item(static_cast<OffsetNumber>(offset - 1));
     add_with_address(page, offset, tuple, swap_into_posting_list(list, position, tuple));
 }
@@ -89,19 +116,15 @@ void keep_left_half(const Record& record, const BlockRef& ref, Page page) {
     const Page old = copy.page();
     old.copy_from(page);
 
-    Cursor in(ref.data);
-    std::optional<IndexTuple> new_tuple;
+    const auto [new_tuple, high_key] = LeftHalfKeys::decode(split, ref);
     ItemPointer new_address;
-    if (split.new_item_on_left || split.posting_offset != 0) {
-        new_tuple = IndexTuple::read_aligned(in);
+    if (new_tuple) {
         new_address = split.posting_offset == 0
                           ? new_tuple->address()
                           : swap_into_posting_list(
                                 old.item(static_cast<OffsetNumber>(split.new_item_offset - 1)),
                                 split.posting_offset, *new_tuple);
     }
-    const IndexTuple high_key = IndexTuple::read_aligned(in);
-    in.expect_end();
 
     const auto old_special = special_area<BtreeSpecial>(old);
     const auto flags =
@@ -266,6 +289,20 @@ void build_btree_root(const Record& record, const BlockRef& ref, Page page) {
 }
 
 }  // namespace
+
+void read_btree_insertion(const Record& record, const BlockRef& ref) {
+    if (record.opcode() == btree_opcode::insert_posting) {
+        PostingInsertion::decode(ref);
+    } else if (ref.id == 0) {
+        inserted_btree_tuple(ref);
+    }
+}
+
+void read_btree_split_keys(const Record& record, const BlockRef& ref) {
+    if (ref.id == 0) {
+        LeftHalfKeys::decode(BtreeSplit::decode(record), ref);
+    }
+}
 
 void plan_btree_insert_leaf(const Record& record, Plan& plan) {
     BtreeInsert::decode(record);

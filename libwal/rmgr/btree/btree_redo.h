@@ -17,4 +17,8 @@ void plan_btree_new_root(const Record& record, Plan& plan);
 void plan_btree_reuse_page(const Record& record, Plan& plan);
 void plan_btree_meta_cleanup(const Record& record, Plan& plan);
 
+// For RecordType::read_block_data.
+void read_btree_insertion(const Record& record, const BlockRef& ref);
+void read_btree_split_keys(const Record& record, const BlockRef& ref);
+
 }  // namespace walkit

@@ -20,6 +20,12 @@ void restore_directory(const std::string& path, const Record& record, ClusterSta
     make_directories(fs, path);
 }
 
+/// The server copies no empty directory, and only a database's main one has a PG_VERSION.
+bool source_has_gone(FileSystem& fs, const std::string& from, const std::string& to) {
+    return !fs.exists(join_path(from, "PG_VERSION")) &&
+           (fs.exists(join_path(to, "PG_VERSION")) || fs.list(from).empty());
+}
+
 void redo_database_copy(const DatabaseCopy& copy, const Record& record, ClusterState& state) {
     DataDirectory& directory = state.directory();
     FileSystem& fs = directory.fs();
@@ -31,16 +37,24 @@ void redo_database_copy(const DatabaseCopy& copy, const Record& record, ClusterS
     state.storage().flush();
     restore_directory(parent_path(to), record, state);
     restore_directory(from, record, state);
-    remove_tree(fs, to);
-    fs.make_directory(to);
-    for (const DirectoryEntry& entry : fs.list(from)) {
-        if (entry.kind == FileKind::regular) {
-            copy_file(fs, join_path(from, entry.name), join_path(to, entry.name));
+    if (!state.hooks.is_consistent(record.lsn) && !fs.exists(join_path(from, "PG_VERSION"))) {
+        state.doubtful_databases.insert(copy.database);
+    }
+    if (source_has_gone(fs, from, to)) {
+        // A later record has removed it, so what is at the destination is all that there is.
+        fs.make_directory(to);
+    } else {
+        remove_tree(fs, to);
+        fs.make_directory(to);
+        for (const DirectoryEntry& entry : fs.list(from)) {
+            if (entry.kind == FileKind::regular) {
+                copy_file(fs, join_path(from, entry.name), join_path(to, entry.name));
+            }
         }
     }
     state.sync_later(to);
-    // The server checkpoints before it lets the source change again.
-    state.request_restartpoint();
+    // The server makes a whole checkpoint before it lets the source change again.
+    state.request_restartpoint(record.end_lsn);
 }
 
 void redo_database_create(const DatabaseCreate& create, const Record& record, ClusterState& state) {

@@ -26,6 +26,13 @@ void append_gist_tuples(Page page, Cursor& in, std::uint32_t count) {
     }
 }
 
+/// Nothing reads this flag. Release 15.20 stopped setting it; the others tested still do.
+void mark_tuples_deleted(Page page, PgVersion version) {
+    if (version != PgVersion::v15) {
+        set_special_flags<GistSpecial>(page, gist_flag::tuples_deleted, true);
+    }
+}
+
 void update_gist_page(const Record& record, const BlockRef& ref, Page page) {
     const GistPageUpdate update = GistPageUpdate::decode(record);
     Cursor in(ref.data);
@@ -35,7 +42,7 @@ void update_gist_page(const Record& record, const BlockRef& ref, Page page) {
     } else {
         delete_index_items(page, deleted, record.version);
         if (!deleted.empty() && (special_area<GistSpecial>(page).flags & gist_flag::leaf) != 0) {
-            set_special_flags<GistSpecial>(page, gist_flag::tuples_deleted, true);
+            mark_tuples_deleted(page, record.version);
         }
         append_gist_tuples(page, in, update.inserted_count);
     }
@@ -45,7 +52,7 @@ void update_gist_page(const Record& record, const BlockRef& ref, Page page) {
 void delete_dead_gist_tuples(const Record& record, const BlockRef& /*ref*/, Page page) {
     delete_index_items(page, GistDelete::decode(record).deleted, record.version);
     set_special_flags<GistSpecial>(page, gist_flag::has_garbage, false);
-    set_special_flags<GistSpecial>(page, gist_flag::tuples_deleted, true);
+    mark_tuples_deleted(page, record.version);
 }
 
 void build_split_gist_page(const Record& record, const BlockRef& ref, Page page) {
@@ -78,6 +85,18 @@ void drop_gist_downlink(const Record& record, const BlockRef& /*ref*/, Page page
 }
 
 }  // namespace
+
+void read_gist_page_update(const Record& record, const BlockRef& ref) {
+    if (ref.id == 0) {
+        const GistPageUpdate update = GistPageUpdate::decode(record);
+        Cursor in(ref.data);
+        in.read_array<OffsetNumber>(update.deleted_count);
+        for (std::uint32_t i = 0; i < update.inserted_count; ++i) {
+            IndexTuple::read(in);
+        }
+        in.expect_end();
+    }
+}
 
 void plan_gist_page_update(const Record& record, Plan& plan) {
     GistPageUpdate::decode(record);

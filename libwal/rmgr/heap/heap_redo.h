@@ -19,4 +19,9 @@ void plan_heap_prune(const Record& record, Plan& plan);
 void plan_heap_visible(const Record& record, Plan& plan);
 void plan_heap_rewrite_mapping(const Record& record, Plan& plan);
 
+// For RecordType::read_block_data.
+void read_inserted_row(const Record& record, const BlockRef& ref);
+void read_inserted_rows(const Record& record, const BlockRef& ref);
+void read_new_row_version(const Record& record, const BlockRef& ref);
+
 }  // namespace walkit

@@ -283,6 +283,12 @@ void redo_inplace(const Record& record, const BlockRef& ref, Page page) {
     copy_bytes(tuple.data() + tuple.header_length(), ref.data);
 }
 
+void require_storable(const LoggedTuple& logged) {
+    if (page_header_size + tuple_header_size + logged.body.size() > page_size) {
+        throw DataError("a row of {} bytes fits in no page", logged.body.size());
+    }
+}
+
 }  // namespace
 
 void plan_heap_insert(const Record& record, Plan& plan) {
@@ -327,11 +333,36 @@ void plan_heap_lock(const Record& record, Plan& plan) {
 }
 
 void plan_heap_confirm(const Record& record, Plan& plan) {
+    HeapConfirm::decode(record);
     plan.change(record, target_block(record), redo_confirm);
 }
 
 void plan_heap_inplace(const Record& record, Plan& plan) {
+    HeapInplace::decode(record);
     plan.change(record, target_block(record), redo_inplace);
+}
+
+void read_inserted_row(const Record& /*record*/, const BlockRef& ref) {
+    Cursor in(ref.data);
+    require_storable(LoggedTuple::decode(in));
+}
+
+void read_inserted_rows(const Record& record, const BlockRef& ref) {
+    Cursor in(ref.data);
+    for (std::size_t left = HeapMultiInsert::decode(record).tuple_count; left > 0; --left) {
+        require_storable(LoggedTuple::decode_in_batch(in));
+    }
+    in.expect_end();
+}
+
+void read_new_row_version(const Record& record, const BlockRef& ref) {
+    if (ref.id == 0) {
+        const std::uint8_t flags = HeapUpdate::decode(record).flags;
+        Cursor in(ref.data);
+        in.skip((flags & update_flag::prefix_from_old) != 0 ? sizeof(std::uint16_t) : 0);
+        in.skip((flags & update_flag::suffix_from_old) != 0 ? sizeof(std::uint16_t) : 0);
+        require_storable(LoggedTuple::decode(in));
+    }
 }
 
 }  // namespace walkit

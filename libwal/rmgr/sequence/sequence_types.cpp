@@ -43,6 +43,7 @@ void redo_sequence_log(const Record& record, const BlockRef& /*ref*/, Page page)
 }
 
 void plan_sequence_log(const Record& record, Plan& plan) {
+    SequenceLog::decode(record);
     plan.change(record, record.block(0), redo_sequence_log);
 }
 

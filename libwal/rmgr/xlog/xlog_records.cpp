@@ -178,6 +178,13 @@ OverwriteContrecord OverwriteContrecord::decode(const Record& record) {
     return in.finish(OverwriteContrecord{in.read<Lsn>(), in.read<Timestamp>()});
 }
 
+ByteVector OverwriteContrecord::encode() const {
+    ByteVector data;
+    append_value(data, overwritten);
+    append_value(data, time);
+    return data;
+}
+
 void OverwriteContrecord::describe(const Record& /*record*/, TextBuffer& out) const {
     out.put("lsn ", overwritten, "; time ", time);
 }

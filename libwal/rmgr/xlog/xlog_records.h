@@ -99,6 +99,7 @@ struct OverwriteContrecord {
     Timestamp time;
 
     static OverwriteContrecord decode(const Record& record);
+    ByteVector encode() const;
     void describe(const Record& record, TextBuffer& out) const;
     void write_fields(JsonWriter& json) const;
 };

@@ -49,7 +49,7 @@ void redo_checkpoint(const CheckpointRecord& checkpoint, const Record& record,
         take_counters(counters, content);
         // Settings change only across a restart, and pg_control holds just the latest ones: no
         // later run should go back to records that were written under the old.
-        state.request_restartpoint();
+        state.request_restartpoint(content.redo);
     } else if (content.timeline == state.timeline()) {
         raise_counters(counters, content);
     } else {
