@@ -105,7 +105,8 @@ WalPageHeader LogWriter::page_header(Lsn page, std::uint32_t remaining_length) c
     const auto flags = static_cast<std::uint16_t>(
         wal_page_flag::images_removable | (is_long ? wal_page_flag::long_header : 0) |
         (remaining_length != 0 ? wal_page_flag::continues_record : 0) |
-        (options_.overwrites_record && page == options_.end ? wal_page_flag::overwrites_record : 0));
+        (options_.overwrites_record && page == options_.end ? wal_page_flag::overwrites_record
+                                                            : 0));
     return {release_of(format().version).wal_magic,
             flags,
             options_.timeline,

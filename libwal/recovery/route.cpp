@@ -18,7 +18,12 @@ class Surveyor {
 public:
     Surveyor(const StartingPoint& start, const RecoveryTarget& target, LogMonitor& monitor,
              bool rehearses, WorkerPool& pool)
-        : start_(start), target_(target), monitor_(monitor), rehearses_(rehearses), pool_(pool), scratch_(pool.size()) {}
+        : start_(start),
+          target_(target),
+          monitor_(monitor),
+          rehearses_(rehearses),
+          pool_(pool),
+          scratch_(pool.size()) {}
 
     /// Returns where the log ended, if it did before the target or, if asked, before a record that
     /// brings consistent data forward.

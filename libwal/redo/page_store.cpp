@@ -52,7 +52,8 @@ PageStore::PageStore(const DataDirectory& directory, WorkerPool& pool, PageStore
                std::move(options.watch),
                std::move(options.lose_page)} {
     constexpr std::size_t least_pages_per_lane = 32;
-    const std::size_t pages = std::max(affordable_memory(options.cache_bytes) / page_size, 16 * least_pages_per_lane);
+    const std::size_t pages =
+        std::max(affordable_memory(options.cache_bytes) / page_size, 16 * least_pages_per_lane);
     const std::size_t map_pages = std::max(pages / 64, least_pages_per_lane);
     // Several lanes to a worker even out the load.
     const std::size_t count = std::min(std::bit_ceil(4 * pool.size()),

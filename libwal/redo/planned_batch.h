@@ -26,7 +26,9 @@ public:
 
     /// Without a scope, all of every record is planned.
     PlannedBatch(std::size_t lanes, const ReplayScope* scope)
-        : scope_(scope), plan_(lanes), kept_(scope != nullptr && scope->sifts_effects() ? lanes : 0) {}
+        : scope_(scope),
+          plan_(lanes),
+          kept_(scope != nullptr && scope->sifts_effects() ? lanes : 0) {}
 
     RecordBatch& batch() { return batch_; }
     /// Plans the batch's records up to the first that cannot be; never throws.

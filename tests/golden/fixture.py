@@ -13,6 +13,7 @@ FIXTURES = Path(__file__).parents[2] / "fixtures"
 class Fixture:
     folder: Path  # Holds base, wal and primary.
     major: str
+    minor: int
     start_lsn: str
     end_lsn: str
     checksums: bool
@@ -25,4 +26,5 @@ def unpack_fixture(release: str, folder: Path) -> Fixture:
     run(["tar", "--extract", "--zstd", "--no-same-owner", "--directory", folder,
          "--file", FIXTURES / f"{release}.tar.zst"])
     facts = json.loads((folder / "expected.json").read_text())
-    return Fixture(folder, release.split(".")[0], **facts)
+    major, minor = release.split(".")
+    return Fixture(folder, major, int(minor), **facts)

@@ -1,6 +1,7 @@
 """walreplay leaves the same bytes as the server's own recovery of the same base and WAL."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -18,7 +19,11 @@ def assert_replays_as_the_server_did(workload, tools, scratch, engine):
     data = workload.copy_base(scratch / "data")
     tools.walreplay(*workload.replay_arguments(data), *engine)
     workload.assert_recovered(data)
-    assert workload.release.controldata(data)["Latest checkpoint location"] == workload.end_lsn
+    control = workload.release.controldata(data)
+    assert control["Latest checkpoint location"] == workload.end_lsn
+    if control["Data page checksum version"] != "0":
+        report = workload.release.run("pg_checksums", "--check", "-D", data).stdout
+        assert re.search(r"Blocks scanned: +[1-9]\d{3}", report), report
 
 
 @ENGINES

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import subprocess
 import time
 
@@ -245,22 +246,27 @@ def test_faults_in_a_long_replay_with_little_memory(workloads, tools, scratch, n
 def test_a_real_kill_loses_nothing(workloads, release, tools, scratch, finisher):
     workload = workloads("random")
     data = workload.copy_base(scratch / "data")
-    command = [str(word) for word in
-               (tools.walreplay.path, *workload.replay_arguments(data), "--memory", "16MB")]
-    control = data / CONTROL
-    # Should a kill come too late, the server still needs to meet its target.
-    short_of_the_end = ["--target-lsn", workload.end_lsn, "--exclusive"]
-    # Each kill comes just after that run has begun to change the cluster.
-    for delay in (0, 0.005, 0.02):
-        before = control.stat().st_mtime_ns
-        with subprocess.Popen(command + short_of_the_end, stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None and control.stat().st_mtime_ns == before:
+    arguments = workload.replay_arguments(data)
+    segments = sorted(path.name for path in workload.wal.iterdir())
+    mapping = f"{workload.tablespace}={tablespace_of(data)}"
+    gate = scratch / "gate"
+    os.mkfifo(gate)
+    # Each run can get no further than one segment, and is killed once it has changed the cluster.
+    for held, delay in (segments[-4], 0), (segments[-3], 0.005), (segments[-2], 0.02):
+        fetch = f"[ %f != {held} ] || read line < {gate}; cp {workload.wal}/%f %p 2>/dev/null"
+        before = (data / CONTROL).stat().st_mtime_ns
+        with open(gate, "r+b", buffering=0), subprocess.Popen(
+                [tools.walreplay.path, "-D", data, "--restore-command", fetch, "-T", mapping, "-N",
+                 "--memory", "16MB"], env={**os.environ, "TMPDIR": str(scratch)}) as process:
+            while process.poll() is None and (data / CONTROL).stat().st_mtime_ns == before:
                 time.sleep(0.0005)
             time.sleep(delay)
             process.kill()
+        assert process.returncode == -signal.SIGKILL
+        assert release.controldata(data)["Database cluster state"] == "in archive recovery"
 
     if finisher == "walreplay":
-        tools.walreplay(*command[1:])
+        tools.walreplay(*arguments)
     else:
         workload.recover(data, {"recovery_target_lsn": workload.end_lsn}, flushed=False)
     workload.assert_recovered(data)

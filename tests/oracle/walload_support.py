@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from harness import Release, Result, Server, Tools, give_to_server
+from harness.minors import MAP_REFERENCES
 
 PAGE_SIZE = 8192
 EXTENSIONS = "CREATE EXTENSION amcheck; CREATE EXTENSION pg_visibility;"
@@ -15,7 +16,7 @@ EXTENSIONS = "CREATE EXTENSION amcheck; CREATE EXTENSION pg_visibility;"
 
 def ignores_map_references(release: Release) -> bool:
     """18.4 does not name the map page whose bits a record clears; 18.6 and walload do."""
-    return (release.major, release.minor) == (18, 4)
+    return MAP_REFERENCES.affects(release.major, release.minor)
 
 
 def escaped(value: object) -> str:

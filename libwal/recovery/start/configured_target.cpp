@@ -88,8 +88,7 @@ bool has_signal_file(const DataDirectory& directory) {
            directory.fs().exists(directory.path("recovery.signal"));
 }
 
-ConfiguredTarget::ConfiguredTarget(const DataDirectory& directory)
-    : directory_(&directory) {
+ConfiguredTarget::ConfiguredTarget(const DataDirectory& directory) : directory_(&directory) {
     try {
         configuration_ = Configuration::of_files(directory);
     } catch (const Error&) {

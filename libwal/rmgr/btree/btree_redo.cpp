@@ -91,8 +91,9 @@ struct LeftHalfKeys {
     static LeftHalfKeys decode(const BtreeSplit& split, const BlockRef& ref) {
         Cursor in(ref.data);
         const bool has_new = split.new_item_on_left || split.posting_offset != 0;
-        const LeftHalfKeys keys{has_new ? std::optional(IndexTuple::read_aligned(in)) : std::nullopt,
-                                IndexTuple::read_aligned(in)};
+        const LeftHalfKeys keys{
+            has_new ? std::optional(IndexTuple::read_aligned(in)) : std::nullopt,
+            IndexTuple::read_aligned(in)};
         in.expect_end();
         return keys;
     }

@@ -7,12 +7,18 @@ namespace walkit {
 RecordTypes btree_record_types() {
     namespace op = btree_opcode;
     static constexpr std::array types{
-        record_type<BtreeInsert>(op::insert_leaf, "INSERT_LEAF", plan_btree_insert_leaf).reading(read_btree_insertion),
-        record_type<BtreeInsert>(op::insert_upper, "INSERT_UPPER", plan_btree_insert_upper).reading(read_btree_insertion),
-        record_type<BtreeInsert>(op::insert_meta, "INSERT_META", plan_btree_insert_upper).reading(read_btree_insertion),
-        record_type<BtreeSplit>(op::split_left, "SPLIT_L", plan_btree_split).reading(read_btree_split_keys),
-        record_type<BtreeSplit>(op::split_right, "SPLIT_R", plan_btree_split).reading(read_btree_split_keys),
-        record_type<BtreeInsert>(op::insert_posting, "INSERT_POST", plan_btree_insert_posting).reading(read_btree_insertion),
+        record_type<BtreeInsert>(op::insert_leaf, "INSERT_LEAF", plan_btree_insert_leaf)
+            .reading(read_btree_insertion),
+        record_type<BtreeInsert>(op::insert_upper, "INSERT_UPPER", plan_btree_insert_upper)
+            .reading(read_btree_insertion),
+        record_type<BtreeInsert>(op::insert_meta, "INSERT_META", plan_btree_insert_upper)
+            .reading(read_btree_insertion),
+        record_type<BtreeSplit>(op::split_left, "SPLIT_L", plan_btree_split)
+            .reading(read_btree_split_keys),
+        record_type<BtreeSplit>(op::split_right, "SPLIT_R", plan_btree_split)
+            .reading(read_btree_split_keys),
+        record_type<BtreeInsert>(op::insert_posting, "INSERT_POST", plan_btree_insert_posting)
+            .reading(read_btree_insertion),
         record_type<BtreeDedup>(op::dedup, "DEDUP", plan_btree_dedup),
         record_type<BtreeRemoval>(op::delete_items, "DELETE", plan_btree_removal),
         record_type<BtreeUnlinkPage>(op::unlink_page, "UNLINK_PAGE", plan_btree_unlink_page),

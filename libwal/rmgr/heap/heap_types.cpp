@@ -14,7 +14,8 @@ RecordTypes heap_record_types() {
         record_type<HeapUpdate>(update, "UPDATE", plan_heap_update).reading(read_new_row_version),
         record_type<HeapUpdate>(update | init_page, "UPDATE+INIT", plan_heap_update),
         record_type<HeapTruncate>(heap_opcode::truncate, "TRUNCATE", plan_nothing),
-        record_type<HeapUpdate>(hot_update, "HOT_UPDATE", plan_heap_update).reading(read_new_row_version),
+        record_type<HeapUpdate>(hot_update, "HOT_UPDATE", plan_heap_update)
+            .reading(read_new_row_version),
         record_type<HeapUpdate>(hot_update | init_page, "HOT_UPDATE+INIT", plan_heap_update),
         record_type<HeapConfirm>(confirm, "HEAP_CONFIRM", plan_heap_confirm),
         record_type<HeapLock>(lock, "LOCK", plan_heap_lock),
@@ -38,7 +39,8 @@ RecordTypes heap2_record_types() {
         record_type<HeapPrune>(0x20, "PRUNE_VACUUM_SCAN", plan_heap_prune, v17),
         record_type<HeapPrune>(0x30, "PRUNE_VACUUM_CLEANUP", plan_heap_prune, v17),
         record_type<HeapVisible>(visible, "VISIBLE", plan_heap_visible),
-        record_type<HeapMultiInsert>(multi_insert, "MULTI_INSERT", plan_heap_multi_insert).reading(read_inserted_rows),
+        record_type<HeapMultiInsert>(multi_insert, "MULTI_INSERT", plan_heap_multi_insert)
+            .reading(read_inserted_rows),
         record_type<HeapMultiInsert>(multi_insert | heap_opcode::init_page, "MULTI_INSERT+INIT",
                                      plan_heap_multi_insert),
         record_type<HeapLock>(lock_updated, "LOCK_UPDATED", plan_heap_lock),

@@ -6,7 +6,10 @@ import os
 import re
 from pathlib import Path
 
-PAGE_SIZE = 8192
+from .minors import GIST_TUPLES_DELETED, version_that_ran_in
+from .pages import PAGE_SIZE as PAGE_SIZE
+from .pages import first_block_of, pages_of, with_gist_tuples_deleted
+
 LOGGED_DIRECTORIES = ("base", "global", "pg_tblspc", "pg_xact", "pg_multixact", "pg_commit_ts",
                       "pg_twophase", "pg_logical")
 # The control file holds the time of the run; the other is a cache that each start deletes.
@@ -21,7 +24,8 @@ def is_free_space_map(name: str) -> bool:
 def logged_files(data: Path, *, checksums: bool) -> list[str]:
     """The files that recovery determines, relative to `data` and through tablespace links.
 
-    With checksums the server drops some changes to the free space map, so it is no reference.
+    With checksums the server drops some changes to the free space map, so its content is no
+    reference.
     """
     return sorted(
         os.path.relpath(os.path.join(folder, name), data)
@@ -63,9 +67,21 @@ def _describe(expected: bytes, actual: bytes) -> str:
             f"({shown})")
 
 
+def _as_that_minor_writes(found: bytes, wanted: bytes, name: str, expected: Path) -> bytes:
+    """Sets the one bit that the server in `expected` sets and its major's newest minor does not."""
+    version = version_that_ran_in(expected)
+    if version is None or not GIST_TUPLES_DELETED.affects(*version) or len(found) != len(wanted):
+        return found
+    return b"".join(
+        theirs if theirs == ours or theirs == with_gist_tuples_deleted(ours, block) else ours
+        for block, (ours, theirs) in enumerate(zip(pages_of(found), pages_of(wanted)),
+                                               first_block_of(name)))
+
+
 def logged_file_differences(expected: Path, actual: Path, *, checksums: bool) -> list[str]:
-    expected_names = set(logged_files(expected, checksums=checksums))
-    actual_names = set(logged_files(actual, checksums=checksums))
+    """With checksums, free space maps are compared only by their existence and length."""
+    expected_names = set(logged_files(expected, checksums=False))
+    actual_names = set(logged_files(actual, checksums=False))
     filecmp.clear_cache()
     assert expected_names, f"{expected} holds no logged file"
     differences = [f"{name}: missing" for name in expected_names - actual_names]
@@ -75,6 +91,9 @@ def logged_file_differences(expected: Path, actual: Path, *, checksums: bool) ->
         if filecmp.cmp(expected / name, actual / name, shallow=False):
             continue
         wanted, found = logged_bytes(expected, name), logged_bytes(actual, name)
+        if checksums and is_free_space_map(name) and len(wanted) == len(found):
+            continue
+        found = _as_that_minor_writes(found, wanted, name, expected)
         if wanted != found:
             differences.append(f"{name}: {_describe(wanted, found)}")
     return sorted(differences)
