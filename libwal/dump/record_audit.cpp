@@ -2,7 +2,6 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
-#include "libwal/redo/planned_batch.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
@@ -17,20 +16,13 @@ bool lies_in_pg_wal(const Log& log, Lsn lsn) {
 }  // namespace
 
 void RecordAudit::examine(std::span<const Record> records, const Log& log) {
-    const RecordTypeIndex& types = RecordTypeIndex::of(log.format().version);
     flaws_.clear();
     for (const Record& record : records) {
         if (record.rmgr >= RmgrId::first_custom) {
             continue;
         }
         try {
-            plan_.clear();
-            plan_record(types, record, plan_);
-            for (const BlockRef& ref : record.blocks) {
-                if (ref.compression != ImageCompression::none) {
-                    restore_image(ref, image_.page());
-                }
-            }
+            rehearsal_.rehearse(record);
             if (record.rmgr == RmgrId::xlog) {
                 examine_landmark(record, log);
             }

@@ -3,7 +3,7 @@
 
 #include "libwal/dump/report.h"
 #include "libwal/log/log.h"
-#include "libwal/rmgr/plan.h"
+#include "libwal/redo/rehearsal.h"
 
 namespace walkit {
 
@@ -25,8 +25,7 @@ public:
 private:
     void examine_landmark(const Record& record, const Log& log);
 
-    Plan plan_;
-    PageBuffer image_;
+    Rehearsal rehearsal_;
     std::vector<RecordFlaw> flaws_;
 };
 

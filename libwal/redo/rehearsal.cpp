@@ -4,6 +4,16 @@
 #include "libwal/redo/gate.h"
 
 namespace walkit {
+namespace {
+
+/// The reader has checked such an image's length and hole, so nothing can go wrong.
+bool is_plain_copy(const PageEffect& effect) {
+    const BlockRef& ref = *effect.ref;
+    return ref.apply_image && ref.compression == ImageCompression::none && !ref.will_init &&
+           !effect.gate.redo_after_image;
+}
+
+}  // namespace
 
 void Rehearsal::rehearse(const Record& record) {
     const RecordTypeIndex& types = RecordTypeIndex::of(record.version);
@@ -13,6 +23,9 @@ void Rehearsal::rehearse(const Record& record) {
         try {
             if (effect.ref->block == BlockNumber::invalid) {
                 throw DataError("no relation has such a block");
+            }
+            if (is_plain_copy(effect)) {
+                continue;
             }
             if (replaces_page(effect)) {
                 pass_gate(effect, page_.page(), false);

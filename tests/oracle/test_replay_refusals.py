@@ -65,7 +65,7 @@ def test_only_damage_to_pg_control_is_a_finding(clusters, tools, scratch):
     path = data / "global/pg_control"
     sound = path.read_bytes()
     # Release 12 has these two numbers, and its CRC at byte 288.
-    for control, catalog, word in (1201, 201909212, "older"), (9900, 209901011, "newer"):
+    for control, catalog, word in (1201, 201909212, "too old"), (9900, 209901011, "too new"):
         fields = sound[:8] + struct.pack("<II", control, catalog) + sound[16:288]
         path.write_bytes(fields + struct.pack("<I", crc32c(fields)) + sound[292:])
         assert word in refusal(tools, data, status=2)
@@ -190,6 +190,7 @@ def test_a_malformed_record_fails_a_dry_run_as_a_real_one(small_changes, release
     dry, real = (tools.walreplay("-D", data, "-p", wal, mode, status=1).stderr
                  for mode in ("-n", "-N"))
     assert f"record at {format_lsn(lsn)}" in dry
+    assert format_lsn(lsn) in tools.waldump("--verify", "-p", wal, status=1).stdout
     assert dry.removeprefix("walreplay: error: ") in real
 
 

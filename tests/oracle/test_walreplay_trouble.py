@@ -33,7 +33,8 @@ def wal(sample, scratch):
 
 
 def replay(tools, sample, data, wal, *options, status=0):
-    return tools.walreplay(*sample.replay_arguments(data), "-p", wal, *options, status=status)
+    arguments = [wal if word == sample.wal else word for word in sample.replay_arguments(data)]
+    return tools.walreplay(*arguments, *options, status=status)
 
 
 def middle_record(release, sample):
