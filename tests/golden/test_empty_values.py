@@ -17,11 +17,11 @@ def test_init_does_not_take_an_empty_path_for_the_current_cluster(tools, tmp_pat
 
 
 @pytest.mark.parametrize("name", Tools.NAMES)
-def test_only_null_takes_an_empty_value(tools, tmp_path, name):
+def test_only_null_and_quote_take_an_empty_value(tools, tmp_path, name):
     tool = getattr(tools, name)
     options = re.findall(r"^  (?:-.,|   ) (--[-\w]+)=", tool("--help").stdout, re.M)
     assert len(options) > 5
-    for option in set(options) - {"--null"}:
+    for option in set(options) - {"--null", "--quote"}:
         refusal = run([tool.path, option, ""], cwd=tmp_path, status=2).stderr
         assert f"the value of {option} is empty" in refusal
 

@@ -117,11 +117,17 @@ def test_sampled_faults_on_every_release(release, clusters, tools, scratch):
 @pytest.mark.one_release
 @pytest.mark.parametrize("mode", MODES)
 def test_a_power_cut_at_every_step(release, clusters, tools, scratch, mode):
-    """WALKIT_ALL_FAULTS=1 adds kills, errors and a full disk at every step."""
-    faults = FAULTS if os.environ.get("WALKIT_ALL_FAULTS") else ["power"]
-    check_faults(release, clusters, tools, scratch, mode,
-                 lambda steps: [(fault, step + 1) for step in range(len(steps))
-                                for fault in faults])
+    """WALKIT_ALL_FAULTS=1 adds kills, errors and a full disk at every step. Without it, the many
+    steps of a load with keys are sampled, from the start of the commit on."""
+    def chosen(steps):
+        if os.environ.get("WALKIT_ALL_FAULTS"):
+            return [(fault, step + 1) for step in range(len(steps)) for fault in FAULTS]
+        if not mode.endswith("keys"):
+            return [("power", step + 1) for step in range(len(steps))]
+        first = next(at for at, step in enumerate(steps) if step.endswith("pg_control"))
+        return [("power", step) for step in range(first, len(steps), (len(steps) - first) // 12)]
+
+    check_faults(release, clusters, tools, scratch, mode, chosen)
 
 
 @pytest.mark.one_release
