@@ -8,6 +8,8 @@ walload - load rows into a stopped PostgreSQL cluster, frozen and logged
 
 *walload* *-D* _datadir_ *-d* _db_ *-t* _table_ [_option_]... [*--freeze*] [_file_]...
 
+*walload* *-D* _datadir_ *-d* _db_ *--dump* _path_ [*-t* _table_]...
+
 *walload* *-D* _datadir_ *-d* _db_ *--pgbench* _scale_
 
 *walload* *--init* _dir_ *--pg-version* _n_
@@ -17,16 +19,19 @@ walload - load rows into a stopped PostgreSQL cluster, frozen and logged
 # DESCRIPTION
 
 *walload* does what COPY FROM does, to a cleanly stopped cluster of PostgreSQL 13
-to 18. It writes the table's pages, its maps and TOAST table, the WAL that COPY
-would write, a commit and a shutdown checkpoint. The server then starts with no
-redo, and backups and standbys get the rows from the WAL.
+to 18. It routes rows to partitions, computes defaults, checks constraints and
+builds B-tree indexes. It writes the pages, the WAL for them, a commit and a
+shutdown checkpoint. The server then starts with no redo, and backups and
+standbys get everything from the WAL.
 
 All files load in one transaction, each as one COPY command, and rows keep their
 order. A _file_ may be compressed with gzip, zstd, LZ4, bzip2, xz or Brotli. With
 *-*, or with no file, standard input is read.
 
-At the end it prints the rows, pages, WAL bytes and speed. Run ANALYZE once the
-server is up: autovacuum does not know of the new rows.
+At the end it prints the rows, pages, WAL bytes and speed, whatever it skipped,
+and the commands to run once the server is up. ANALYZE is always among them:
+the page and row counts in pg_class are up to date, but autovacuum does not know
+of the new rows.
 
 # OPTIONS
 
@@ -41,22 +46,39 @@ server is up: autovacuum does not know of the new rows.
 
 *-t*, *--table*=_table_
 	_table_ or _schema_._table_. As in SQL, names are folded to lower case unless
-	they are in double quotes.
+	they are in double quotes. It may be a partitioned table or a partition.
 
 *--columns*=_list_
-	The columns that the input has, in its order: 'b, a'. The others become NULL.
-	In a scratch cluster, all columns with their types: 'a int not null, b text'.
+	The columns that the input has, in its order: 'b, a'. The others take their
+	defaults. Without it, the input has all columns but the generated ones. In a
+	scratch cluster, all columns with their types: 'a int not null, b text'.
 
 ## How to load
 
 *--freeze*
 	Write the rows of the files after this frozen. From release 14 their pages are
 	also all-visible and all-frozen in the visibility map, so VACUUM skips them.
-	The table must have no pages: new, or after TRUNCATE.
+	The table must have no pages: new, or after TRUNCATE. Of a partitioned table,
+	each partition without pages is frozen, and the others are appended to.
 
 *--no-freeze*
 	Write the rows of the files after this as a plain COPY does, after the table's
 	last row. This is the default.
+
+*--trust*
+	Skip what only the server can apply, in place of refusing the table: triggers,
+	row security, and the constraints that *walload* cannot evaluate. The summary
+	lists them. Every constraint that it can evaluate is still enforced.
+
+*--defer-indexes*
+	Mark the indexes that *walload* cannot build as invalid, in place of refusing
+	the table, and print the REINDEX commands. Until those have run, queries do
+	without these indexes and *pg_dump* leaves them out. A unique index or an
+	exclusion constraint is never deferred.
+
+*--memory*=_size_
+	The memory for sorting keys and checking foreign keys, from 16MB. The default
+	is 256MB. Beyond it, keys are sorted in a file in the database's directory.
 
 *--single-row*
 	Log one INSERT for each row, as REFRESH MATERIALIZED VIEW does, in place of
@@ -67,8 +89,7 @@ server is up: autovacuum does not know of the new rows.
 	The rows of an unlogged table are never logged.
 
 *--pgbench*=_scale_
-	Generate the rows of the tables that *pgbench -i -I dt* made, frozen. Add the
-	keys afterwards with *pgbench -i -I p*.
+	Generate the rows of the tables that *pgbench -i -I dtp* made, frozen.
 
 *-j*, *--jobs*=_n_
 	Use _n_ threads, at most 24. The default is one for each core.
@@ -88,9 +109,9 @@ server is up: autovacuum does not know of the new rows.
 *--header*
 	Each file's first line names its columns. Letter case does not count, and a
 	blank or hyphen matches an underscore. If it names all columns in another
-	order, that order is used, unless *--columns* gives one. A header that
-	contradicts the columns is refused. A title above a header that names every
-	column is skipped.
+	order, that order is used, unless *--columns* gives one. It may leave out
+	columns that have defaults. A header that contradicts the columns is refused.
+	A title above a header that names every column is skipped.
 
 	The header also shows whether a comma, semicolon, tab or pipe separates the
 	fields and, without *--format*, that the file is CSV. A backslash in such a
@@ -134,11 +155,25 @@ server is up: autovacuum does not know of the new rows.
 
 *--timezone*=_zone_
 	The zone of timestamptz values that name none, such as UTC or Europe/Berlin.
-	Without it they are refused.
+	Without it they are refused. Defaults such as CURRENT_DATE use this zone too,
+	or else the database's or the cluster's *timezone*.
 
 *--datestyle*=_order_
 	*DMY*, *MDY* or *YMD*, for dates such as 01/02/2024. Without it, those that
 	could mean two days are refused.
+
+## Dumps
+
+*--dump*=_path_
+	Load all the data of a *pg_dump* archive in the custom or directory format, or
+	of a script with COPY commands, compressed or not, and set its sequences. The
+	tables must exist. Those without pages are frozen, unless *--no-freeze* is
+	given. *-t*, which may be repeated, picks tables, each with its partitions and
+	its own sequences.
+
+	It implies *--trust*. Foreign keys and NOT VALID CHECK constraints are skipped
+	too, and listed. Large objects and materialized views are not loaded; the
+	summary names them, with the commands that finish them.
 
 ## Scratch clusters
 
@@ -160,12 +195,45 @@ server is up: autovacuum does not know of the new rows.
 
 # TYPES
 
-smallint, integer, bigint, boolean, real, double precision, numeric, text,
-varchar, char, bytea, uuid, date, timestamp and timestamptz. Each takes the
-spellings that the cluster's release takes, except rare ones of dates, and is
-stored in the same bytes. NOT NULL, lengths, precision and the database's
-encoding are enforced. Wide values are compressed and moved to the TOAST table as
-the columns' storage settings say.
+The built-in types, enums, arrays, ranges, composites, domains, and those of
+citext, hstore, ltree and pgvector are read and stored in the server's bytes. A
+few, such as xml and jsonpath, are refused by name. Wide values are compressed
+and moved to the TOAST table as the columns' storage settings say.
+
+# INDEXES
+
+A B-tree on plain columns is built as CREATE INDEX builds it, with any order,
+INCLUDE, uniqueness and a predicate that can be evaluated. If the index has
+entries, they are merged with the new ones, so an append takes the time to
+rewrite the index. The result is a new file, which the commit puts in the old
+one's place. A duplicate key stops the load, and the message names both rows.
+
+Text is ordered by the same library as on the server. A libc or ICU collation is
+used only if this machine has the version that the cluster recorded.
+
+# DEFAULTS AND CONSTRAINTS
+
+NOT NULL, CHECK, domains, foreign keys and partition bounds are enforced. Foreign
+keys are checked at the end, against the loaded rows and those that exist.
+
+A serial or identity column that the input lacks takes its sequence's values in
+the order of the rows, and the sequence is advanced. As with COPY, values that
+the input gives do not advance it.
+
+Defaults, stored generated columns, CHECK constraints, partition keys and index
+predicates may be made of these:
+
+- Constants, columns, and casts among numbers, among strings, and among dates
+  and times.
+- Comparisons, BETWEEN, IN lists, LIKE, AND, OR, NOT, IS NULL, IS TRUE and its
+  like, and IS DISTINCT FROM.
+- Arithmetic on numbers, days added to a date, an interval added to a timestamp,
+  and strings joined with ||.
+- CASE, COALESCE, NULLIF and ARRAY[...].
+- abs, round, length, octet_length, lower, trim of blanks, cardinality,
+  array_length, jsonb_typeof, num_nulls, num_nonnulls and AT TIME ZONE.
+- nextval, gen_random_uuid, uuid_generate_v4, now, CURRENT_DATE and their like.
+  All clocks, clock_timestamp too, give the time at which the load began.
 
 # REFUSALS
 
@@ -173,13 +241,16 @@ These are refused before anything is written, with the way round:
 
 - A cluster that is running, was not stopped cleanly, is a standby, or has
   prepared transactions.
-- Anything but a plain table; a system catalog, a partitioned table or a
-  partition.
-- A table with an index, a CHECK constraint, a foreign key, a trigger or row
-  security.
-- A generated column; a column that is left out and has a default or is NOT
-  NULL; a column in the input of another type than those above.
+- Anything but a table; a system catalog; a table with a foreign partition.
 - A table in a publication, or in a database that a logical slot decodes.
+- A column in the input whose type cannot be read; a column that is left out and
+  is NOT NULL without a default, or has a default that cannot be evaluated.
+- A generated column or a partition key that cannot be evaluated.
+- Without *--trust*: a trigger, row security, or a constraint that cannot be
+  evaluated.
+- Without *--defer-indexes*: an index of another method than B-tree, on an
+  expression, or with a predicate or an order that is not known. If it enforces a
+  constraint, it is refused in any case.
 
 A bad row is reported with its file, line, column and value.
 
@@ -191,7 +262,8 @@ run the command again; either clears the temporary files away.
 
 The commit itself marks the cluster as running while it moves the files into
 place. If it is cut off there, the server starts with crash recovery and shows
-all the rows or none. As after any crash, unlogged tables are then empty.
+all the rows or none. As after any crash, unlogged tables are then empty, a
+sequence may have advanced, and files that no table has may be left.
 
 # EXIT STATUS
 
@@ -201,6 +273,8 @@ all the rows or none. As after any crash, unlogged tables are then empty.
 
 ```
 walload -D data -d shop -t orders --format csv --header --freeze orders.csv.gz
+
+walload -D data -d shop --dump shop.dump --defer-indexes
 
 walload --init scratch --pg-version 18
 printf '1\\tone\\n' | walload -D scratch --columns 'a int, b text' --freeze -

@@ -184,7 +184,7 @@ private:
             for (const Destination::Leaf& leaf :
                  targets_[targets_with_checks_].destination.leaves) {
                 for (const TargetForeignKey& key : leaf.table->foreign_keys) {
-                    stores_->foreign_keys.try_emplace(key.origin, key, *catalog_, stores_->spill);
+                    stores_->foreign_keys.try_emplace(key.origin, key, stores_->spill);
                 }
             }
         }

@@ -4,6 +4,7 @@
 #include "heapfile/base/pglz.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/catalog/catalog_file.h"
+#include "heapfile/catalog/expression/node_tree.h"
 #include "heapfile/catalog/qualified_name.h"
 #include "heapfile/catalog/row_values.h"
 #include "heapfile/cluster/backup_label.h"
@@ -87,6 +88,7 @@ void parse_pglz(Bytes bytes, PgVersion /*version*/) {
 }
 
 void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
+    attempt([&] { TreeNode::parse(as_text(bytes)); });
     const std::string_view text = as_text(bytes);
     parse_lsn(text);
     parse_locator(text);

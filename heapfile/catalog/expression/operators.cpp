@@ -47,6 +47,10 @@ BinaryFunction comparison_function(RoutineCall& call) {
     }
     const auto has = [&](char sign) { return call.name.find(sign) != std::string::npos; };
     const std::array verdicts{has('<'), has('='), has('>')};
+    // The strings in it are ordered by a collation that the expression does not name.
+    if (type.oid == type_oid::jsonb && verdicts[0] != verdicts[2]) {
+        refuse_operator(call);
+    }
     const bool only_equality =
         verdicts[0] == verdicts[2] && (routine::is_text(type) || type.oid == type_oid::bpchar);
     const TextOrder* collation = only_equality ? nullptr : call.collation();

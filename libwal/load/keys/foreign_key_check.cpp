@@ -5,7 +5,6 @@
 #include "heapfile/base/cursor.h"
 #include "heapfile/catalog/catalog_file.h"
 #include "heapfile/catalog/expression/routines.h"
-#include "heapfile/catalog/row_cutter.h"
 #include "heapfile/catalog/toast_reader.h"
 #include "heapfile/cluster/outcomes.h"
 #include "heapfile/page/checksum.h"
@@ -86,11 +85,10 @@ public:
         });
     }
 
-    void strike_off_rows_of(const Relation& table, const DataDirectory& directory,
+    void strike_off_rows_of(const Table& table, const DataDirectory& directory,
                             WorkerPool& pool) {
-        const std::vector<std::size_t> columns = check_.referenced_columns_in(table);
-        const RowCutter cutter(check_.catalog_.columns(table));
-        std::vector<AttributeValue> row(cutter.column_count());
+        const std::vector<std::size_t> columns = check_.referenced_columns_in(*table.relation);
+        std::vector<AttributeValue> row(table.cutter.column_count());
         RowJudge judge(directory);
         std::optional<ToastDirectory> toast;
         Evaluation evaluation;
@@ -104,7 +102,7 @@ public:
                 return;
             }
             evaluation.forget_results();
-            cutter.cut(tuple, row);
+            table.cutter.cut(tuple, row);
             for (const std::size_t column : columns) {
                 if (!row[column].is_null && row[column].form == VarlenaForm::external) {
                     ToastReader reader(toast_of(table, directory, pool, toast));
@@ -115,7 +113,7 @@ public:
             check_.append_key(row, columns, false, {}, evaluation, key);
             strike_off(key);
         };
-        scan(ForkFile(directory, *table.locator, Fork::main, Access::read_only),
+        scan(ForkFile(directory, *table.relation->locator, Fork::main, Access::read_only),
              directory.control().has_checksums, visit);
     }
 
@@ -190,11 +188,10 @@ private:
         }
     }
 
-    const ToastDirectory* toast_of(const Relation& table, const DataDirectory& directory,
+    const ToastDirectory* toast_of(const Table& table, const DataDirectory& directory,
                                    WorkerPool& pool, std::optional<ToastDirectory>& toast) const {
-        const Relation* heap = check_.catalog_.find(table.database, table.row.toast_table);
-        if (!toast && heap != nullptr && heap->locator) {
-            toast.emplace(directory.fs(), directory.relation_path(*heap->locator),
+        if (!toast && table.toast) {
+            toast.emplace(directory.fs(), directory.relation_path(*table.toast),
                           directory.control().has_checksums, check_.space_, pool);
         }
         return toast ? &*toast : nullptr;
@@ -234,17 +231,17 @@ private:
 };
 
 std::vector<std::size_t> ForeignKeyCheck::referenced_columns_in(const Relation& table) const {
-    if (std::ranges::count(key_.holders, &table) == 0) {
+    const auto holder = std::ranges::find(key_.holders, &table, &Table::relation);
+    if (holder == key_.holders.end()) {
         return {};
     }
-    const std::span<const ColumnRow> all = catalog_.columns(table);
     std::vector<std::size_t> columns;
     for (const TargetForeignKey::Part& part : key_.parts) {
-        const auto found = std::ranges::find(all, part.referenced_name, &ColumnRow::name);
-        if (found == all.end()) {
+        const std::optional<std::size_t> column = (*holder)->find_column(part.referenced_name);
+        if (!column) {
             throw DataError("{} lacks the column \"{}\"", table.row.name, part.referenced_name);
         }
-        columns.push_back(found - all.begin());
+        columns.push_back(*column);
     }
     return columns;
 }
@@ -292,7 +289,7 @@ void ForeignKeyCheck::verify(const DataDirectory& directory, const RowOrigins& o
             continue;
         }
         referenced_.for_each([&](Bytes keys) { search.strike_off(keys); });
-        for (const Relation* holder : key_.holders) {
+        for (const Table* holder : key_.holders) {
             search.strike_off_rows_of(*holder, directory, pool);
         }
         if (ByteVector key = search.first_unmatched();

@@ -13,8 +13,8 @@ namespace walkit {
 class ForeignKeyCheck {
 public:
     /// Any partition's copy of the key will do. It borrows its arguments.
-    ForeignKeyCheck(const TargetForeignKey& key, const Catalog& catalog, SpillSpace& space)
-        : key_(key), catalog_(catalog), space_(space), referencing_(space), referenced_(space) {}
+    ForeignKeyCheck(const TargetForeignKey& key, SpillSpace& space)
+        : key_(key), space_(space), referencing_(space), referenced_(space) {}
 
     /// Where a table has the referenced columns; empty if it holds no referenced rows.
     std::vector<std::size_t> referenced_columns_in(const Relation& table) const;
@@ -35,7 +35,6 @@ private:
     class Search;
 
     const TargetForeignKey& key_;
-    const Catalog& catalog_;
     SpillSpace& space_;
     PieceSpool referencing_;
     PieceSpool referenced_;

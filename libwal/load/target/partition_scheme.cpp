@@ -87,6 +87,9 @@ void PartitionScheme::read_key(const PartitionKeyFacts& facts, SchemaFacts& tabl
         if (!is_own_class(type, tables.type_of_default_class(facts.operator_classes[part]))) {
             throw UnsupportedExpression("it has an operator class other than its type's default");
         }
+        if (type.oid == type_oid::jsonb && strategy_ != by_hash && strategy_ != by_list) {
+            throw UnsupportedExpression("it has ranges of jsonb");
+        }
         compiler.require_deterministic(facts.collations[part]);
         // Any order finds a listed value, if equal values have equal bytes.
         const bool needs_order =

@@ -145,18 +145,6 @@ const Relation& SchemaFacts::relation(Oid oid) const {
     return *found;
 }
 
-std::vector<const Relation*> SchemaFacts::leaves_of(const Relation& table) const {
-    if (table.row.kind != RelationKind::partitioned_table) {
-        return {&table};
-    }
-    std::vector<const Relation*> leaves;
-    for (const Oid partition : of(table.row.oid).partitions) {
-        const std::vector<const Relation*> below = leaves_of(relation(partition));
-        leaves.insert(leaves.end(), below.begin(), below.end());
-    }
-    return leaves;
-}
-
 const ConstraintFacts* SchemaFacts::find_constraint(Oid oid) const {
     const auto found = constraints_.find(oid);
     return found == constraints_.end() ? nullptr : &found->second;

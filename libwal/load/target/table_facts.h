@@ -60,8 +60,6 @@ public:
     const TableFacts& of(Oid table) const;
     /// Throws DataError if pg_class lacks it.
     const Relation& relation(Oid oid) const;
-    /// The table itself if it is not partitioned.
-    std::vector<const Relation*> leaves_of(const Relation& table) const;
     const ConstraintFacts* find_constraint(Oid oid) const;
 
     /// The sequence of an identity column; a partition's is its ancestor's.

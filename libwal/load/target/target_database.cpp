@@ -100,9 +100,10 @@ TargetDatabase::TargetDatabase(const DataDirectory& directory, const Catalog& ca
       from_dump_(from_dump),
       logical_slots_(logical_slots(directory, database)),
       tables_(catalog, database),
-      types_(directory, catalog, database),
+      readable_(directory, catalog, database, {}),
+      types_(readable_.types()),
       collations_(catalog, database),
-      indexes_(catalog, database),
+      indexes_(readable_.indexes()),
       keys_(catalog, types_, collations_, settings.toast_compression),
       compiler_(catalog, database, types_, collations_, expression_settings()) {}
 
@@ -159,7 +160,7 @@ void TargetDatabase::describe_columns(TargetTable& table) {
         column.declared = types_.of(row);
         column.is_generated = row.generated != 0;
         const Type& type = *column.declared.type;
-        if (row.generated == 'v') {  // It is stored as NULL.
+        if (is_virtual(row)) {  // It is stored as NULL.
             if (row.not_null) {
                 table.unevaluated.push_back(
                     {fmt::format("NOT NULL on column \"{}\"", row.name), "the column is virtual"});
@@ -226,7 +227,6 @@ TargetForeignKey TargetDatabase::describe_foreign_key(const TargetTable& table,
     TargetForeignKey key{.name = facts.name,
                          .origin = facts.oid,
                          .referenced = &referenced,
-                         .holders = tables_.leaves_of(referenced),
                          .is_match_full = facts.is_match_full};
     for (const ConstraintFacts* above = tables_.find_constraint(facts.parent);
          above != nullptr &&
@@ -234,10 +234,11 @@ TargetForeignKey TargetDatabase::describe_foreign_key(const TargetTable& table,
          above = tables_.find_constraint(above->parent)) {
         key.origin = above->oid;
     }
-    for (const Relation* holder : key.holders) {
+    for (const Relation* holder : readable_.leaves_of(referenced)) {
         if (holder->row.access_method != access_method::heap) {
             throw UnsupportedExpression("it refers to a table whose access method is not heap");
         }
+        key.holders.push_back(&readable_.describe(*holder));
         for (const IndexDefinition& index : indexes_.of(holder->row.oid)) {
             for (const IndexedColumn& column : index.key_columns()) {
                 compiler_.require_deterministic(index.is_unique ? column.collation : Oid::invalid);

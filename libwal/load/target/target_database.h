@@ -44,9 +44,10 @@ private:
     bool from_dump_;
     std::vector<std::string> logical_slots_;
     SchemaFacts tables_;
-    TypeCatalog types_;
+    TableCatalog readable_;
+    const TypeCatalog& types_;
     CollationCatalog collations_;
-    IndexCatalog indexes_;
+    const IndexCatalog& indexes_;
     IndexKeys keys_;
     ExpressionCompiler compiler_;
     std::map<Oid, TargetTable> described_;

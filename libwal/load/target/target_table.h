@@ -3,6 +3,7 @@
 
 #include "heapfile/catalog/expression/expression.h"
 #include "heapfile/catalog/index_keys.h"
+#include "heapfile/catalog/table.h"
 #include "heapfile/heap/toast.h"
 
 namespace walkit {
@@ -62,7 +63,7 @@ struct TargetForeignKey {
     Oid origin{};
     const Relation* referenced = nullptr;
     /// The tables that hold the referenced rows: that one, or its leaves.
-    std::vector<const Relation*> holders;
+    std::vector<const Table*> holders;
     std::vector<Part> parts;
     bool is_match_full = false;
 };
