@@ -88,7 +88,6 @@ void parse_pglz(Bytes bytes, PgVersion /*version*/) {
 }
 
 void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
-    attempt([&] { TreeNode::parse(as_text(bytes)); });
     const std::string_view text = as_text(bytes);
     parse_lsn(text);
     parse_locator(text);
@@ -98,6 +97,7 @@ void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
     require(printable(text).find('\x1b') == std::string::npos, "no escape reaches a terminal");
     attempt([&] { to_string(parse_time(text)); });
     attempt([&] { NamePattern(text).matches({"shop", "public", "t"}); });
+    attempt([&] { TreeNode::parse(text); });
     attempt([&] { define_scratch_table(text, PgVersion::newest); });
 }
 

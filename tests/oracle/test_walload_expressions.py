@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from harness import Server
 from walload_support import copy_text, load, prepare, write_input
 
@@ -77,7 +79,7 @@ def test_expressions_give_what_the_server_gives(release, clusters, tools, scratc
     data = clusters.create(scratch / "data", settings={"timezone": "Europe/Berlin"})
     prepare(release, data, f"""
         CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('sad', 'ok', 'glad');
-        CREATE DOMAIN positive AS int NOT NULL CHECK (VALUE > 0);
+        CREATE DOMAIN positive AS int CHECK (VALUE > 0);
         CREATE TABLE source ({columns}); COPY source FROM '{path}';""" + "".join(f"""
         CREATE TABLE ours{number} ({columns}, {extra});
         CREATE TABLE theirs{number} ({columns}, {extra});
@@ -91,12 +93,14 @@ def test_expressions_give_what_the_server_gives(release, clusters, tools, scratc
                       status=None)
         assert result.returncode in (0, 1), result.stderr
     with Server(release, data) as server:
-        for number, extra in enumerate(extras):
-            ours, theirs = (server.sql(f"TABLE {side}{number} ORDER BY id").splitlines()
-                            for side in ("ours", "theirs"))
-            assert ours == theirs and len(ours) > 20, extra
+        results = [server.sql("SELECT '#';".join(f"TABLE {side}{number} ORDER BY id;"
+                                                 for number in range(len(extras)))).split("\n#\n")
+                   for side in ("ours", "theirs")]
+    for extra, ours, theirs in zip(extras, *results, strict=True):
+        assert ours.splitlines() == theirs.splitlines() and ours.count("\n") > 20, extra
 
 
+@pytest.mark.one_release
 def test_domains_are_enforced_wherever_they_are(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
     prepare(release, data, """

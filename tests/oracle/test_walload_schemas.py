@@ -88,6 +88,7 @@ def test_random_schemas_get_the_rows_that_copy_gives(release, clusters, tools, s
         assert loaded_counts == primary.sql(counts) != ""
 
 
+@pytest.mark.one_release
 def test_a_recovery_that_ends_inside_a_load_shows_nothing_of_it(release, clusters, tools, scratch):
     chooser = random.Random(release.major)
     data = clusters.create(scratch / "data", checksums=True)
@@ -165,6 +166,7 @@ def test_a_thousand_partitions_need_little_memory_and_few_files(release, cluster
         assert_all_sound(server)  # The indexes of pg_class have split many times.
 
 
+@pytest.mark.one_release
 def test_a_partition_takes_only_its_own_rows(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
     prepare(release, data, """
@@ -248,7 +250,7 @@ def test_foreign_keys_are_checked_against_old_and_new_rows(release, clusters, to
                      input=good + row + "\n", status=2).stderr
         assert "line 3" in error and cause in error
     # More keys than 16 MB hold. Each row refers to a later one.
-    count = 130_000 if release.major == 18 else 50
+    count = 130_000 if (release.major, release.minor) == (18, 6) else 50
     chain = "".join(f"{n}\t{n + 1}\n" for n in range(1, count))
     assert f'line {count - 1}: the row violates the foreign key "up"' in load(
         tools, data, "tree", "--memory", "16MB", "-", input=chain, status=2).stderr

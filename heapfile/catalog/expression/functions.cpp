@@ -211,7 +211,8 @@ std::optional<Expression> find_function(RoutineCall& call) {
     const std::string& name = call.name;
     std::vector<Expression>& operands = call.operands;
     if (operands.empty()) {
-        if (name == "now" || name == "transaction_timestamp" || name == "statement_timestamp" || name == "clock_timestamp") {
+        if (name == "now" || name == "transaction_timestamp" || name == "statement_timestamp" ||
+            name == "clock_timestamp") {
             return current_time_expression(call.result, call.settings);
         }
         return name == "gen_random_uuid" || name == "uuidv4"

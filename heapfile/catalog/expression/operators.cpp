@@ -79,15 +79,17 @@ std::int64_t calculate_integer(std::int64_t left, char operation, std::int64_t r
     return result;
 }
 
-double calculate_float(double left, char operation, double right) {
-    if (operation == '/' && right == 0 && !std::isnan(left)) {
+double calculate_float(double left, char operation, double right, PgVersion version) {
+    // Release 13 has no quotient for NaN by zero, or for a number by infinity.
+    const bool is_strict = operation == '/' && version < PgVersion::v14;
+    if (operation == '/' && right == 0 && (is_strict || !std::isnan(left))) {
         throw DataError("division by zero");
     }
     const double sum = operation == '+' ? left + right : left - right;
     const double product = operation == '*' ? left * right : left / right;
     const bool adds = operation == '+' || operation == '-';
     const double result = adds ? sum : product;
-    if (std::isfinite(left) && std::isfinite(right) &&
+    if (std::isfinite(left) && (is_strict || std::isfinite(right)) &&
         (std::isinf(result) || (!adds && result == 0 && left != 0 && right != 0))) {
         throw DataError("{} {} {} is out of range", left, operation, right);
     }
@@ -179,10 +181,11 @@ BinaryFunction arithmetic_function(const RoutineCall& call, char operation) {
     }
     // A double has enough digits for the result on two reals to be rounded as theirs would be.
     if (all_are(routine::is_float)) {
-        return [&result, operation](Bytes left, Bytes right, Evaluation& evaluation) {
-            return routine::keep_float(
-                calculate_float(routine::float_value(left), operation, routine::float_value(right)),
-                result, evaluation);
+        return [&result, operation, version = call.settings.rules.version](Bytes left, Bytes right,
+                                                                           Evaluation& evaluation) {
+            return routine::keep_float(calculate_float(routine::float_value(left), operation,
+                                                       routine::float_value(right), version),
+                                       result, evaluation);
         };
     }
     if (all_are([](const Type& type) { return type.oid == type_oid::numeric; })) {

@@ -85,8 +85,7 @@ public:
         });
     }
 
-    void strike_off_rows_of(const Table& table, const DataDirectory& directory,
-                            WorkerPool& pool) {
+    void strike_off_rows_of(const Table& table, const DataDirectory& directory, WorkerPool& pool) {
         const std::vector<std::size_t> columns = check_.referenced_columns_in(*table.relation);
         std::vector<AttributeValue> row(table.cutter.column_count());
         RowJudge judge(directory);
