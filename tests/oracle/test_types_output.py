@@ -85,11 +85,12 @@ def test_special_values(printed, tools, table):
     assert [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]][:10] == []
 
 
-def check_with_script(release, data, tools, setup, types):
+def check_with_script(release, data, tools, setup, types, random_values=20):
     """Compares the text, and then has psql make the table again from --format sql."""
     with Server(release, data) as server:
         server.sql(setup)
-        table = TypedTable(server, "typed", types, Random(1), random_values=5, near_misses=0)
+        table = TypedTable(server, "typed", types, Random(1), random_values=random_values,
+                           near_misses=0)
         text = copy_to(server, "typed")
         csv = copy_to(server, "typed TO stdout (FORMAT csv) --")
     assert table.differences(walrows(tools, data, "typed").stdout, text) == []
@@ -102,7 +103,9 @@ def check_with_script(release, data, tools, setup, types):
 
 @pytest.mark.one_release
 def test_types_are_named_as_the_server_names_them(release, clusters, tools, scratch):
-    check_with_script(release, clusters.create(scratch / "data"), tools, SCHEMA, ALL_TYPES)
+    # The server cannot read its own text of some random jsonpaths back.
+    check_with_script(release, clusters.create(scratch / "data"), tools, SCHEMA, ALL_TYPES,
+                      random_values=0)
 
 
 @pytest.mark.since(18)
