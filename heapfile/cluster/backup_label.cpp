@@ -66,7 +66,9 @@ auto parse_backup_file(const DataDirectory& directory, std::string_view name, Pa
 
 BackupLabel BackupLabel::parse(std::string_view text) {
     if (label_value(text, "INCREMENTAL FROM LSN")) {
-        throw Error("this is an incremental backup; make a full one from it with pg_combinebackup");
+        throw Error(
+            "this is an incremental backup; make a full one from it with walreplay -o DIR or "
+            "pg_combinebackup");
     }
     constexpr std::string_view start_key = "START WAL LOCATION";
     const BackupLabel label{label_lsn(text, start_key), label_lsn(text, "CHECKPOINT LOCATION"),

@@ -3,8 +3,6 @@
 #include "heapfile/io/files.h"
 
 namespace walkit {
-namespace {
-
 void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool) {
     if (!fs.exists(path)) {
         return;
@@ -21,8 +19,6 @@ void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool) {
                      [&](std::size_t index) { fs.open(files[index], OpenMode::read)->sync(); });
     fs.sync_directory(path);
 }
-
-}  // namespace
 
 void sync_data_directory(const DataDirectory& directory, WorkerPool& pool) {
     FileSystem& fs = directory.fs();

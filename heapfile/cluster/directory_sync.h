@@ -6,6 +6,9 @@
 
 namespace walkit {
 
+/// Syncs a directory and all below it. Links are not followed.
+void sync_tree(FileSystem& fs, const std::string& path, WorkerPool& pool);
+
 /// Syncs every file and directory that holds data or WAL, tablespaces included.
 void sync_data_directory(const DataDirectory& directory, WorkerPool& pool);
 

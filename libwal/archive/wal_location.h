@@ -15,6 +15,8 @@ struct WalLocation {
     std::optional<std::string> restore_command;
     /// Told, on any thread, when a failure of the command is taken for a missing file.
     std::function<void(const std::string&)> warn;
+    /// The same WAL, if someone has opened it already and read ahead.
+    std::shared_ptr<SegmentSource> opened;
 
     bool empty() const { return paths.empty() && !restore_command; }
 };

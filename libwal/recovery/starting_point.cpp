@@ -8,19 +8,6 @@
 namespace walkit {
 namespace {
 
-TimelineHistory choose_history(SegmentSource& source, TimelineChoice choice, TimelineId current) {
-    if (choice.kind == TimelineChoice::Kind::latest) {
-        return TimelineHistory::read(source, find_latest_timeline(source, current));
-    }
-    const TimelineId timeline =
-        choice.kind == TimelineChoice::Kind::current ? current : choice.number;
-    if (timeline != current && timeline != TimelineId::first && !source.history(timeline)) {
-        throw Error(R"(there is no timeline {}: "{}" has no {})", timeline, source.name(),
-                    history_file_name(timeline));
-    }
-    return TimelineHistory::read(source, timeline);
-}
-
 void require_on_history(const TimelineHistory& history, Lsn lsn, TimelineId timeline,
                         std::string_view what) {
     if (history.timeline_at(lsn) == timeline) {
@@ -127,6 +114,19 @@ bool has_later_wal(const StartingPoint& start, WorkerPool& pool) {
 }
 
 }  // namespace
+
+TimelineHistory choose_history(SegmentSource& source, TimelineChoice choice, TimelineId current) {
+    if (choice.kind == TimelineChoice::Kind::latest) {
+        return TimelineHistory::read(source, find_latest_timeline(source, current));
+    }
+    const TimelineId timeline =
+        choice.kind == TimelineChoice::Kind::current ? current : choice.number;
+    if (timeline != current && timeline != TimelineId::first && !source.history(timeline)) {
+        throw Error(R"(there is no timeline {}: "{}" has no {})", timeline, source.name(),
+                    history_file_name(timeline));
+    }
+    return TimelineHistory::read(source, timeline);
+}
 
 bool has_record_at(const Log& log, Lsn end, WorkerPool& pool) {
     const auto first_only = [](const Record& /*record*/) { return false; };

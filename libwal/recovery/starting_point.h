@@ -31,6 +31,9 @@ struct StartingPoint {
     }
 };
 
+/// `current` is the timeline that the data is on.
+TimelineHistory choose_history(SegmentSource& source, TimelineChoice choice, TimelineId current);
+
 /// Whether a valid record begins where one has ended.
 bool has_record_at(const Log& log, Lsn end, WorkerPool& pool);
 

@@ -23,7 +23,9 @@ WalSupply::WalSupply(const DataDirectory& directory, const WalLocation& location
     });
     archive_paths_ = others.paths;
     if (!others.empty()) {
-        archive_ = open_wal(fs, others, jobs, {.format = format_});
+        archive_ = others.opened && others.opened->format() == format_
+                       ? others.opened
+                       : open_wal(fs, others, jobs, {.format = format_});
         require_same_cluster(*archive_, directory);
     }
     const std::vector<DirectoryEntry> own_files = fs.list(pg_wal);

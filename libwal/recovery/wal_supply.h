@@ -41,7 +41,7 @@ private:
 
     LogFormat format_;
     std::vector<std::string> archive_paths_;
-    std::unique_ptr<SegmentSource> archive_;
+    std::shared_ptr<SegmentSource> archive_;
     std::unique_ptr<SegmentSource> local_;
     std::mutex mutex_;
     /// For each segment that is partial in the archive and also in pg_wal.

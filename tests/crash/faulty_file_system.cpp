@@ -46,7 +46,9 @@ public:
         const std::scoped_lock lock(fs_->mutex_);
         if (fs_->syncs_) {
             fs_->step("sync", path(), Space::not_needed);
-            fs_->unsynced_.file_synced(inode_);
+            // A file that was opened only to be synced is not followed yet.
+            const bool is_new = inode_ == 0 && fs_->is_tracking();
+            fs_->unsynced_.file_synced(is_new ? fs_->unsynced_.follow(path()) : inode_);
         }
     }
 

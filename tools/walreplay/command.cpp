@@ -3,15 +3,21 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/source_options.h"
 #include "tools/common/target_options.h"
 #include "tools/common/wal_options.h"
+#include "tools/walreplay/from_backup.h"
+#include "tools/walreplay/list.h"
 #include "tools/walreplay/report.h"
 
 namespace walkit {
 namespace {
 
 constexpr auto walreplay_options = std::to_array<Option>({
-    {"pgdata", 'D', "DIR", "the data directory to bring forward"},
+    {"pgdata", 'D', "DIR", "the data directory to bring forward, or a backup to read"},
+    backup_option,
+    stanza_option,
+    {"list", 0, "", "list the backups, and the span to which each can be recovered"},
     {"path", 'p', "WAL", "folder, archive or tar file of WAL (default: DIR/pg_wal)"},
     restore_command_option,
     target_lsn_option,
@@ -25,7 +31,7 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"finish", 0, "", "then end crash recovery, on the same timeline"},
     {"relation", 'R', "NAME", "rebuild only this relation, and leave DIR untouched"},
     {"block", 'B', "N", "with --relation, rebuild only this block"},
-    {"output", 'o', "OUT", "with --relation, the new or empty folder for its files"},
+    {"output", 'o', "OUT", "restore the backup, or only --relation, into this new folder"},
     {"tablespace-mapping", 'T', "OLD=NEW", "write the tablespace of path OLD at path NEW"},
     {"dry-run", 'n', "", "write nothing; check the WAL and say what would be replayed"},
     {"check-images", 0, "", "compare each page with what wal_consistency_checking logged"},
@@ -65,8 +71,8 @@ RecoveryOptions recovery_options_from(const CommandLine& line, FileSystem& fs) {
 
 std::optional<RebuildRequest> rebuild_request_from(const CommandLine& line) {
     if (!line.has("relation")) {
-        if (line.has("block") || line.has("output")) {
-            throw UsageError("--block and --output need --relation");
+        if (line.has("block")) {
+            throw UsageError("--block needs --relation");
         }
         return std::nullopt;
     }
@@ -92,13 +98,23 @@ ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
     if (line.has("progress") || stderr_is_terminal()) {
         options.progress = [&](const RecoveryProgress& progress) { report.progress(progress); };
     }
-    if (!options.dry_run) {
+    if (!options.dry_run && !line.has("list")) {
         catch_interrupts();
     }
     try {
+        if (line.has("list")) {
+            return list_backups(line, fs, options);
+        }
         if (request) {
-            report.finish(rebuild_relation(fs, options, *request));
+            const OpenedSource source = open_reported_source(line, fs, options, report);
+            report.finish(rebuild_relation(source.fs(), options, *request));
+        } else if (line.has("output")) {
+            restore_backup(line, fs, options, report);
+        } else if (options.dry_run) {
+            const OpenedSource source = open_reported_source(line, fs, options, report);
+            report.finish(options, recover(source.fs(), options));
         } else {
+            require_replay_in_place(line, fs, options);
             report.finish(options, recover(fs, options));
         }
         return images.differing() == 0 ? ExitStatus::fine : ExitStatus::finding;
@@ -115,11 +131,13 @@ ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
 }  // namespace
 
 const Tool& walreplay_tool() {
-    static constexpr Tool tool{"walreplay",
-                               "apply PostgreSQL's WAL to a data directory, with no server",
-                               "walreplay -D DIR [-p WAL | --restore-command COMMAND] "
-                               "[--target-...] [--promote | --finish] [OPTION]...",
-                               walreplay_options, run_walreplay};
+    static constexpr Tool tool{
+        "walreplay", "apply PostgreSQL's WAL to a data directory, with no server",
+        "walreplay -D DIR [-p WAL | --restore-command COMMAND] "
+        "[--target-...] [--promote | --finish] [OPTION]...\n"
+        "walreplay -D BACKUP -o DIR [-p WAL] [--target-...] [--promote] [OPTION]...\n"
+        "walreplay -D BACKUPS --list [-p WAL]",
+        walreplay_options, run_walreplay};
     return tool;
 }
 

@@ -40,13 +40,41 @@ void ReplayReport::warn(const std::string& text) {
     }
 }
 
-void ReplayReport::progress(const RecoveryProgress& progress) {
-    const bool on_terminal = stderr_is_terminal();
-    const std::chrono::milliseconds interval{on_terminal ? 200 : 5000};
+void ReplayReport::add_preface(std::string_view text, std::function<void(JsonWriter&)> fields) {
+    if (!as_json_) {
+        clear_progress();
+        write_stdout(printable(text) + '\n');
+    }
+    prefaces_.push_back(std::move(fields));
+}
+
+bool ReplayReport::is_progress_due() {
+    const std::chrono::milliseconds interval{stderr_is_terminal() ? 200 : 5000};
     if (last_progress_ && Clock::now() - *last_progress_ < interval) {
-        return;
+        return false;
     }
     last_progress_ = Clock::now();
+    return true;
+}
+
+void ReplayReport::show_progress(std::string_view line) {
+    const bool on_terminal = stderr_is_terminal();
+    clear_progress();
+    write_stderr(fmt::format("{}{}", line, on_terminal ? "" : "\n"));
+    progress_line_open_ = on_terminal;
+}
+
+void ReplayReport::progress_in_unpacking(std::uint64_t unpacked, std::uint64_t total) {
+    if (is_progress_due()) {
+        show_progress(fmt::format("unpacked {}{}", format_size(unpacked),
+                                  total >= unpacked ? " of " + format_size(total) : ""));
+    }
+}
+
+void ReplayReport::progress(const RecoveryProgress& progress) {
+    if (!is_progress_due()) {
+        return;
+    }
     const Reach& reach = progress.reach;
     const double speed = static_cast<double>(reach.end - progress.start) / seconds();
     TextBuffer line;
@@ -60,9 +88,7 @@ void ReplayReport::progress(const RecoveryProgress& progress) {
                  format_duration(static_cast<double>(progress.expected_end - reach.end) / speed),
                  " left");
     }
-    clear_progress();
-    write_stderr(fmt::format("{}{}", line.view(), on_terminal ? "" : "\n"));
-    progress_line_open_ = on_terminal;
+    show_progress(line.view());
 }
 
 void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary& summary) {
@@ -112,6 +138,9 @@ void ReplayReport::fail(std::string_view outcome, std::string_view message) {
         json.begin_object();
         json.field("outcome", outcome);
         json.field("error", message);
+        for (const auto& preface : prefaces_) {
+            preface(json);
+        }
         if (images_ != nullptr) {
             images_->write_fields(json);
         }
@@ -124,6 +153,9 @@ void ReplayReport::fail(std::string_view outcome, std::string_view message) {
 }
 
 void ReplayReport::write_fields(const RecoverySummary& summary, JsonWriter& json) const {
+    for (const auto& preface : prefaces_) {
+        preface(json);
+    }
     json.field("start_lsn", summary.start);
     json.field("last_record_lsn", summary.reach.last_record);
     json.field("end_lsn", summary.reach.end);

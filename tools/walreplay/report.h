@@ -21,6 +21,9 @@ public:
     /// May be called from several threads.
     void warn(const std::string& text);
     void progress(const RecoveryProgress& progress);
+    void progress_in_unpacking(std::uint64_t unpacked, std::uint64_t total);
+    /// A line, or its fields, to come before the summary or the failure.
+    void add_preface(std::string_view text, std::function<void(JsonWriter&)> fields);
 
     void finish(const RecoveryOptions& options, const RecoverySummary& summary);
     void finish(const RebuildSummary& summary);
@@ -34,6 +37,8 @@ private:
         return std::chrono::duration<double>(Clock::now() - started_).count();
     }
     void clear_progress();
+    bool is_progress_due();
+    void show_progress(std::string_view line);
     void write_fields(const RecoverySummary& summary, JsonWriter& json) const;
     void write_json(const RecoveryOptions& options, const RecoverySummary& summary) const;
     void write_text(const RecoveryOptions& options, const RecoverySummary& summary) const;
@@ -45,6 +50,7 @@ private:
     bool progress_line_open_ = false;
     std::mutex mutex_;
     std::vector<std::string> warnings_;
+    std::vector<std::function<void(JsonWriter&)>> prefaces_;
 };
 
 }  // namespace walkit

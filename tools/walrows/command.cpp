@@ -1,6 +1,7 @@
 #include "tools/walrows/command.h"
 
 #include "tools/common/shard.h"
+#include "tools/common/source_options.h"
 #include "tools/common/target_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/walrows/modes.h"
@@ -10,6 +11,8 @@ namespace {
 
 constexpr auto walrows_options = std::to_array<Option>({
     {"pgdata", 'D', "DIR", "a stopped, crashed or running cluster, or a backup; it is only read"},
+    backup_option,
+    stanza_option,
     {"path", 'p', "WAL", "folder, archive or tar file of WAL (default: DIR/pg_wal)"},
     restore_command_option,
     {"tablespace-mapping", 'T', "OLD=NEW", "read the tablespace of path OLD at path NEW"},
@@ -71,7 +74,10 @@ ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
         return run_bare_export({line, fs, options, screen, shortfalls}, *file);
     }
     options.data_directory = line.required("pgdata");
-    return run_export({line, fs, options, screen, shortfalls});
+    BackupChoice choice = backup_choice_from(line);
+    choice.checks_plain_backup = !line.has("salvage");
+    const OpenedSource source = open_and_name_source(line, fs, choice, options);
+    return run_export({line, source.fs(), options, screen, shortfalls});
 }
 
 ExitStatus run_walrows(const CommandLine& line, FileSystem& fs) {
