@@ -8,9 +8,9 @@ pagediff - compare, check and show PostgreSQL's pages, with no server
 
 *pagediff* [_option_]... _A_ _B_
 
-*pagediff* *--check* [*--repair*] [_option_]... _datadir_
+*pagediff* *--check* [*--quick*] [*--repair*] [_option_]... _datadir_
 
-*pagediff* *--show* [*-B* _block_] [*--json*] _file_
+*pagediff* *--show* [*-B* _block_]... [*--json*] _file_
 
 # DESCRIPTION
 
@@ -18,6 +18,8 @@ pagediff - compare, check and show PostgreSQL's pages, with no server
 space maps, sequences, and B-tree, hash, GIN, GiST, SP-GiST and BRIN indexes.
 Pages of other access methods are compared as bytes around a standard header.
 Only *--repair* writes to a cluster. A directory in use by a server is refused.
+So are an unpacked incremental backup, and an unpacked backup whose
+_tablespace_map_ names a tablespace that is not in _pg_tblspc_.
 
 ## Comparing
 
@@ -27,13 +29,16 @@ relation, fork, block, item and field, with the value in _A_ and then in _B_:
 
 ```
 block 7, item 3, xmax: 0 / 741
+  deleted in B: id=1082, name='Ann', price=12.50
 block 9, item 1, column price: 12.50 / 12.60
 heap block 2: all-frozen / not set
 ```
 
 Names, columns and B-tree keys come from the catalogs, if a data directory holds
 the file. Values of unknown types print in hexadecimal, and long values are cut
-to the place where they differ.
+to the place where they differ. A row that is live on one side alone is printed
+with its columns, as _only in_, _deleted in_ or _updated in_ a side. Columns that
+were added after the row was written are left out.
 
 For two clusters, _pg_xact_, _pg_multixact_, _pg_commit_ts_, _pg_twophase_ and
 the relation maps are compared too. Notes at the top say if the clusters are at
@@ -48,25 +53,58 @@ Equal pages are not looked into: that is what *--check* is for.
 
 ## Checking
 
-*--check* reads every page of a stopped cluster, and finds:
+*--check* finds what would keep a server from reading every row of a cluster, by
+table scan and by B-tree. On each page by itself, which is all that *--quick*
+does, it finds:
 
+- bad checksums, broken page headers and broken line pointers;
+- files that end within a page, or that follow a file shorter than 1 GB;
+- page LSNs beyond the end of WAL;
 - a bit in the visibility map for a page that lacks PD_ALL_VISIBLE;
 - all-frozen without all-visible, and bits beyond the end of the heap;
 - tuples that are not visible to all, or not frozen, on a page that its flag or the map says they are;
 - hint bits that contradict _pg_xact_;
-- bad checksums, broken page headers and broken line pointers;
-- files that end within a page, or that follow a file shorter than 1 GB;
-- page LSNs beyond the end of WAL.
+- files of _pg_xact_ and _pg_multixact_ that are needed, and are missing, short or have lost commits.
 
-PD_ALL_VISIBLE without the bit in the map is legal. A directory that still needs
-recovery is checked as it is, with a note that its pages need not agree.
+PD_ALL_VISIBLE without the bit in the map is legal. Without *--quick* it also
+finds:
+
+- databases, tablespaces and relations whose files are missing;
+- catalogs that cannot be read, or whose references lead nowhere;
+- a missing _PG_VERSION_, relation map, last checkpoint or folder that a server needs, and damaged files in _pg_twophase_;
+- pages of zeros, and tables that end early, where an index or the visibility map shows that rows were there;
+- live tuples that cannot be cut into their columns, and values that cannot be decompressed;
+- broken update chains, and xids that are older than relfrozenxid or newer than the next one;
+- TOAST pointers without all their chunks;
+- B-trees with a wrong metapage, link or order, live rows without their entry, entries that point at nothing, and duplicates in a unique index;
+- in other indexes, a wrong metapage and entries that point at nothing.
+
+One cause is one finding. Where a table and its indexes disagree, it is reported
+on the odd one out; with a single index that is the index, although the table may
+be at fault. A finding names the rows that it hits by their primary key, or by
+ctid if there is no key. For a page that cannot be read, these are the keys that
+the index has for it, which may include those of dead rows.
+
+Lines that start with _not checked_ say what was out of reach, such as the order
+of an index whose collation this machine lacks. They do not change the exit
+status. Files that no relation has are a note: a crash leaves such files, with
+pages whose WAL was never flushed, so only their checksums and headers count.
+
+A crashed cluster, a base backup, and a standby that stopped between two
+restartpoints are checked as their recovery would leave them. Their WAL, from
+_pg_wal_ and *-p*, is replayed in memory and in _$TMPDIR_, and the directory is
+not changed. With *--quick*, or if the WAL is not at hand, the pages are checked
+as they are, except for what recovery may yet put right: visibility maps, and torn
+pages that were changed after the checkpoint.
 
 ## Repairing
 
 *--repair* checks, then clears the wrong bits in the maps, and PD_ALL_VISIBLE on
 pages with a tuple that is not visible to all. A page that is visible but not
 frozen loses only all-frozen. All other bits stay, and checksums stay right.
-Other findings, and pages that are damaged, are left alone.
+Other findings, and pages that are damaged, are left alone. So are the bits of
+lost pages, which may be their last trace. If a file of _pg_xact_ or _pg_multixact_
+has a finding, nothing is repaired, because rows are judged by these files.
 
 The cluster must have been stopped cleanly, as a primary or as a standby. A
 repair may be killed at any moment and run again. It writes no WAL: repair each
@@ -83,14 +121,18 @@ visibility map the default is all of it, as runs of heap blocks.
 *--check*, *--repair*, *--show*
 	Choose what to do, as above. *--repair* implies *--check*.
 
+*--quick*
+	Check each page by itself, and no relation against another.
+
 *--exact*
 	Mask nothing: see *MASKS*.
 
 *-R*, *--relation*=_name_
 	Look only at this relation: _table_, _schema.table_, _db.schema.table_, a
 	path such as _base/5/16384_, a locator such as _1663/5/16384_, or a file
-	number. Its indexes and TOAST table are relations of their own. May be
-	repeated.
+	number. Its indexes and TOAST table are relations of their own, but a check
+	without *--quick* takes a table, its TOAST table and their indexes together.
+	May be repeated.
 
 *-p*, *--path*=_wal_
 	Name a record for each listed finding, with its type, LSN, xid and commit
@@ -101,7 +143,7 @@ visibility map the default is all of it, as runs of heap blocks.
 
 *-B*, *--block*=_n_
 	The block to show, counted from the start of the fork: the file _16384.1_
-	starts at block 131072.
+	starts at block 131072. May be repeated.
 
 *-F*, *--fork*=_fork_
 	Read files as *main*, *vm*, *fsm* or *init*. By default the names decide
@@ -111,14 +153,20 @@ visibility map the default is all of it, as runs of heap blocks.
 *-n*, *--limit*=_n_
 	List at most _n_ findings, shared evenly among the relations, or all for 0.
 	The default is 100 in text and 100000 in JSON and HTML. Counts, block maps
-	and repairs always cover all findings.
+	and repairs always cover all findings. A finding shows five of its rows. With
+	0 it shows all, except of those that an index lacks or has twice.
 
 *--json*
 	Print one JSON object a line. The fields are in _docs/json.md_.
 
 *--html*=_file_
 	Also write one self-contained web page: a map of each relation's blocks,
-	coloured by state, with the findings on a click.
+	coloured by state, with the findings on a click. Buttons step through all
+	findings, and the arrow keys move among the blocks.
+
+*--memory*=_size_
+	Keep a check within about this much memory, besides the catalogs. The default
+	is 1GB.
 
 *-q*, *--quiet*
 	Print nothing; the exit status tells.
@@ -135,8 +183,8 @@ visibility map the default is all of it, as runs of heap blocks.
 # MASKS
 
 These may differ between a healthy primary and its standby, and are not reported
-without *--exact*. Everything else is, PD_ALL_VISIBLE and the frozen bits above
-all.
+without *--exact*. Everything else is, the frozen bits above all. Notes say how
+many map bits, flags and unused files were masked.
 
 *Page LSN*
 	Whether setting a page all-visible stamps it depends on each server's own
@@ -198,10 +246,19 @@ all.
 	never logged, equals a missing one, and a missing map an empty one. A primary
 	keeps an empty file for a dropped relation until its next checkpoint.
 
-*Failed index builds*
-	GIN, GiST and SP-GiST log their pages at the end of a build. Pages that were
-	never logged may be missing on one side if no relation has the file, as after
-	a crash, or if CREATE INDEX CONCURRENTLY failed before the index was ready.
+*Work that never committed*
+	Index builds, rewrites, CREATE DATABASE and ALTER DATABASE SET TABLESPACE write
+	files before their WAL is flushed, or is made at all. After a crash or an error,
+	such a file or some of its pages may be on one side only. That is masked if
+	both sides' catalogs are sound and no relation has the file, or if CREATE INDEX
+	CONCURRENTLY failed before the index was ready. So is the relation map in a
+	directory that is no database's own. Pages that both sides have must agree.
+
+*PD_ALL_VISIBLE after a crash*
+	Without checksums, VACUUM sets this flag and leaves the page's LSN alone, so
+	the page can reach the disk ahead of a record that a crash then loses. The flag
+	is masked if it is the page's only difference, neither map has the bit, and
+	all the page's tuples are indeed visible.
 
 *The next multixact's offset*
 	Only newer minor releases store it ahead of time.
@@ -222,7 +279,9 @@ all.
 # EXIT STATUS
 
 0 if nothing was found, or all of it was repaired. 1 if there is a finding, or
-if *--show* met a damaged page. 2 for trouble, with a message.
+if *--show* met a damaged page. 2 for trouble, with a message. A damaged
+_pg_control_ is a finding of *--check*; one of a release that is not supported is
+trouble.
 
 # EXAMPLES
 

@@ -161,14 +161,11 @@ class Contests:
                        [vacuum_after("COPY", self.load().peers[-1])],
                        lambda: run_once(self._server("start and stop", "1GB"), check=False).seconds)
 
-    def compare(self, *, one_process: bool = False) -> Contest:
+    def compare(self) -> Contest:
         first, second = self.corpora.twins()
         files = [path for path in files_in(first) if "pg_wal" not in path.relative_to(first).parts]
         twins = [second / path.relative_to(first) for path in files]
-        peer = Contender("cmp on each file", ["xargs", "-0", "-n2", "cmp"],
-                         input="".join(f"{a}\0{b}\0" for a, b in zip(files, twins)))
-        if one_process:
-            peer = Contender("diff -rq", ["diff", "-rq", "--exclude=pg_wal", first, second])
+        peer = Contender("diff -rq", ["diff", "-rq", "--exclude=pg_wal", first, second])
         # Status 0, which every run requires, says that the clusters were found equal.
         return Contest(Contender("pagediff", [self.tools.pagediff.path, first, second]), [peer],
                        lambda: time_plain_io(files + twins))

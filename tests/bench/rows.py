@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from .checks import check_cluster
 from .contests import Contests
 from .indexed_load import load_with_indexes
 from .measure import Contest
@@ -46,6 +47,7 @@ def rows() -> list[Row]:
         Row("load-indexed-english", lambda c: load_with_indexes(c, "en_US.utf8")),
         Row("load-dump", restore_dump, 4),
         Row("compare-equal", lambda c: c.compare(), 1),
+        Row("check-complete", check_cluster, 3),
         Row("sync-load", lambda c: c.load("--freeze", sync=True)),
         Row("jobs-dump-oltp", lambda c: against(
             c.dump("oltp", jobs=2), "-j 2", c.dump("oltp", jobs=1), "-j 1")),
@@ -64,7 +66,6 @@ def rows() -> list[Row]:
         Row("single-row", lambda c: against(
             c.load("--single-row", "--freeze"), "--single-row --freeze",
             c.load("--single-row"), "--single-row")),
-        Row("compare-one-process", lambda c: c.compare(one_process=True)),
     ]
     return ([row for row in listed if row.needed]
             + sorted((row for row in listed if not row.needed), key=lambda row: row.name))

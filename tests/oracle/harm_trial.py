@@ -114,7 +114,7 @@ def _harm(file: Path, old: Path, rng: random.Random) -> str:
     past = old.read_bytes() if old.exists() else content
     blocks = range(len(content) // PAGE)
     stale = [block for block in blocks[:len(past) // PAGE]
-             if read_page(old, block) != read_page(file, block)]
+             if past[block * PAGE:][:PAGE] != content[block * PAGE:][:PAGE]]
     # Without pg_control a directory is not taken for a cluster at all.
     kind = rng.choice([*["remove"] * (file.name != "pg_control"), *["cut"] * bool(content),
                        *["zero"] * 2 * bool(blocks), *["old page"] * 4 * bool(stale),

@@ -287,7 +287,8 @@ def test_an_upgraded_cluster_has_no_finding(release, clusters, tools, scratch):
     old_release = find_release("debian")
     old = make_two_moments(old_release, Clusters(old_release, scratch / "templates"), scratch).later
     new = clusters.create(scratch / "new")
-    run(as_server_user([release.bin / "pg_upgrade", "--link", "--username=postgres", "-b",
-                        old_release.bin, "-d", old, "-D", new]), cwd=scratch)
+    upgrade = run(as_server_user([release.bin / "pg_upgrade", "--link", "--username=postgres", "-b",
+                                  old_release.bin, "-d", old, "-D", new]), cwd=scratch, status=None)
+    assert upgrade.returncode == 0, [log.read_text()[-900:] for log in new.rglob("*dump_5.log")]
     checked = report(tools, "--check", new, status=0).summary
     assert checked["complete"] and checked["notes"] == []
