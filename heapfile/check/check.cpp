@@ -187,10 +187,19 @@ private:
     }
 
     void check_database(const Catalog& catalog, const DatabaseRow& database) {
-        const TableChecks checks(setting_, catalog, database.oid);
-        check_families(
-            plan_.families_of(catalog, database.oid, checks),
-            [&](const TableFamily& family, const CheckCrew& crew) { checks.check(family, crew); });
+        std::optional<TableChecks> checks;
+        try {
+            checks.emplace(setting_, catalog, database.oid);
+        } catch (const DataError& error) {
+            // Its files are left to be checked page by page.
+            catalog_faults_.emplace_back(error.what());
+        }
+        if (checks) {
+            check_families(plan_.families_of(catalog, database.oid, *checks),
+                           [&](const TableFamily& family, const CheckCrew& crew) {
+                               checks->check(family, crew);
+                           });
+        }
         plan_.require_mapped_files(database.tablespace, database.oid);
     }
 
@@ -275,6 +284,7 @@ private:
             }
         }
         std::vector<std::string> problems = catalog.problems();
+        problems.insert(problems.end(), catalog_faults_.begin(), catalog_faults_.end());
         if (problems.empty() && catalog.databases().empty()) {
             problems.emplace_back("pg_database lists no database");
         }
@@ -385,6 +395,7 @@ private:
     std::vector<std::unique_ptr<CheckWorker>> workers_;
     std::set<Oid> half_dropped_;
     std::vector<const DatabaseRow*> databases_;  ///< Those that were checked.
+    std::vector<std::string> catalog_faults_;
     std::vector<Subject*> with_findings_;
     std::vector<CheckedRelation> relations_;  ///< Once all have been read.
     CheckResult result_;

@@ -1,5 +1,7 @@
 #include "heapfile/check/table_check.h"
 
+#include <algorithm>
+
 #include "heapfile/base/error.h"
 #include "heapfile/check/index_findings.h"
 #include "heapfile/index/page_kind.h"
@@ -140,6 +142,10 @@ ToastLosses TableChecks::check_heap(const CheckedTable& part, const ToastDirecto
     if (columns->size() != static_cast<std::size_t>(row.column_count)) {
         columns.reset();
         table.unchecked.emplace_back("its values: pg_attribute lacks its columns");
+    } else if (std::ranges::any_of(*columns, [](const auto& column) { return column.length < -1; })) {
+        columns.reset();
+        table.subject.findings.add({.problem = Problem::damaged_catalog,
+                                    .detail = "pg_attribute gives it a column of an impossible length"});
     }
     // Apart, so that no two threads write to one cache line.
     std::vector<std::unique_ptr<RowCheck>> rows;

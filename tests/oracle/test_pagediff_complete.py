@@ -282,13 +282,15 @@ def test_a_cluster_that_crashed_under_load_has_no_finding(moments, release, tool
     assert report(tools, "--check", data, status=0).summary["rows"] == crashed["rows"]
 
 
-@one_release
+@pytest.mark.since(16)
 def test_an_upgraded_cluster_has_no_finding(release, clusters, tools, scratch):
     old_release = find_release("debian")
     old = make_two_moments(old_release, Clusters(old_release, scratch / "templates"), scratch).later
+    with Server(old_release, old) as server:
+        # Release 15.20 keeps an option here that the other releases' newest minors refuse.
+        server.sql("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions IS NOT NULL")
     new = clusters.create(scratch / "new")
-    upgrade = run(as_server_user([release.bin / "pg_upgrade", "--link", "--username=postgres", "-b",
-                                  old_release.bin, "-d", old, "-D", new]), cwd=scratch, status=None)
-    assert upgrade.returncode == 0, [log.read_text()[-900:] for log in new.rglob("*dump_5.log")]
+    run(as_server_user([release.bin / "pg_upgrade", "--link", "--username=postgres", "-b",
+                        old_release.bin, "-d", old, "-D", new]), cwd=scratch)
     checked = report(tools, "--check", new, status=0).summary
     assert checked["complete"] and checked["notes"] == []

@@ -174,7 +174,8 @@ def test_every_finding_can_be_read_in_a_narrow_window(release, clusters, tools, 
     assert seen["matches"] == "No relation matches."
     assert seen["values"] == ["A: a b  c", "B: a  b c"] and seen["inView"]
     assert seen["position"] == "302 of 302"
-    assert seen["legend"][0] == "plain 0" and seen["legend"][-1] == "missing 3"
+    assert seen["legend"][0] == "plain 0"
+    assert seen["legend"][-1] == f"missing {(a / lost).stat().st_size // PAGE}"
 
     flip_map_bits(a / f"{frozen}_vm", 0, 1)
     tools.pagediff("--repair", "--quick", "--html", page, a)
