@@ -142,10 +142,12 @@ ToastLosses TableChecks::check_heap(const CheckedTable& part, const ToastDirecto
     if (columns->size() != static_cast<std::size_t>(row.column_count)) {
         columns.reset();
         table.unchecked.emplace_back("its values: pg_attribute lacks its columns");
-    } else if (std::ranges::any_of(*columns, [](const auto& column) { return column.length < -1; })) {
+    } else if (std::ranges::any_of(*columns,
+                                   [](const auto& column) { return column.length < -1; })) {
         columns.reset();
-        table.subject.findings.add({.problem = Problem::damaged_catalog,
-                                    .detail = "pg_attribute gives it a column of an impossible length"});
+        table.subject.findings.add(
+            {.problem = Problem::damaged_catalog,
+             .detail = "pg_attribute gives it a column of an impossible length"});
     }
     // Apart, so that no two threads write to one cache line.
     std::vector<std::unique_ptr<RowCheck>> rows;
