@@ -45,6 +45,11 @@ private:
                                          : std::span<const SchemaChange>();
     }
 
+    std::span<const ColumnChange> column_changes_of(const TrackedTransaction& transaction) const {
+        return options_.names != nullptr ? options_.names->column_changes_at(transaction.last_record)
+                                         : std::span<const ColumnChange>();
+    }
+
     bool is_wanted(const TrackedTransaction& transaction) const {
         const RecordFilter& filter = options_.filter;
         if (transaction.selected.records > 0) {
@@ -56,7 +61,12 @@ private:
         const auto is_its_file = [&](const Locator& locator) {
             return filter.relation(locator, transaction.last_record);
         };
+        const auto is_its_column = [&](const ColumnChange& change) {
+            const NamedFile* file = options_.names->find(change.database, change.table_oid, transaction.last_record);
+            return file != nullptr && is_its_file(file->locator);
+        };
         return options_.relation_commits.contains(transaction.last_record) ||
+               std::ranges::any_of(column_changes_of(transaction), is_its_column) ||
                std::any_of(transaction.removed_files.begin(), transaction.removed_files.end(),
                            is_its_file);
     }
@@ -117,6 +127,10 @@ private:
             }
             out_.put(printable(change.name));
         }
+        for (const ColumnChange& change : column_changes_of(transaction)) {
+            out_.put("; ALTER ", printable(change.table), ' ', change.action, " COLUMN ", printable(change.column),
+                     change.detail.empty() ? "" : " ", printable(change.detail));
+        }
         for (const Locator& locator : transaction.removed_files) {
             if (options_.names == nullptr ||
                 options_.names->find(locator, transaction.last_record) == nullptr) {
@@ -172,6 +186,18 @@ private:
             json_.field("name", std::string_view(change.name));
             if (!change.old_name.empty()) {
                 json_.field("old_name", std::string_view(change.old_name));
+            }
+            json_.end_object();
+        }
+        json_.end_array();
+        json_.begin_array("columns");
+        for (const ColumnChange& change : column_changes_of(transaction)) {
+            json_.begin_object();
+            json_.field("action", change.action);
+            json_.field("table", std::string_view(change.table));
+            json_.field("column", std::string_view(change.column));
+            if (!change.detail.empty()) {
+                json_.field("detail", std::string_view(change.detail));
             }
             json_.end_object();
         }

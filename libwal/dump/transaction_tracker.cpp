@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "libwal/rmgr/heap/heap_records.h"
+#include "libwal/rmgr/heap/row_effects.h"
 #include "libwal/rmgr/registry.h"
-#include "libwal/rmgr/transaction/transaction_records.h"
-#include "libwal/rmgr/xlog/xlog_records.h"
 
 namespace walkit {
 namespace {
@@ -14,27 +12,12 @@ namespace {
 using Outcome = TrackedTransaction::Outcome;
 
 void count_rows(const Record& record, TrackedTransaction& transaction) {
-    const auto counts = [&]() -> RowCounts& {
-        return transaction.rows.try_emplace(record.block(0).locator, RowCounts{record.lsn})
-            .first->second;
-    };
-    const std::uint8_t opcode = record.info & heap_opcode::mask;
-    if (record.rmgr == RmgrId::heap2) {
-        if (opcode == heap2_opcode::multi_insert) {
-            counts().inserted += HeapMultiInsert::decode(record).tuple_count;
-        }
-    } else if (opcode == heap_opcode::insert) {
-        // ON CONFLICT inserts on trial, and confirms the rows that stay.
-        if ((HeapInsert::decode(record).flags & insert_flag::is_speculative) == 0) {
-            ++counts().inserted;
-        }
-    } else if (opcode == heap_opcode::confirm) {
-        ++counts().inserted;
-    } else if (opcode == heap_opcode::update || opcode == heap_opcode::hot_update) {
-        ++counts().updated;
-    } else if (opcode == heap_opcode::delete_row &&
-               (HeapDelete::decode(record).flags & delete_flag::is_super) == 0) {
-        ++counts().deleted;
+    const RowEffects effects = RowEffects::of(record);
+    if (effects.action != RowAction::none) {
+        RowCounts& counts = transaction.rows.try_emplace(effects.file(), RowCounts{record.lsn}).first->second;
+        counts.inserted += effects.action == RowAction::insert ? effects.new_count : 0;
+        counts.updated += effects.action == RowAction::update ? 1 : 0;
+        counts.deleted += effects.action == RowAction::remove ? 1 : 0;
     }
 }
 
@@ -48,9 +31,15 @@ void absorb(TrackedTransaction& parent, const TrackedTransaction& child) {
     parent.subtransactions += 1 + child.subtransactions;
 }
 
-bool marks_restart(const Record& record) {
-    return is_xlog_record(record, xlog_opcode::checkpoint_shutdown) ||
-           is_xlog_record(record, xlog_opcode::end_of_recovery);
+void take_over(TrackedTransaction& parent, const TrackedTransaction& child) {
+    absorb(parent, child);
+    // A subtransaction that wrote only through its children has not named the top level.
+    if (parent.parent == Xid::invalid && child.parent != parent.xid) {
+        parent.parent = child.parent;
+    }
+    for (const auto& [locator, counts] : child.rows) {
+        parent.rows[locator] += counts;
+    }
 }
 
 }  // namespace
@@ -98,17 +87,19 @@ void TransactionTracker::add(const Record& record, bool is_selected) {
         return;
     }
     TrackedTransaction& transaction = charge(record.xid, record, is_selected);
-    if (record.rmgr == RmgrId::heap || record.rmgr == RmgrId::heap2) {
-        count_rows(record, transaction);
-    } else if (record.rmgr == RmgrId::transaction &&
-               (record.info & transaction_opcode::mask) == transaction_opcode::prepare) {
+    count_rows(record, transaction);
+    if (prepares_transaction(record)) {
+        const PreparedState state = TransactionPrepare::decode(record).state;
         transaction.outcome = Outcome::prepared;
-        adopt(transaction, TransactionPrepare::decode(record).state.subtransactions);
+        open_.note_prepared(state);
+        for (const Xid child : state.subtransactions) {
+            adopt(transaction, child);
+        }
     }
 }
 
 TrackedTransaction& TransactionTracker::entry(Xid xid) {
-    TrackedTransaction& transaction = open_[xid];
+    TrackedTransaction& transaction = open_.of(xid);
     transaction.xid = xid;
     return transaction;
 }
@@ -128,30 +119,23 @@ TrackedTransaction& TransactionTracker::charge(Xid xid, const Record& record, bo
     return transaction;
 }
 
-template <class Xids>
-void TransactionTracker::adopt(TrackedTransaction& parent, const Xids& children) {
-    for (const Xid xid : children) {
-        const auto child = open_.find(xid);
-        if (child == open_.end() || xid == parent.xid) {
-            continue;
-        }
-        absorb(parent, child->second);
-        // A subtransaction that wrote only through its children has not named the top level.
-        if (parent.parent == Xid::invalid && child->second.parent != parent.xid) {
-            parent.parent = child->second.parent;
-        }
-        for (const auto& [locator, counts] : child->second.rows) {
-            parent.rows[locator] += counts;
-        }
-        open_.erase(child);
+void TransactionTracker::adopt(TrackedTransaction& parent, Xid xid) {
+    if (xid != parent.xid) {
+        open_.take(xid, [&](Xid /*xid*/, const TrackedTransaction& child) { take_over(parent, child); });
     }
 }
 
 void TransactionTracker::complete(const Record& record, bool is_selected) {
     const TransactionEnd completion = TransactionEnd::decode(record);
-    const Xid xid = completion.xid;
-    TrackedTransaction& transaction = charge(xid, record, is_selected);
-    adopt(transaction, completion.subtransactions);
+    charge(completion.xid, record, is_selected);
+    TrackedTransaction transaction;
+    open_.take(completion, [&](Xid xid, TrackedTransaction& part) {
+        if (xid == completion.xid) {
+            transaction = std::move(part);
+        } else {
+            take_over(transaction, part);
+        }
+    });
     transaction.outcome = completion.is_commit ? Outcome::commit : Outcome::abort;
     transaction.time = completion.time;
     for (const Locator& locator : completion.dropped_relations) {
@@ -162,38 +146,34 @@ void TransactionTracker::complete(const Record& record, bool is_selected) {
     } else {
         on_end_(transaction);
     }
-    open_.erase(xid);
 }
 
 void TransactionTracker::hand_over(bool at_restart) {
     std::vector<std::pair<Xid, Xid>> children;
-    for (const auto& [xid, transaction] : open_) {
+    for (const auto& [xid, transaction] : open_.all()) {
         if (transaction.parent != Xid::invalid) {
             children.emplace_back(xid, transaction.parent);
         }
     }
     for (const auto& [child, parent] : children) {
-        if (open_.contains(child)) {
-            adopt(entry(parent), std::array{child});
+        if (open_.all().contains(child)) {
+            adopt(entry(parent), child);
         }
     }
     std::vector<Xid> xids;
-    for (const auto& [xid, transaction] : open_) {
-        if (!at_restart || transaction.outcome != Outcome::prepared) {
+    if (at_restart) {
+        xids = open_.unprepared();
+    } else {
+        for (const auto& [xid, transaction] : open_.all()) {
             xids.push_back(xid);
         }
     }
-    std::sort(xids.begin(), xids.end(), [this](Xid left, Xid right) {
-        return std::pair(open_.at(left).first_record, left) <
-               std::pair(open_.at(right).first_record, right);
-    });
+    std::ranges::sort(xids, {}, [this](Xid xid) { return std::pair(open_.all().at(xid).first_record, xid); });
     for (const Xid xid : xids) {
-        if (auto node = open_.extract(xid)) {
-            if (at_restart) {
-                node.mapped().outcome = Outcome::interrupted;
-            }
-            on_end_(node.mapped());
-        }
+        open_.take(xid, [&](Xid /*xid*/, TrackedTransaction& transaction) {
+            transaction.outcome = at_restart ? Outcome::interrupted : transaction.outcome;
+            on_end_(transaction);
+        });
     }
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
 #include "libwal/dump/report.h"
+#include "libwal/history/open_transactions.h"
 
 namespace walkit {
 
@@ -60,12 +60,11 @@ private:
     TrackedTransaction& entry(Xid xid);
     TrackedTransaction& charge(Xid xid, const Record& record, bool is_selected);
     void complete(const Record& record, bool is_selected);
-    template <class Xids>
-    void adopt(TrackedTransaction& parent, const Xids& children);
+    void adopt(TrackedTransaction& parent, Xid xid);
     void hand_over(bool at_restart);
 
     Handler on_end_;
-    std::unordered_map<Xid, TrackedTransaction> open_;
+    OpenTransactions<TrackedTransaction> open_;
     Volume unowned_;
 };
 

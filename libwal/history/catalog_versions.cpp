@@ -213,10 +213,12 @@ std::string ddl_object_name(const CatalogVersions& cluster, Oid database, const 
 
 SchemaChange name_ddl(const CatalogVersions& cluster, const CommittedDdl& ddl) {
     SchemaChange change{ddl.action};
+    change.database = ddl.database;
     const auto name_by = [&](const CatalogRow& row, Lsn lsn) {
         const auto* relation = std::get_if<ClassRow>(&row);
         change.object = std::holds_alternative<DatabaseRow>(row) ? "database" : "schema";
         change.object = relation != nullptr ? kind_name(relation->kind) : change.object;
+        change.oid = oid_of(row);
         change.name = ddl_object_name(cluster, ddl.database, row, lsn);
     };
     if (ddl.before) {
@@ -232,6 +234,60 @@ SchemaChange name_ddl(const CatalogVersions& cluster, const CommittedDdl& ddl) {
 }
 
 }  // namespace
+
+CatalogRow decode_catalog_row(Oid catalog, TupleView tuple, PgVersion version) {
+    if (catalog == catalog_oid::pg_database) {
+        return DatabaseRow::decode(tuple, version);
+    }
+    if (catalog == catalog_oid::pg_namespace) {
+        return NamespaceRow::decode(tuple, version);
+    }
+    return ClassRow::decode(tuple, version);
+}
+
+bool is_temporary(const CatalogRow& row) {
+    if (const auto* schema = std::get_if<NamespaceRow>(&row)) {
+        return schema->name.starts_with("pg_temp_") || schema->name.starts_with("pg_toast_temp_");
+    }
+    const auto* relation = std::get_if<ClassRow>(&row);
+    return relation != nullptr && relation->persistence == Persistence::temporary;
+}
+
+Oid owning_database(const CatalogRow& row, Oid listed_in) {
+    const auto* relation = std::get_if<ClassRow>(&row);
+    return relation != nullptr && relation->is_shared ? Oid::invalid : listed_in;
+}
+
+DatabaseVersions& CatalogVersions::database(Oid oid) {
+    std::vector<DatabaseVersions>& lives = databases[oid];
+    if (lives.empty()) {
+        lives.push_back({oid, stored_at});
+    }
+    return lives.back();
+}
+
+DatabaseVersions& CatalogVersions::begin_database(Oid oid, Lsn lsn) {
+    std::vector<DatabaseVersions>& lives = databases[oid];
+    if (!lives.empty()) {
+        lives.back().until = lsn;
+    }
+    return lives.emplace_back(DatabaseVersions{.oid = oid, .stored_at = lsn, .from = lsn});
+}
+
+void CatalogVersions::store(Oid listed_in, const CatalogRow& row) {
+    if (is_temporary(row)) {
+        return;
+    }
+    const auto* schema = std::get_if<NamespaceRow>(&row);
+    if (schema != nullptr && (schema->oid == catalog_schema || schema->oid == toast_schema)) {
+        database(Oid::invalid).schemas[schema->oid].stored = *schema;  // For the shared catalogs.
+    }
+    with_versions(owning_database(row, listed_in), row, [&]<class Row>(Versions<Row>& versions) {
+        if (versions.changes.empty()) {
+            versions.stored = std::get<Row>(row);
+        }
+    });
+}
 
 NameHistory::Contents compose_names(const CatalogVersions& versions) {
     NameHistory::Contents contents;
@@ -250,6 +306,12 @@ NameHistory::Contents compose_names(const CatalogVersions& versions) {
     }
     for (const CommittedDdl& ddl : versions.ddl) {
         contents.changes[ddl.commit].push_back(name_ddl(versions, ddl));
+    }
+    for (const CommittedColumnDdl& ddl : versions.column_ddl) {
+        ColumnChange& change = contents.column_changes[ddl.commit].emplace_back(ddl.change);
+        change.table = ddl_object_name(versions, ddl.database, ddl.table, ddl.commit + 1);
+        change.database = ddl.database;
+        change.table_oid = ddl.table.oid;
     }
     return contents;
 }

@@ -69,6 +69,26 @@ struct DatabaseVersions {
 
 using CatalogRow = std::variant<DatabaseRow, NamespaceRow, ClassRow>;
 
+inline bool is_name_catalog(Oid oid) {
+    return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace || oid == catalog_oid::pg_class;
+}
+/// Throws DataError if the tuple is not a row of that catalog.
+CatalogRow decode_catalog_row(Oid catalog, TupleView tuple, PgVersion version);
+inline Oid oid_of(const CatalogRow& row) {
+    return std::visit([](const auto& it) { return it.oid; }, row);
+}
+/// Nothing about these is logged but their catalog rows.
+bool is_temporary(const CatalogRow& row);
+/// Every database lists the shared catalogs, but they belong to none.
+Oid owning_database(const CatalogRow& row, Oid listed_in);
+
+struct CommittedColumnDdl {
+    Lsn commit;
+    Oid database;
+    ClassRow table;
+    ColumnChange change;
+};
+
 struct CommittedDdl {
     Lsn commit;
     SchemaChange::Action action;
@@ -83,6 +103,25 @@ struct CatalogVersions {
     /// Under one oid, oldest first.
     std::map<Oid, std::vector<DatabaseVersions>> databases;
     std::vector<CommittedDdl> ddl;
+    std::vector<CommittedColumnDdl> column_ddl;
+
+    /// The newest with that oid.
+    DatabaseVersions& database(Oid oid);
+    DatabaseVersions& begin_database(Oid oid, Lsn lsn);
+    /// Takes in a row that no record is known of.
+    void store(Oid listed_in, const CatalogRow& row);
+
+    /// Calls `use` with the versions of the object that the row is of.
+    template <class Use>
+    void with_versions(Oid owner, const CatalogRow& row, Use use) {
+        if (const auto* relation = std::get_if<ClassRow>(&row)) {
+            use(database(owner).relations[relation->oid]);
+        } else if (const auto* schema = std::get_if<NamespaceRow>(&row)) {
+            use(database(owner).schemas[schema->oid]);
+        } else {
+            use(database_rows[oid_of(row)]);
+        }
+    }
 };
 
 /// Where a relation's files are, given their number and the database's own tablespace.

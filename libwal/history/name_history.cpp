@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "heapfile/base/error.h"
+
 namespace walkit {
 
 std::string_view action_name(SchemaChange::Action action) {
@@ -67,6 +69,24 @@ std::span<const SchemaChange> NameHistory::changes_at(Lsn commit) const {
         return {};
     }
     return found->second;
+}
+
+std::span<const ColumnChange> NameHistory::column_changes_at(Lsn commit) const {
+    const auto found = contents_.column_changes.find(commit);
+    return found == contents_.column_changes.end() ? std::span<const ColumnChange>() : found->second;
+}
+
+std::set<Oid> NameHistory::databases_named(std::string_view name) const {
+    std::set<Oid> found;
+    for (const NamedFile& file : contents_.files) {
+        if (file.name.database == name) {
+            found.insert(file.database);
+        }
+    }
+    if (found.empty()) {
+        throw Error(R"(there is no database "{}" in the data directory or the WAL)", name);
+    }
+    return found;
 }
 
 }  // namespace walkit

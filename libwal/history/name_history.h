@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "heapfile/catalog/core_rows.h"
@@ -33,6 +34,18 @@ struct SchemaChange {
     std::string_view object;  ///< "database", "schema", or kind_name of a relation.
     std::string name;         ///< Quoted and qualified. For a rename, the new one.
     std::string old_name;     ///< Only for a rename, which includes a move to another schema.
+    Oid database{};
+    Oid oid{};
+};
+
+/// A part of ALTER TABLE: "ALTER COLUMN total TYPE numeric".
+struct ColumnChange {
+    std::string_view action;  ///< "ADD", "DROP", "RENAME" or "ALTER".
+    std::string table;        ///< Quoted and qualified.
+    std::string column;       ///< Quoted. For a rename, the old name.
+    std::string detail;       ///< What follows the column in SQL, if anything.
+    Oid database{};
+    Oid table_oid{};
 };
 
 /// "CREATE", "DROP", "TRUNCATE", "REWRITE" or "RENAME".
@@ -44,6 +57,7 @@ public:
         std::vector<NamedFile> files;
         std::vector<NamedFile> fileless;  ///< Views, partitioned tables and the like.
         std::map<Lsn, std::vector<SchemaChange>> changes;
+        std::map<Lsn, std::vector<ColumnChange>> column_changes;
         Lsn known_until = Lsn::max;
         std::vector<std::string> problems;
     };
@@ -61,6 +75,9 @@ public:
     /// Every stretch of every relation that ever had a matching name, in order of relation and
     /// time. A table that was dropped and made again is two relations.
     std::vector<const NamedFile*> files_of(const NamePattern& pattern) const;
+    std::span<const NamedFile> files() const { return contents_.files; }
+    /// The databases that ever had this name. Throws Error if none did.
+    std::set<Oid> databases_named(std::string_view name) const;
     /// The stretches of the relations that have no files, whose locators mean nothing.
     std::span<const NamedFile> fileless() const { return contents_.fileless; }
 
@@ -68,6 +85,8 @@ public:
     /// schemas, then relations. What only follows from a table's change, its TOAST table and the
     /// rebuilding of its indexes, is left out, and so is all that is temporary.
     std::span<const SchemaChange> changes_at(Lsn commit) const;
+    /// The same for the columns of tables that it neither created nor dropped.
+    std::span<const ColumnChange> column_changes_at(Lsn commit) const;
 
     /// Why some names are missing: damaged catalog pages, or a gap in the log.
     const std::vector<std::string>& problems() const { return contents_.problems; }

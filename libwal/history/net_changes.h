@@ -2,8 +2,21 @@
 #pragma once
 
 #include "libwal/history/catalog_pages.h"
+#include "libwal/history/catalog_versions.h"
 
 namespace walkit {
+
+/// A TupleEvent of one of the catalogs that names are made of, decoded.
+struct RowEvent {
+    using Kind = TupleEvent::Kind;
+
+    Kind kind;
+    CatalogRow row;
+    Xid xmin;
+    Locator file;
+    ItemPointer place;
+    bool is_half = false;
+};
 
 struct NetChange {
     Oid database{};  ///< Invalid for a row of pg_database.
@@ -16,9 +29,5 @@ struct NetChange {
 /// `events` are in log order; `xids` are the transaction's and its committed subtransactions'.
 /// An object that came and went is left out. The order is that of NameHistory::changes_at.
 std::vector<NetChange> net_changes(std::span<const RowEvent> events, std::span<const Xid> xids);
-
-inline Oid oid_of(const CatalogRow& row) {
-    return std::visit([](const auto& it) { return it.oid; }, row);
-}
 
 }  // namespace walkit

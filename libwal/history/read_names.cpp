@@ -1,7 +1,7 @@
 #include "libwal/history/read_names.h"
 
 #include "heapfile/cluster/backup_label.h"
-#include "libwal/history/name_tracker.h"
+#include "libwal/history/catalog_tracker.h"
 #include "libwal/log/scan.h"
 
 namespace walkit {
@@ -44,7 +44,7 @@ NameHistory read_names(const DataDirectory& directory, const Log& log, Lsn first
     const TimelineId timeline = label ? label->timeline : control.checkpoint.timeline;
     const Lsn parting = find_parting(log, directory, timeline, start);
 
-    NameTracker tracker(directory, start);
+    CatalogTracker tracker(directory, start);
     const ScanHandlers handlers{.consume = [&](std::span<const Record> records, std::size_t) {
         for (const Record& record : records) {
             tracker.follow(record);
@@ -67,7 +67,7 @@ NameHistory read_names(const DataDirectory& directory, const Log& log, Lsn first
         tracker.lose_track(
             parting, fmt::format("\"{}\" took another timeline from there", directory.root()));
     }
-    return std::move(tracker).finish();
+    return tracker.names();
 }
 
 }  // namespace walkit

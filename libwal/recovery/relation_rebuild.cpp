@@ -9,7 +9,7 @@
 #include "heapfile/cluster/fork_file.h"
 #include "heapfile/cluster/shared_files.h"
 #include "heapfile/io/files.h"
-#include "libwal/history/name_tracker.h"
+#include "libwal/history/catalog_tracker.h"
 #include "libwal/log/scan.h"
 #include "libwal/recovery/cluster_as_of.h"
 #include "libwal/recovery/output_folder.h"
@@ -134,7 +134,7 @@ private:
         const Route route = find_route(start_, options_.target, {start_, directory_, silent},
                                        Scrutiny::as_needed, pool_);
         LogMonitor monitor(start_, directory_, silent);
-        NameTracker tracker(directory_, start_.redo());
+        CatalogTracker tracker(directory_, start_.redo());
         read(route.range, [&](std::span<const Record> records) {
             for (const Record& record : records) {
                 tracker.follow(record);
@@ -147,7 +147,7 @@ private:
         if (!monitor.meets_known_limits(end_)) {
             throw Error("the WAL ends at {}, but {}", end_, monitor.describe_shortfall(end_));
         }
-        return std::move(tracker).finish();
+        return tracker.names();
     }
 
     void note_event(const Record& record, LogMonitor& monitor) {
