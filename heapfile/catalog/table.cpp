@@ -30,11 +30,13 @@ std::optional<std::size_t> Table::find_column(std::string_view column) const {
     return std::nullopt;
 }
 
+std::optional<std::size_t> Table::find_typed_column(std::string_view typed) const {
+    const std::optional<std::size_t> index = find_column(typed);
+    return index ? index : find_column(NamePattern(typed).parts().back());
+}
+
 std::size_t Table::require_column(std::string_view typed) const {
-    std::optional<std::size_t> index = find_column(typed);
-    if (!index && !typed.empty()) {
-        index = find_column(NamePattern(typed).parts().back());
-    }
+    const std::optional<std::size_t> index = find_typed_column(typed);
     if (!index) {
         throw Error("{} has no column {}", name(), typed);
     }

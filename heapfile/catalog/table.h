@@ -19,7 +19,9 @@ struct Table {
     std::string name() const { return to_string(relation->name); }
     /// From 0. Nothing if there is no such column, or if it was dropped.
     std::optional<std::size_t> find_column(std::string_view column) const;
-    /// The column that a user means by `typed`, as in SQL or exactly. Throws Error.
+    /// The column that a user means by `typed`: exactly, or else as in SQL.
+    std::optional<std::size_t> find_typed_column(std::string_view typed) const;
+    /// The same, but throws Error if there is none.
     std::size_t require_column(std::string_view typed) const;
 };
 

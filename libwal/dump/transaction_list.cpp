@@ -46,8 +46,9 @@ private:
     }
 
     std::span<const ColumnChange> column_changes_of(const TrackedTransaction& transaction) const {
-        return options_.names != nullptr ? options_.names->column_changes_at(transaction.last_record)
-                                         : std::span<const ColumnChange>();
+        return options_.names != nullptr
+                   ? options_.names->column_changes_at(transaction.last_record)
+                   : std::span<const ColumnChange>();
     }
 
     bool is_wanted(const TrackedTransaction& transaction) const {
@@ -62,7 +63,8 @@ private:
             return filter.relation(locator, transaction.last_record);
         };
         const auto is_its_column = [&](const ColumnChange& change) {
-            const NamedFile* file = options_.names->find(change.database, change.table_oid, transaction.last_record);
+            const NamedFile* file =
+                options_.names->find(change.database, change.table_oid, transaction.last_record);
             return file != nullptr && is_its_file(file->locator);
         };
         return options_.relation_commits.contains(transaction.last_record) ||
@@ -128,8 +130,9 @@ private:
             out_.put(printable(change.name));
         }
         for (const ColumnChange& change : column_changes_of(transaction)) {
-            out_.put("; ALTER ", printable(change.table), ' ', change.action, " COLUMN ", printable(change.column),
-                     change.detail.empty() ? "" : " ", printable(change.detail));
+            out_.put("; ALTER ", printable(change.table), ' ', change.action, " COLUMN ",
+                     printable(change.column), change.detail.empty() ? "" : " ",
+                     printable(change.detail));
         }
         for (const Locator& locator : transaction.removed_files) {
             if (options_.names == nullptr ||

@@ -14,7 +14,8 @@ using Outcome = TrackedTransaction::Outcome;
 void count_rows(const Record& record, TrackedTransaction& transaction) {
     const RowEffects effects = RowEffects::of(record);
     if (effects.action != RowAction::none) {
-        RowCounts& counts = transaction.rows.try_emplace(effects.file(), RowCounts{record.lsn}).first->second;
+        RowCounts& counts =
+            transaction.rows.try_emplace(effects.file(), RowCounts{record.lsn}).first->second;
         counts.inserted += effects.action == RowAction::insert ? effects.new_count : 0;
         counts.updated += effects.action == RowAction::update ? 1 : 0;
         counts.deleted += effects.action == RowAction::remove ? 1 : 0;
@@ -121,7 +122,8 @@ TrackedTransaction& TransactionTracker::charge(Xid xid, const Record& record, bo
 
 void TransactionTracker::adopt(TrackedTransaction& parent, Xid xid) {
     if (xid != parent.xid) {
-        open_.take(xid, [&](Xid /*xid*/, const TrackedTransaction& child) { take_over(parent, child); });
+        open_.take(xid,
+                   [&](Xid /*xid*/, const TrackedTransaction& child) { take_over(parent, child); });
     }
 }
 
@@ -168,7 +170,8 @@ void TransactionTracker::hand_over(bool at_restart) {
             xids.push_back(xid);
         }
     }
-    std::ranges::sort(xids, {}, [this](Xid xid) { return std::pair(open_.all().at(xid).first_record, xid); });
+    std::ranges::sort(xids, {},
+                      [this](Xid xid) { return std::pair(open_.all().at(xid).first_record, xid); });
     for (const Xid xid : xids) {
         open_.take(xid, [&](Xid /*xid*/, TrackedTransaction& transaction) {
             transaction.outcome = at_restart ? Outcome::interrupted : transaction.outcome;

@@ -12,7 +12,8 @@ constexpr Oid pg_enum_oid{3501};
 /// Tells a row version from all others, wherever a rewrite of its catalog has moved it. Two
 /// catalogs have columns that change in place, and in those the oid does it.
 std::string identity_of(Oid catalog, TupleView tuple) {
-    const bool changes_in_place = catalog == catalog_oid::pg_class || catalog == catalog_oid::pg_database;
+    const bool changes_in_place =
+        catalog == catalog_oid::pg_class || catalog == catalog_oid::pg_database;
     const Bytes data = tuple.column_data();
     return std::string(as_text(bytes_of(tuple.xmin())))
         .append(as_text(changes_in_place ? Cursor(data).read_bytes(sizeof(Oid)) : data));
@@ -45,9 +46,11 @@ void narrow_span(LsnSpan& span, const std::set<Lsn>& changes, Lsn lsn) {
 }  // namespace
 
 bool CatalogHistory::follows(Oid catalog) {
-    constexpr std::array left_out{Oid{1214}, Oid{2396}, Oid{2609}, Oid{2613}, Oid{2618}, Oid{2619}, Oid{2995}, Oid{3429}};
+    constexpr std::array left_out{Oid{1214}, Oid{2396}, Oid{2609}, Oid{2613},
+                                  Oid{2618}, Oid{2619}, Oid{2995}, Oid{3429}};
     constexpr Oid first_made_by_sql{10000};
-    return catalog != Oid::invalid && catalog < first_made_by_sql && std::ranges::count(left_out, catalog) == 0;
+    return catalog != Oid::invalid && catalog < first_made_by_sql &&
+           std::ranges::count(left_out, catalog) == 0;
 }
 
 CatalogHistory::CatalogRows& CatalogHistory::rows_of(Oid database, Oid catalog) {
@@ -81,32 +84,33 @@ void CatalogHistory::note_change(const TupleEvent& event) {
     if (event.catalog == pg_enum_oid || event.catalog == catalog_oid::pg_namespace ||
         event.catalog == catalog_oid::pg_database || event.catalog == pg_inherits_oid) {
         rows.general_changes.insert(event.lsn);
-    } else if (event.catalog == catalog_oid::pg_class || event.catalog == catalog_oid::pg_attribute ||
-               event.catalog == pg_index_oid) {
+    } else if (event.catalog == catalog_oid::pg_class ||
+               event.catalog == catalog_oid::pg_attribute || event.catalog == pg_index_oid) {
         in.skip(event.catalog == pg_index_oid ? sizeof(Oid) : 0);
         rows.table_changes[in.read<Oid>()].insert(event.lsn);
     }
 }
 
 void CatalogHistory::commit(std::span<const TupleEvent> events, Lsn lsn) {
-    // A page that was copied late shows events that the log then tells again, with their positions.
+    using enum TupleEvent::Kind;
     std::set<std::tuple<Locator, ItemPointer, TupleEvent::Kind>> logged;
+    std::set<std::tuple<Locator, ItemPointer, TupleEvent::Kind>> found;
     for (const TupleEvent& event : events) {
-        if (event.lsn != Lsn::invalid) {
-            logged.emplace(event.file, event.place, event.kind);
-        }
+        (event.lsn != Lsn::invalid ? logged : found).emplace(event.file, event.place, event.kind);
     }
+    // A page that was copied late shows events that the log then tells again, with their positions.
+    std::erase_if(found, [&](const auto& event) { return logged.contains(event); });
     for (const TupleEvent& event : events) {
-        if (event.lsn == Lsn::invalid && logged.contains({event.file, event.place, event.kind})) {
+        const bool came_and_went = found.contains({event.file, event.place, inserted}) &&
+                                   found.contains({event.file, event.place, removed});
+        if (event.lsn == Lsn::invalid &&
+            (came_and_went || !found.contains({event.file, event.place, event.kind}))) {
             continue;
         }
         CatalogRows& rows = rows_of(event.file.database, event.catalog);
         std::vector<Turn>& turns = rows.turns[identity_of(event.catalog, event.tuple())];
-        const Turn turn{event.lsn, event.kind == TupleEvent::Kind::inserted, rows.changed.size()};
-        // Versions found in the pages come in no order, and one that is still live is the last.
-        const bool goes_first = event.lsn == Lsn::invalid && !turn.is_live && event.tuple().xmin() == event.tuple().xmax() &&
-                                !turns.empty() && turns.back().is_live;
-        turns.insert(goes_first ? turns.begin() : std::ranges::upper_bound(turns, turn.lsn, {}, &Turn::lsn), turn);
+        turns.insert(std::ranges::upper_bound(turns, event.lsn, {}, &Turn::lsn),
+                     {event.lsn, event.kind == inserted, rows.changed.size()});
         spool_tuple(rows.changed, event.bytes);
         note_change(event);
     }
@@ -127,9 +131,9 @@ void CatalogHistory::find_truncations(std::span<const TupleEvent> events, Lsn ls
         } else if (event.kind == TupleEvent::Kind::removed) {
             before = row;
         } else if (before && before->oid == row.oid && before->file_number != row.file_number &&
-                   before->tablespace == row.tablespace && !transient_files.contains(row.file_number) &&
-                   row.kind == RelationKind::table && row.persistence == Persistence::permanent &&
-                   event.lsn != Lsn::invalid) {
+                   before->tablespace == row.tablespace &&
+                   !transient_files.contains(row.file_number) && row.kind == RelationKind::table &&
+                   row.persistence == Persistence::permanent && event.lsn != Lsn::invalid) {
             truncations_[lsn].push_back({event.lsn, event.file.database, row.oid});
         }
     }
@@ -140,7 +144,8 @@ std::span<const CatalogHistory::Truncation> CatalogHistory::truncations_at(Lsn l
     return found == truncations_.end() ? std::span<const Truncation>() : found->second;
 }
 
-void CatalogHistory::narrow(LsnSpan& span, Oid database, Lsn lsn, std::set<Lsn> DatabaseRows::*changes) const {
+void CatalogHistory::narrow(LsnSpan& span, Oid database, Lsn lsn,
+                            std::set<Lsn> DatabaseRows::*changes) const {
     for (const Oid oid : {database, Oid::invalid}) {
         if (const auto rows = databases_.find(oid); rows != databases_.end()) {
             narrow_span(span, rows->second.*changes, lsn);
@@ -158,7 +163,8 @@ LsnSpan CatalogHistory::stable_span(Oid database, Oid table, Lsn lsn) const {
     LsnSpan span;
     narrow(span, database, lsn, &DatabaseRows::general_changes);
     if (const auto rows = databases_.find(database); rows != databases_.end()) {
-        if (const auto changes = rows->second.table_changes.find(table); changes != rows->second.table_changes.end()) {
+        if (const auto changes = rows->second.table_changes.find(table);
+            changes != rows->second.table_changes.end()) {
             narrow_span(span, changes->second, lsn);
         }
     }
@@ -168,21 +174,27 @@ LsnSpan CatalogHistory::stable_span(Oid database, Oid table, Lsn lsn) const {
 RelationMap CatalogHistory::Moment::map(Oid database) const {
     const auto rows = history_->databases_.find(database);
     if (rows == history_->databases_.end() || rows->second.map.entries.empty()) {
-        throw DataError("the data directory no longer has the catalogs of database {}; a backup from before it was dropped has them", database);
+        throw DataError(
+            "the data directory no longer has the catalogs of database {}; a backup from before it "
+            "was dropped has them",
+            database);
     }
     return rows->second.map;
 }
 
-void CatalogHistory::Moment::visit(Oid database, Oid catalog, const std::function<void(TupleView)>& use) const {
+void CatalogHistory::Moment::visit(Oid database, Oid catalog,
+                                   const std::function<void(TupleView)>& use) const {
     const auto known = history_->databases_.find(database);
     if (known != history_->databases_.end() && lsn_ < known->second.lost_until) {
         throw DataError("{}", known->second.loss);
     }
-    if (const auto damage = history_->damage_.find({database, catalog}); damage != history_->damage_.end()) {
+    if (const auto damage = history_->damage_.find({database, catalog});
+        damage != history_->damage_.end()) {
         throw DataError("{}", damage->second);
     }
     if (known == history_->databases_.end() || !known->second.catalogs.contains(catalog)) {
-        throw DataError("catalog {} of database {} could not be followed through the WAL", catalog, database);
+        throw DataError("catalog {} of database {} could not be followed through the WAL", catalog,
+                        database);
     }
     const CatalogRows& rows = known->second.catalogs.at(catalog);
     ByteVector bytes;

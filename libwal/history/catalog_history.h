@@ -1,7 +1,8 @@
 // The rows of the system catalogs at every point of a log, as the writer of a record saw them.
 //
-// A change to a catalog counts from its own record on, if its transaction ever commits. That is right
-// for the transaction itself, and its locks keep all others from writing to the table until then.
+// A change to a catalog counts from its own record on, if its transaction ever commits. That is
+// right for the transaction itself, and its locks keep all others from writing to the table until
+// then.
 #pragma once
 
 #include <set>
@@ -22,7 +23,8 @@ struct LsnSpan {
 
 class CatalogHistory {
 public:
-    /// Those of statistics, comments, rules and large objects say nothing about rows, and can be large.
+    /// Those of statistics, comments, rules and large objects say nothing about rows, and can be
+    /// large.
     static bool follows(Oid catalog);
 
     CatalogHistory(PgVersion version, SpillSpace& space) : version_(version), space_(&space) {}
@@ -37,7 +39,9 @@ public:
     /// Says that a database's catalogs are not known before `until`.
     void lose(Oid database, Lsn until, std::string_view cause);
     /// Replaces the list of the catalogs with damaged pages, by database and catalog.
-    void set_damage(std::map<std::pair<Oid, Oid>, std::string> damage) { damage_ = std::move(damage); }
+    void set_damage(std::map<std::pair<Oid, Oid>, std::string> damage) {
+        damage_ = std::move(damage);
+    }
 
     /// Grows with every change to the history.
     std::uint64_t revision() const { return revision_; }
@@ -61,7 +65,8 @@ public:
         Moment(const CatalogHistory& history, Lsn lsn) : history_(&history), lsn_(lsn) {}
 
         RelationMap map(Oid database) const override;
-        void visit(Oid database, Oid catalog, const std::function<void(TupleView)>& use) const override;
+        void visit(Oid database, Oid catalog,
+                   const std::function<void(TupleView)>& use) const override;
 
     private:
         const CatalogHistory* history_;
@@ -71,7 +76,7 @@ public:
 private:
     struct Turn {
         Lsn lsn;
-        bool is_live;  ///< From then on.
+        bool is_live;         ///< From then on.
         std::uint64_t tuple;  ///< Its place in `changed`.
     };
     struct CatalogRows {

@@ -30,7 +30,11 @@ VersionsByOid<Row> snapshot(const VersionsByOid<Row>& all, Lsn lsn, Lsn stored_a
 }  // namespace
 
 CatalogTracker::CatalogTracker(const DataDirectory& directory, Lsn start, CatalogHistory* history)
-    : directory_(&directory), history_(history), judge_(directory), pages_(directory), versions_{start} {
+    : directory_(&directory),
+      history_(history),
+      judge_(directory),
+      pages_(directory),
+      versions_{start} {
     load_database(Oid::invalid, global_tablespace);
     for (const auto& [oid, versions] : versions_.database_rows) {
         if (versions.stored) {
@@ -42,10 +46,12 @@ CatalogTracker::CatalogTracker(const DataDirectory& directory, Lsn start, Catalo
 }
 
 bool CatalogTracker::follows(Oid catalog) const {
-    return history_ != nullptr ? CatalogHistory::follows(catalog) : is_name_catalog(catalog) || catalog == catalog_oid::pg_attribute;
+    return history_ != nullptr ? CatalogHistory::follows(catalog)
+                               : is_name_catalog(catalog) || catalog == catalog_oid::pg_attribute;
 }
 
-void CatalogTracker::track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid, CatalogPages::Source source) {
+void CatalogTracker::track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid,
+                                          CatalogPages::Source source) {
     const Oid catalog = first_catalog(database_oid);
     if (const std::optional<Oid> number = map.file_number(catalog)) {
         pages_.track({tablespace, database_oid, *number}, catalog, source);
@@ -73,15 +79,19 @@ void CatalogTracker::load_database(Oid oid, Oid tablespace) {
 /// Reads pg_database, or pg_class and then the pg_namespace that it points to.
 void CatalogTracker::scan_database(const DatabaseVersions& versions, Oid tablespace, Scan kind) {
     const RelationMap* map = versions.map.at(Lsn::max, versions.stored_at);
-    const Oid number = map == nullptr ? Oid::invalid : map->file_number(first_catalog(versions.oid)).value_or(Oid::invalid);
+    const Oid number = map == nullptr
+                           ? Oid::invalid
+                           : map->file_number(first_catalog(versions.oid)).value_or(Oid::invalid);
     scan({tablespace, versions.oid, number}, kind);
     if (versions.oid == Oid::invalid) {
         return;
     }
     // Without its row, the file that initdb gave it is worth following: the row may yet turn up.
-    const ClassRow* row = version_at(versions.relations, catalog_oid::pg_namespace, Lsn::max, versions.stored_at);
-    const Locator file = row != nullptr ? locator_of(*row, row->file_number, versions.oid, tablespace)
-                                        : Locator{tablespace, versions.oid, catalog_oid::pg_namespace};
+    const ClassRow* row =
+        version_at(versions.relations, catalog_oid::pg_namespace, Lsn::max, versions.stored_at);
+    const Locator file = row != nullptr
+                             ? locator_of(*row, row->file_number, versions.oid, tablespace)
+                             : Locator{tablespace, versions.oid, catalog_oid::pg_namespace};
     if (kind == Scan::first) {
         pages_.track(file, catalog_oid::pg_namespace, CatalogPages::Source::directory);
     }
@@ -90,21 +100,25 @@ void CatalogTracker::scan_database(const DatabaseVersions& versions, Oid tablesp
     }
 }
 
-/// Follows the other catalogs that pg_class lists, or only one of them, and reads them if a history is kept.
+/// Follows the other catalogs that pg_class lists, or only one of them, and reads them if a history
+/// is kept.
 void CatalogTracker::scan_other_catalogs(Oid oid, Oid tablespace, Scan kind, Oid only) {
     const DatabaseVersions& versions = database(oid);
     const RelationMap* map = versions.map.at(Lsn::max, versions.stored_at);
     for (const auto& [catalog, class_versions] : versions.relations) {
         const ClassRow* row = class_versions.at(Lsn::max, versions.stored_at);
-        if (!follows(catalog) || row == nullptr || row->kind != RelationKind::table || map == nullptr ||
-            (only != Oid::invalid && catalog != only)) {
+        if (!follows(catalog) || row == nullptr || row->kind != RelationKind::table ||
+            map == nullptr || (only != Oid::invalid && catalog != only)) {
             continue;
         }
         // In WAL from before the directory's time, it may still have the file that initdb gave it.
         if (kind == Scan::first && history_ != nullptr) {
-            pages_.track(locator_of(*row, catalog, oid, tablespace), catalog, CatalogPages::Source::directory);
+            pages_.track(locator_of(*row, catalog, oid, tablespace), catalog,
+                         CatalogPages::Source::directory);
         }
-        const Oid number = row->file_number != Oid::invalid ? row->file_number : map->file_number(catalog).value_or(catalog);
+        const Oid number = row->file_number != Oid::invalid
+                               ? row->file_number
+                               : map->file_number(catalog).value_or(catalog);
         const Locator file = locator_of(*row, number, oid, tablespace);
         if (!is_name_catalog(catalog)) {
             pages_.track(file, catalog, CatalogPages::Source::directory);
@@ -154,7 +168,11 @@ void CatalogTracker::absorb(const Locator& file, TupleView tuple, ItemPointer pl
         lose_history(file.database, Lsn::max, to_string(judge_.why_unknown(tuple)));
     }
     const auto event_of = [&](TupleEvent::Kind kind) {
-        return TupleEvent{kind, pages_.catalog_of(file).value_or(Oid::invalid), file, place, {tuple.bytes().begin(), tuple.bytes().end()}};
+        return TupleEvent{kind,
+                          pages_.catalog_of(file).value_or(Oid::invalid),
+                          file,
+                          place,
+                          {tuple.bytes().begin(), tuple.bytes().end()}};
     };
     if (is_undecided(fate.inserted)) {
         add_event(tuple.xmin(), event_of(TupleEvent::Kind::inserted));
@@ -200,11 +218,13 @@ void CatalogTracker::copy_database(const Record& record) {
     const auto copy = DatabaseCopy::decode(record);
     if (record.lsn < versions_.stored_at) {
         if (copy.database == copy.source_database) {
-            lose_history(copy.database, record.lsn, "its database has since moved to another tablespace");
+            lose_history(copy.database, record.lsn,
+                         "its database has since moved to another tablespace");
         }
         return;  // What the source held at that time cannot be known.
     }
-    pages_.copy_database(copy.source_tablespace, copy.source_database, copy.tablespace, copy.database);
+    pages_.copy_database(copy.source_tablespace, copy.source_database, copy.tablespace,
+                         copy.database);
     if (copy.database == copy.source_database) {
         return;  // A move to another tablespace, which its row in pg_database will tell.
     }
@@ -232,7 +252,8 @@ void CatalogTracker::begin_logged_copy(const Record& record) {
     // template, so the file may have the number that it has in any database.
     for (const Locator& model : pages_.files()) {
         if (model.database != Oid::invalid) {
-            pages_.track({create.tablespace, create.database, model.relation}, pages_.catalog_of(model).value_or(Oid::invalid),
+            pages_.track({create.tablespace, create.database, model.relation},
+                         pages_.catalog_of(model).value_or(Oid::invalid),
                          CatalogPages::Source::log_only);
         }
     }
@@ -247,8 +268,10 @@ void CatalogTracker::finish_logged_copy(const DatabaseRow& row) {
     std::set<Oid> numbers;
     const RelationMap* map = copied.map.at(Lsn::max, copied.stored_at);
     for (const auto& [oid, versions] : copied.relations) {
-        if (const ClassRow* catalog = versions.at(Lsn::max, copied.stored_at); catalog != nullptr && follows(oid)) {
-            numbers.insert(map != nullptr ? map->file_number(oid).value_or(catalog->file_number) : catalog->file_number);
+        if (const ClassRow* catalog = versions.at(Lsn::max, copied.stored_at);
+            catalog != nullptr && follows(oid)) {
+            numbers.insert(map != nullptr ? map->file_number(oid).value_or(catalog->file_number)
+                                          : catalog->file_number);
         }
     }
     for (const Locator& file : pages_.files()) {
@@ -267,8 +290,9 @@ void CatalogTracker::change_relation_map(const Record& record) {
     if (!is_copy && record.lsn < versions_.stored_at && !open_.all().contains(record.xid)) {
         lose_history(update.database, record.lsn, "pg_class has been rewritten since");
     }
-    track_mapped_catalog(map, update.tablespace, update.database,
-                         is_copy ? CatalogPages::Source::log_only : CatalogPages::Source::directory);
+    track_mapped_catalog(
+        map, update.tablespace, update.database,
+        is_copy ? CatalogPages::Source::log_only : CatalogPages::Source::directory);
     DatabaseVersions& versions = database(update.database);
     const RelationMap* old = versions.map.at(record.lsn, versions.stored_at);
     versions.map.changes.push_back({record.lsn, old != nullptr ? *old : map, map});

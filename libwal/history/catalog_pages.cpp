@@ -25,9 +25,10 @@ CatalogPages::CatalogPages(const DataDirectory& directory) : stored_(&directory)
 }
 
 void CatalogPages::start_redo() {
-    redo_ = std::make_unique<Redo>(*stored_, pool_, [this](std::size_t /*lane*/, const PageEffect& effect, PageView page) {
-        look_at(effect, page);
-    });
+    redo_ = std::make_unique<Redo>(
+        *stored_, pool_, [this](std::size_t /*lane*/, const PageEffect& effect, PageView page) {
+            look_at(effect, page);
+        });
     plan_ = Plan(redo_->store.lane_count());
 }
 
@@ -51,7 +52,8 @@ void CatalogPages::forget_database(Oid tablespace, Oid database) {
     });
 }
 
-void CatalogPages::copy_database(Oid from_tablespace, Oid from_database, Oid tablespace, Oid database) {
+void CatalogPages::copy_database(Oid from_tablespace, Oid from_database, Oid tablespace,
+                                 Oid database) {
     forget_database(tablespace, database);
     redo_->store.forget_database(database, tablespace);
     redo_->store.flush();
@@ -64,7 +66,8 @@ void CatalogPages::copy_database(Oid from_tablespace, Oid from_database, Oid tab
         }
         const Locator copy{tablespace, database, file.relation};
         files_.emplace(copy, files_.at(file));
-        for (std::uint32_t segment = 0; directory.fs().exists(directory.relation_path(file, Fork::main, segment)); ++segment) {
+        for (std::uint32_t segment = 0;
+             directory.fs().exists(directory.relation_path(file, Fork::main, segment)); ++segment) {
             copy_file(directory.fs(), directory.relation_path(file, Fork::main, segment),
                       directory.relation_path(copy, Fork::main, segment));
         }
@@ -93,7 +96,8 @@ void CatalogPages::visit(const Locator& file, const TupleVisitor& visit) {
     });
 }
 
-CatalogPages::Applied CatalogPages::apply(const Record& record, const TupleVisitor& visit_repaired) {
+CatalogPages::Applied CatalogPages::apply(const Record& record,
+                                          const TupleVisitor& visit_repaired) {
     plan_.clear();
     events_.clear();
     repaired_.clear();
@@ -102,7 +106,8 @@ CatalogPages::Applied CatalogPages::apply(const Record& record, const TupleVisit
     for (std::size_t lane = 0; lane < plan_.lane_count(); ++lane) {
         for (PageEffect effect : plan_.lane(lane)) {
             const PageId id = page_of(effect);
-            if (const auto file = files_.find(id.locator); id.fork == Fork::main && file != files_.end()) {
+            if (const auto file = files_.find(id.locator);
+                id.fork == Fork::main && file != files_.end()) {
                 file->second.is_changed = true;
                 effect.gate.free_space = FreeSpaceNote::none;
                 redo_->store.lane(lane).apply({&effect, 1});
@@ -114,7 +119,8 @@ CatalogPages::Applied CatalogPages::apply(const Record& record, const TupleVisit
     }
     const RowEffects effects = RowEffects::of(record);
     Applied applied{std::move(events_)};
-    applied.lacks_events = applied.events.size() != effects.new_count + (effects.old_block != nullptr ? 1 : 0);
+    applied.lacks_events =
+        applied.events.size() != effects.new_count + (effects.old_block != nullptr ? 1 : 0);
     std::ranges::stable_sort(applied.events, {}, &TupleEvent::kind);
     if (effects.action == RowAction::update && applied.events.size() == 1) {
         applied.events.front().is_half = true;
@@ -129,17 +135,24 @@ void CatalogPages::look_at(const PageEffect& effect, PageView page) {
         repaired_.emplace_back(ref.block, PageBuffer()).second.page().copy_from(page);
     }
     const RowEffects effects = RowEffects::of(record);
-    const auto add = [&](TupleEvent::Kind kind, OffsetNumber offset, std::optional<TupleView> tuple) {
+    const auto add = [&](TupleEvent::Kind kind, OffsetNumber offset,
+                         std::optional<TupleView> tuple) {
         if (tuple) {
-            events_.push_back({kind, files_.at(ref.locator).catalog, ref.locator, {ref.block, offset},
-                               {tuple->bytes().begin(), tuple->bytes().end()}, record.lsn});
+            events_.push_back({kind,
+                               files_.at(ref.locator).catalog,
+                               ref.locator,
+                               {ref.block, offset},
+                               {tuple->bytes().begin(), tuple->bytes().end()},
+                               record.lsn});
         }
     };
     if (effects.old_block != nullptr && effects.old_block->block == ref.block) {
         add(TupleEvent::Kind::removed, effects.old_offset, effects.find_old(page));
     }
-    for (std::size_t index = 0; index < effects.new_count && effects.new_block->block == ref.block; ++index) {
-        add(TupleEvent::Kind::inserted, effects.new_offset(index), effects.find_new(record, index, page));
+    for (std::size_t index = 0; index < effects.new_count && effects.new_block->block == ref.block;
+         ++index) {
+        add(TupleEvent::Kind::inserted, effects.new_offset(index),
+            effects.find_new(record, index, page));
     }
 }
 
@@ -148,7 +161,8 @@ std::vector<std::pair<Locator, std::string>> CatalogPages::problems() const {
     for (const auto& [page, message] : damage_) {
         // A file that a backup lacks may have been made after its folder was listed.
         const auto file = files_.find(page.locator);
-        if (page.block != BlockNumber::invalid || file == files_.end() || !file->second.is_changed) {
+        if (page.block != BlockNumber::invalid || file == files_.end() ||
+            !file->second.is_changed) {
             problems.emplace_back(page.locator, message);
         }
     }

@@ -29,7 +29,8 @@ public:
 
     explicit CatalogPages(const DataDirectory& directory);
 
-    /// From now on follows a file as that of the given catalog. A file of the log alone starts empty.
+    /// From now on follows a file as that of the given catalog. A file of the log alone starts
+    /// empty.
     void track(const Locator& file, Oid catalog, Source source);
     /// Nothing if the file is not followed.
     std::optional<Oid> catalog_of(const Locator& file) const {

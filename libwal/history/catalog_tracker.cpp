@@ -13,7 +13,8 @@ std::optional<Locator> files_of_row(const ClassRow& row, const Locator& pg_class
     if (!row.has_storage() || (is_mapped && row.rewrites == Oid::invalid)) {
         return std::nullopt;
     }
-    return locator_of(row, is_mapped ? row.oid : row.file_number, pg_class.database, pg_class.tablespace);
+    return locator_of(row, is_mapped ? row.oid : row.file_number, pg_class.database,
+                      pg_class.tablespace);
 }
 
 template <class Row>
@@ -30,13 +31,15 @@ std::vector<RowEvent> name_events(std::span<const TupleEvent> events, PgVersion 
         }
         CatalogRow row = decode_catalog_row(event.catalog, event.tuple(), version);
         if (!is_temporary(row)) {
-            found.push_back({event.kind, std::move(row), event.tuple().xmin(), event.file, event.place, event.is_half});
+            found.push_back({event.kind, std::move(row), event.tuple().xmin(), event.file,
+                             event.place, event.is_half});
         }
     }
     return found;
 }
 
-void keep_drafts(CatalogVersions& versions, std::span<const RowEvent> events, std::span<const NetChange> changes, Lsn lsn) {
+void keep_drafts(CatalogVersions& versions, std::span<const RowEvent> events,
+                 std::span<const NetChange> changes, Lsn lsn) {
     std::set<std::pair<Oid, Oid>> committed_files;
     for (const NetChange& change : changes) {
         if (const auto* row = change.after ? std::get_if<ClassRow>(&*change.after) : nullptr) {
@@ -71,7 +74,9 @@ void CatalogTracker::lose_track(Lsn from, std::string_view cause) {
 void CatalogTracker::lose_history(Oid database_oid, Lsn until, std::string_view why) {
     if (history_ != nullptr) {
         history_->lose(database_oid, until,
-                       fmt::format("the table's columns at that time cannot be traced: {}. A backup from before then, as -D, would supply them", why));
+                       fmt::format("the table's columns at that time cannot be traced: {}. A "
+                                   "backup from before then, as -D, would supply them",
+                                   why));
     }
 }
 
@@ -105,7 +110,8 @@ void CatalogTracker::follow(const Record& record) {
         // Before its start, the directory itself has the outcome of whatever this record did.
         const bool is_past_start = record.lsn >= versions_.stored_at;
         lose_history(file.database, is_past_start ? Lsn::max : record.end_lsn, error.what());
-        if (is_past_start && is_name_catalog(pages_.catalog_of(file).value_or(catalog_oid::pg_class))) {
+        if (is_past_start &&
+            is_name_catalog(pages_.catalog_of(file).value_or(catalog_oid::pg_class))) {
             lose_track(record.lsn, error.what());
         }
     }
@@ -114,10 +120,12 @@ void CatalogTracker::follow(const Record& record) {
 
 void CatalogTracker::change_catalog(const Record& record) {
     const Locator file = record.blocks.front().locator;
-    CatalogPages::Applied applied = pages_.apply(record, [&](TupleView tuple, ItemPointer place) { absorb(file, tuple, place); });
+    CatalogPages::Applied applied = pages_.apply(
+        record, [&](TupleView tuple, ItemPointer place) { absorb(file, tuple, place); });
     if (applied.lacks_events) {
         lose_history(file.database, record.end_lsn,
-                     fmt::format("the record at {} changed a catalog, and has no image of its page", record.lsn));
+                     fmt::format("the record at {} changed a catalog, and has no image of its page",
+                                 record.lsn));
     }
     for (TupleEvent& event : applied.events) {
         add_event(record.xid, std::move(event));
@@ -169,7 +177,8 @@ void CatalogTracker::end_transaction(const TransactionEnd& end, Lsn lsn) {
     }
 }
 
-void CatalogTracker::commit_rewrites(std::span<const RowEvent> events, const TransactionEnd& end, Lsn lsn) {
+void CatalogTracker::commit_rewrites(std::span<const RowEvent> events, const TransactionEnd& end,
+                                     Lsn lsn) {
     std::set<std::pair<Oid, Oid>> rewritten;
     for (const RowEvent& event : events) {
         const auto* row = std::get_if<ClassRow>(&event.row);
@@ -194,9 +203,12 @@ void CatalogTracker::commit_rewrites(std::span<const RowEvent> events, const Tra
 void CatalogTracker::commit_columns(std::span<const TupleEvent> events, Lsn lsn) {
     for (ColumnEdit& edit : find_column_edits(events, directory_->version())) {
         const DatabaseVersions& versions = database(edit.database);
-        const ClassRow* after = version_at(versions.relations, edit.table, lsn + 1, versions.stored_at);
-        const bool has_own_columns = after != nullptr && after->kind != RelationKind::index && after->kind != RelationKind::partitioned_index;
-        if (has_own_columns && version_at(versions.relations, edit.table, lsn, versions.stored_at) != nullptr) {
+        const ClassRow* after =
+            version_at(versions.relations, edit.table, lsn + 1, versions.stored_at);
+        const bool has_own_columns = after != nullptr && after->kind != RelationKind::index &&
+                                     after->kind != RelationKind::partitioned_index;
+        if (has_own_columns &&
+            version_at(versions.relations, edit.table, lsn, versions.stored_at) != nullptr) {
             versions_.column_ddl.push_back({lsn, edit.database, *after, std::move(edit.change)});
         }
     }
@@ -211,7 +223,8 @@ void CatalogTracker::commit(const NetChange& change, Lsn lsn) {
     versions_.with_versions(owner, *row, [&]<class Row>(Versions<Row>& versions) {
         const Row* current = versions.at(lsn, database(owner).stored_at);
         if (change.before != change.after || current == nullptr) {
-            versions.changes.push_back({lsn, row_as<Row>(change.before), row_as<Row>(change.after)});
+            versions.changes.push_back(
+                {lsn, row_as<Row>(change.before), row_as<Row>(change.after)});
         }
     });
     for (const SchemaChange::Action action : change.actions) {
@@ -227,7 +240,8 @@ NameHistory CatalogTracker::names() {
     CatalogVersions versions = versions_;
     // Transactions that have not ended have written to files too.
     for (const auto& [xid, events] : open_.all()) {
-        keep_drafts(versions, name_events(events, directory_->version()), {}, std::max(last_record_, versions.stored_at));
+        keep_drafts(versions, name_events(events, directory_->version()), {},
+                    std::max(last_record_, versions.stored_at));
     }
     NameHistory::Contents contents = compose_names(versions);
     contents.known_until = known_until_;
@@ -246,7 +260,8 @@ NameHistory CatalogTracker::names() {
     for (const auto& [oid, database_versions] : versions.database_rows) {
         const DatabaseRow* row = database_versions.at(Lsn::max, versions.stored_at);
         if (row != nullptr && !versions.database(oid).schemas.contains(catalog_schema)) {
-            contents.problems.push_back(fmt::format("the catalogs of database {} could not be read", quote_identifier(row->name)));
+            contents.problems.push_back(fmt::format("the catalogs of database {} could not be read",
+                                                    quote_identifier(row->name)));
         }
     }
     return NameHistory(std::move(contents));

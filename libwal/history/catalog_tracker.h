@@ -40,7 +40,8 @@ private:
     void scan_rewritten_catalog(Oid oid, Oid catalog, Lsn lsn);
     void absorb(const Locator& file, TupleView tuple, ItemPointer place);
     void store(const Locator& file, TupleView tuple);
-    void track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid, CatalogPages::Source source);
+    void track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid,
+                              CatalogPages::Source source);
     void change_database(const Record& record);
     void copy_database(const Record& record);
     void begin_logged_copy(const Record& record);

@@ -70,7 +70,8 @@ struct DatabaseVersions {
 using CatalogRow = std::variant<DatabaseRow, NamespaceRow, ClassRow>;
 
 inline bool is_name_catalog(Oid oid) {
-    return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace || oid == catalog_oid::pg_class;
+    return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace ||
+           oid == catalog_oid::pg_class;
 }
 /// Throws DataError if the tuple is not a row of that catalog.
 CatalogRow decode_catalog_row(Oid catalog, TupleView tuple, PgVersion version);

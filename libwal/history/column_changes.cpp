@@ -13,16 +13,19 @@ struct ColumnEnds {
 
 std::string type_name_of(const ColumnRow& column, PgVersion version) {
     const Type* const type = find_builtin_type(column.type, version);
-    return type != nullptr ? type->sql_name(column.type_modifier) : fmt::format("with oid {}", column.type);
+    return type != nullptr ? type->sql_name(column.type_modifier)
+                           : fmt::format("with oid {}", column.type);
 }
 
-std::vector<ColumnChange> compare_columns(const std::optional<ColumnRow>& before, const ColumnRow& after, PgVersion version) {
+std::vector<ColumnChange> compare_columns(const std::optional<ColumnRow>& before,
+                                          const ColumnRow& after, PgVersion version) {
     const std::string name = quote_identifier(after.name);
     if (!before || after.is_dropped) {
         if (before ? before->is_dropped : after.is_dropped) {
             return {};
         }
-        return {before ? ColumnChange{"DROP", {}, quote_identifier(before->name)} : ColumnChange{"ADD", {}, name}};
+        return {before ? ColumnChange{"DROP", {}, quote_identifier(before->name)}
+                       : ColumnChange{"ADD", {}, name}};
     }
     std::vector<ColumnChange> changes;
     if (before->name != after.name) {
@@ -49,7 +52,8 @@ std::vector<ColumnEdit> find_column_edits(std::span<const TupleEvent> events, Pg
             continue;
         }
         const ColumnRow row = ColumnRow::decode(event.tuple(), version);
-        const auto [entry, is_first] = columns.try_emplace({event.file.database, row.relation, row.number});
+        const auto [entry, is_first] =
+            columns.try_emplace({event.file.database, row.relation, row.number});
         ColumnEnds& ends = entry->second;
         ends.is_partial = ends.is_partial || event.is_half;
         ends.after = event.kind == TupleEvent::Kind::inserted ? std::optional(row) : std::nullopt;

@@ -73,13 +73,15 @@ std::span<const SchemaChange> NameHistory::changes_at(Lsn commit) const {
 
 std::span<const ColumnChange> NameHistory::column_changes_at(Lsn commit) const {
     const auto found = contents_.column_changes.find(commit);
-    return found == contents_.column_changes.end() ? std::span<const ColumnChange>() : found->second;
+    return found == contents_.column_changes.end() ? std::span<const ColumnChange>()
+                                                   : found->second;
 }
 
 std::set<Oid> NameHistory::databases_named(std::string_view name) const {
     std::set<Oid> found;
     for (const NamedFile& file : contents_.files) {
-        if (file.name.database == name) {
+        if (file.database != Oid::invalid &&
+            (file.name.database == name || std::to_string(raw(file.database)) == name)) {
             found.insert(file.database);
         }
     }

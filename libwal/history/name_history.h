@@ -76,7 +76,7 @@ public:
     /// time. A table that was dropped and made again is two relations.
     std::vector<const NamedFile*> files_of(const NamePattern& pattern) const;
     std::span<const NamedFile> files() const { return contents_.files; }
-    /// The databases that ever had this name. Throws Error if none did.
+    /// The databases that ever had this name, or have it as their oid. Throws Error if none did.
     std::set<Oid> databases_named(std::string_view name) const;
     /// The stretches of the relations that have no files, whose locators mean nothing.
     std::span<const NamedFile> fileless() const { return contents_.fileless; }

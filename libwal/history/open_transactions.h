@@ -11,12 +11,14 @@
 namespace walkit {
 
 inline bool prepares_transaction(const Record& record) {
-    return record.rmgr == RmgrId::transaction && (record.info & transaction_opcode::mask) == transaction_opcode::prepare;
+    return record.rmgr == RmgrId::transaction &&
+           (record.info & transaction_opcode::mask) == transaction_opcode::prepare;
 }
 
 /// After such a record, only prepared transactions are still open.
 inline bool marks_restart(const Record& record) {
-    return is_xlog_record(record, xlog_opcode::checkpoint_shutdown) || is_xlog_record(record, xlog_opcode::end_of_recovery);
+    return is_xlog_record(record, xlog_opcode::checkpoint_shutdown) ||
+           is_xlog_record(record, xlog_opcode::end_of_recovery);
 }
 
 template <class Work>

@@ -128,6 +128,33 @@ std::string sql_table_name(const QualifiedName& name, PgVersion version) {
     return sql_identifier(name.schema, version) + '.' + sql_identifier(name.relation, version);
 }
 
+DeclaredType sql_base_type(DeclaredType declared) {
+    while (declared.type->form == TypeForm::domain) {
+        declared = {declared.type->element, declared.type->base_modifier};
+    }
+    return declared;
+}
+
+std::string sql_equal(std::string_view column, std::string_view value, const Type& type) {
+    const Type& base = type.base();
+    // The operators of all enums do not take a domain over one.
+    const std::string cast =
+        &base != &type && base.form == TypeForm::enumeration ? "::" + base.sql_name() : "";
+    const bool has_own_operator = base.form == TypeForm::base && !base.extension.empty();
+    return fmt::format(
+        "{}{} {} {}", column, cast,
+        has_own_operator ? fmt::format("OPERATOR({}.=)", sql_identifier(base.schema, base.version))
+                         : "=",
+        value);
+}
+
+std::string sql_identical(std::string_view column, std::string_view value, const Type& type) {
+    if (type.form == TypeForm::base && type.equal_means_identical && !type.is_collatable) {
+        return fmt::format("{} IS NOT DISTINCT FROM {}", column, value);
+    }
+    return fmt::format(R"({}::text COLLATE "C" IS NOT DISTINCT FROM {}::text)", column, value);
+}
+
 std::string sql_comment(std::string_view text) {
     return text.empty() ? "--\n" : fmt::format("-- {}\n", printable(text));
 }

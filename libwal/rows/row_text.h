@@ -21,6 +21,13 @@ bool looks_like_formula(std::string_view text);
 std::string sql_literal(std::string_view text);
 /// "public.invoices".
 std::string sql_table_name(const QualifiedName& name, PgVersion version);
+/// What lies under a type's domains, so that any value of it can be null.
+DeclaredType sql_base_type(DeclaredType declared);
+/// A test with the type's own `=`, which an index can serve. `column` has the type, and `value` its
+/// base.
+std::string sql_equal(std::string_view column, std::string_view value, const Type& type);
+/// A test that two values, which may be null, have the same text. It works for types with no `=`.
+std::string sql_identical(std::string_view column, std::string_view value, const Type& type);
 /// A whole line. Line breaks and other control characters in the text are spelt out.
 std::string sql_comment(std::string_view text);
 /// The settings under which the server reads values as walkit prints them, and finds only what

@@ -30,6 +30,10 @@ public:
         reported_.insert(text);
         report_(text);
     }
+    std::set<std::string> reported() {
+        const std::scoped_lock lock(mutex_);
+        return reported_;
+    }
     /// Says how many were left out. Returns whether there was none at all.
     bool finish() {
         if (unreported_ > 0) {

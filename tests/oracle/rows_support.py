@@ -1,5 +1,7 @@
 """What the tests of walrows share: a schema like an application's, and the server's own rows."""
 
+import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,10 +71,19 @@ def copy_out(server: Server, source: str, options: str = "", database: str = "po
 
 def all_rows(server: Server, database: str = "postgres") -> dict[str, list[str]]:
     """Every column of every logged table's rows, sorted."""
-    names = server.sql(USER_TABLES.format("p"), database=database).splitlines()
+    names = json.loads(server.sql(f"SELECT json_agg(format) FROM ({USER_TABLES.format('p')}) t",
+                                  database=database))
     script = "".join(f"\\echo ==table\nCOPY (TABLE ONLY {name}) TO STDOUT;\n" for name in names)
     parts = (server.sql(script, database=database) + "\n").split("==table\n")[1:]
     return {name: sorted(part.split("\n")[:-1]) for name, part in zip(names, parts, strict=True)}
+
+
+def text_rows(lines: list[str]) -> list[list[str | None]]:
+    """The values in lines of COPY's text format."""
+    letters = dict(zip("bfnrtv", "\b\f\n\r\t\v"))
+    return [[None if field == "\\N"
+             else re.sub(r"\\(.)", lambda it: letters.get(it[1], it[1]), field)
+             for field in line.split("\t")] for line in lines]
 
 
 @contextmanager

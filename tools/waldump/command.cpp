@@ -46,6 +46,7 @@ constexpr auto waldump_options = std::to_array<Option>({
     {"verify", 0, "", "check every record and file of every timeline"},
     shard_option,
     {"pgdata", 'D', "DATADIR", "name relations, starting from this backup or stopped cluster"},
+    {"dbname", 'd', "DB", "only this database's records or transactions; a name needs -D"},
     {"json", 0, "", "print one JSON object a line"},
     {"quiet", 'q', "", "print only errors"},
     {"save-fullpage", 0, "DIR", "save page images as files in DIR"},
@@ -113,6 +114,7 @@ public:
             reach_back_to_open_transactions();
         }
         load_names();
+        choose_databases();
         const std::vector<std::unique_ptr<DumpReport>> reports = make_reports();
         if (options_.follow) {
             catch_interrupts();
@@ -166,6 +168,25 @@ private:
                                  "--transactions",
                                  kind_name(fileless->kind), fileless->text));
             }
+        }
+    }
+
+    void choose_databases() {
+        std::set<Oid> databases;
+        for (const std::string& name : line_->values("dbname")) {
+            if (const std::optional<Oid> oid = parse_oid_name(name); oid && !names_) {
+                databases.insert(*oid);
+            } else if (names_) {
+                databases.merge(names_->databases_named(name));
+            } else {
+                throw UsageError(R"(--dbname "{}" is not an oid, and a name needs -D)", name);
+            }
+        }
+        if (!databases.empty()) {
+            options_.filter.relation = [databases, also = options_.filter.relation](
+                                           const Locator& file, Lsn lsn) {
+                return databases.contains(file.database) && (!also || also(file, lsn));
+            };
         }
     }
 

@@ -1,5 +1,10 @@
 #include "tools/walrows/command.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "heapfile/base/ascii.h"
 #include "tools/common/shard.h"
 #include "tools/common/source_options.h"
 #include "tools/common/target_options.h"
@@ -39,6 +44,17 @@ constexpr auto walrows_options = std::to_array<Option>({
     {"toast", 0, "FILE", "the TOAST table of a bare relation file"},
     {"deleted", 0, "", "print the dead rows that still lie in the pages instead"},
     {"dropped-columns", 0, "", "also print the values of dropped columns"},
+    {"changes", 0, "", "print committed row changes, as text, json or sql"},
+    {"undo", 0, "", "print one SQL transaction that reverses the changes"},
+    {"xid", 'x', "XID", "only this transaction's changes; may be repeated"},
+    {"start", 's', "LSN", "only transactions that commit at or after this position"},
+    {"end", 'e', "LSN", "only transactions that commit before this position"},
+    {"since", 0, "TIME", "only transactions that commit at or after this time"},
+    {"until", 0, "TIME", "only transactions that commit at or before this time"},
+    {"op", 0, "OP", "only insert, update, delete or truncate; may be repeated"},
+    {"where", 0, "COLUMN=VALUE", "only changes of rows that had or got this value"},
+    {"follow", 'f', "", "with --changes, wait for more at the end of the WAL"},
+    {"on-conflict", 0, "ACTION", "with --undo: fail (the default), skip or overwrite"},
     {"progress", 'P', "", "show progress (default on a terminal)"},
     {"memory", 0, "SIZE", "keep this much in memory, and the rest in $TMPDIR (default: 1GB)"},
     jobs_option,
@@ -57,6 +73,16 @@ std::optional<std::string> find_bare_file(const CommandLine& line) {
     return line.has("types") && !line.has("table") ? line.value("pgdata") : std::nullopt;
 }
 
+/// Among several backups, one from before the changes has the most of their old values.
+RecoveryTarget target_before_changes(const CommandLine& line) {
+    if (const std::optional<Lsn> lsn = line.lsn("start")) {
+        return {.kind = RecoveryTarget::Kind::lsn, .lsn = *lsn};
+    }
+    const std::optional<Timestamp> time = line.time("since");
+    return time ? RecoveryTarget{.kind = RecoveryTarget::Kind::time, .time = *time}
+                : RecoveryTarget{};
+}
+
 ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
                     Shortfalls& shortfalls) {
     RecoveryOptions options;
@@ -70,14 +96,25 @@ ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
     if (screen.shows_progress()) {
         options.progress = std::bind_front(&Screen::show_replay, &screen);
     }
-    if (const std::optional<std::string> file = find_bare_file(line)) {
+    line.require_at_most_one({"changes", "undo"});
+    const bool wants_changes = line.has("changes") || line.has("undo");
+    if (!wants_changes) {
+        refuse_options(
+            line, {"xid", "start", "end", "since", "until", "op", "where", "follow", "on-conflict"},
+            "needs --changes or --undo");
+    }
+    if (const std::optional<std::string> file = find_bare_file(line); file && !wants_changes) {
         return run_bare_export({line, fs, options, screen, shortfalls}, *file);
     }
     options.data_directory = line.required("pgdata");
     BackupChoice choice = backup_choice_from(line);
     choice.checks_plain_backup = !line.has("salvage");
+    if (wants_changes) {
+        options.target = target_before_changes(line);
+    }
     const OpenedSource source = open_and_name_source(line, fs, choice, options);
-    return run_export({line, source.fs(), options, screen, shortfalls});
+    return (wants_changes ? run_changes
+                          : run_export)({line, source.fs(), options, screen, shortfalls});
 }
 
 ExitStatus run_walrows(const CommandLine& line, FileSystem& fs) {
@@ -94,6 +131,17 @@ ExitStatus run_walrows(const CommandLine& line, FileSystem& fs) {
 
 }  // namespace
 
+std::size_t read_choice(std::string_view option, std::string_view typed,
+                        std::span<const std::string_view> choices) {
+    const auto found = std::ranges::find_if(
+        choices, [&](std::string_view choice) { return equal_ignoring_case(choice, typed); });
+    if (found == choices.end()) {
+        throw UsageError(R"(--{} takes {} or {}, not "{}")", option,
+                         fmt::join(choices.first(choices.size() - 1), ", "), choices.back(), typed);
+    }
+    return found - choices.begin();
+}
+
 void refuse_options(const CommandLine& line, std::initializer_list<std::string_view> options,
                     std::string_view why) {
     for (const std::string_view option : options) {
@@ -104,12 +152,14 @@ void refuse_options(const CommandLine& line, std::initializer_list<std::string_v
 }
 
 const Tool& walrows_tool() {
-    static constexpr Tool tool{"walrows", "read a table as it was at any moment, with no server",
-                               "walrows -D CLUSTER [-p WAL] [-d DB] [-t TABLE]... [--target-...] "
-                               "[--format FORMAT] [-o DIR]\n"
-                               "walrows -D CLUSTER [-p WAL] [--target-...] --list\n"
-                               "walrows --salvage --types TYPES FILE",
-                               walrows_options, run_walrows};
+    static constexpr Tool tool{
+        "walrows", "read tables at any moment, their changes, and SQL that undoes those",
+        "walrows -D CLUSTER [-p WAL] [-d DB] [-t TABLE]... [--target-...] "
+        "[--format FORMAT] [-o DIR]\n"
+        "walrows -D CLUSTER [-p WAL] [--target-...] --list\n"
+        "walrows --salvage --types TYPES FILE\n"
+        "walrows --changes | --undo -D CLUSTER [-p WAL] [-x XID]... [--since TIME] [-t TABLE]...",
+        walrows_options, run_walrows};
     return tool;
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "heapfile/base/ascii.h"
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/json_writer.h"
 #include "heapfile/base/timestamp.h"
@@ -13,13 +12,8 @@ namespace {
 
 RowFormat read_row_format(const CommandLine& line) {
     constexpr std::array<std::string_view, 4> names{"text", "csv", "json", "sql"};
-    std::string typed = line.value("format").value_or("text");
-    std::ranges::transform(typed, typed.begin(), [](char letter) { return to_lower(letter); });
-    const auto found = std::ranges::find(names, typed);
-    if (found == names.end()) {
-        throw UsageError(R"(--format takes text, csv, json or sql, not "{}")", typed);
-    }
-    return static_cast<RowFormat>(found - names.begin());
+    return static_cast<RowFormat>(
+        read_choice("format", line.value("format").value_or("text"), names));
 }
 
 /// "a, b" and "a,"b,c"".

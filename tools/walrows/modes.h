@@ -21,6 +21,9 @@ ExitStatus run_bare_export(const RowsRun& run, const std::string& path);
 /// --changes and --undo.
 ExitStatus run_changes(const RowsRun& run);
 
+/// The place of an option's value among those that it takes, in any letter case. Throws UsageError.
+std::size_t read_choice(std::string_view option, std::string_view typed,
+                        std::span<const std::string_view> choices);
 /// Throws UsageError if any of the options is given. `why` follows its name in the message.
 void refuse_options(const CommandLine& line, std::initializer_list<std::string_view> options,
                     std::string_view why);

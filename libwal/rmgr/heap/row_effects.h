@@ -28,7 +28,8 @@ struct RowEffects {
 
     const Locator& file() const { return (old_block != nullptr ? old_block : new_block)->locator; }
     OffsetNumber new_offset(std::size_t index) const {
-        return new_offsets.empty() ? static_cast<OffsetNumber>(first_new_offset + index) : new_offsets[index];
+        return new_offsets.empty() ? static_cast<OffsetNumber>(first_new_offset + index)
+                                   : new_offsets[index];
     }
 
     // These two take the page as it is after the record or at any later time, when pruning may have

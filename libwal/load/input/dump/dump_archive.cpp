@@ -5,6 +5,7 @@
 #include <set>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/shell_word.h"
 #include "heapfile/io/decompress.h"
 #include "heapfile/io/files.h"
 #include "libwal/load/input/dump/dump_statements.h"

@@ -4,6 +4,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
+#include "heapfile/base/shell_word.h"
 #include "libwal/load/input/dump/dump_statements.h"
 
 namespace walkit {

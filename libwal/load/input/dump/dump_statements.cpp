@@ -156,19 +156,4 @@ void DumpStatements::refuse_inserts() const {
         path_);
 }
 
-std::string shell_word(std::string_view text) {
-    const bool is_plain = !text.empty() && std::ranges::all_of(text, [](char character) {
-        return is_letter(character) || is_digit(character) || character == '/' ||
-               character == '.' || character == '_' || character == '-';
-    });
-    if (is_plain) {
-        return std::string(text);
-    }
-    std::string word = "'";
-    for (const char character : text) {
-        word += character == '\'' ? R"('\'')" : std::string(1, character);
-    }
-    return word + "'";
-}
-
 }  // namespace walkit

@@ -36,7 +36,4 @@ private:
     DumpExtras extras_;
 };
 
-/// The text as one word of a shell command.
-std::string shell_word(std::string_view text);
-
 }  // namespace walkit
