@@ -197,7 +197,8 @@ of the new rows.
 
 The built-in types, enums, arrays, ranges, composites, domains, and those of
 citext, hstore, ltree and pgvector are read and stored in the server's bytes. A
-few, such as xml and jsonpath, are refused by name. Wide values are compressed
+few, such as xml and jsonpath, are refused by name: *docs/types.md* lists them.
+Wide values are compressed
 and moved to the TOAST table as the columns' storage settings say.
 
 # INDEXES

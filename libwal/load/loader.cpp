@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "libwal/load/copy_command.h"
 #include "libwal/load/target/cluster_checks.h"
@@ -112,7 +113,7 @@ private:
             sequences_.emplace(*transaction_, *catalog_, row.oid);
             stores_.emplace(directory_.fs(),
                             transaction_->staging().temporary_path(row.tablespace, row.oid),
-                            options_.memory, pool_.size());
+                            memory_, pool_.size());
         }
         return *transaction_;
     }
@@ -206,6 +207,7 @@ private:
     DataDirectory directory_;
     DirectoryLock lock_;
     WorkerPool pool_;
+    std::uint64_t memory_ = affordable_memory(options_.memory);
     ConfiguredSettings settings_;
     std::optional<Catalog> catalog_;
     const DatabaseRow* database_row_ = nullptr;
@@ -313,8 +315,7 @@ LoadSummary Loader::commit() {
     }
     if (state.stores_) {
         for (const auto& [origin, check] : state.stores_->foreign_keys) {
-            check.verify(state.directory_, state.stores_->origins, state.options_.memory,
-                         state.pool_);
+            check.verify(state.directory_, state.stores_->origins, state.memory_, state.pool_);
         }
         state.stores_.reset();
         state.sequences_->save();

@@ -59,6 +59,7 @@ def test_random_schemas_get_the_rows_that_copy_gives(release, clusters, tools, s
     replayed = copy_tree(base, scratch / "replayed")
     tools.walreplay("-D", replayed, "-p", data / "pg_wal", "-N")
     assert_same_logged_files(data, replayed, checksums=False)
+    tools.pagediff("--check", data)
 
     sequences = """SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = '{}'
                    ORDER BY 1"""

@@ -24,6 +24,8 @@ class Evaluation {
 public:
     /// Indexed by column number less 1. A value may be compressed, but not external.
     std::span<const AttributeValue> row;
+    /// What VALUE stands for in a domain's constraint.
+    Datum domain_value;
     /// Serves nextval.
     std::function<std::int64_t(Oid sequence)> next_value;
 

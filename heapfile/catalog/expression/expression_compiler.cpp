@@ -155,12 +155,11 @@ DomainGuard ExpressionCompiler::guard_for_domain(const Type& domain,
         if (!value && not_null) {
             throw DataError("domain {} does not allow NULL", domain.sql_name());
         }
-        const AttributeValue only{value.value_or(Bytes()), !value};
-        const auto outer_row = std::exchange(evaluation.row, {&only, 1});
+        const Datum outer = std::exchange(evaluation.domain_value, value);
         const auto broken = std::ranges::find_if(checks, [&](const auto& check) {
             return !check.second.test(evaluation).value_or(true);
         });
-        evaluation.row = outer_row;
+        evaluation.domain_value = outer;
         if (broken != checks.end()) {
             throw DataError("it violates {}", broken->first);
         }

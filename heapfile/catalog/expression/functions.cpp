@@ -30,15 +30,16 @@ Expression random_uuid(const Type& uuid) {
 }
 
 Expression null_count(const RoutineCall& call) {
-    return Expression::over(call.operands, call.result,
-                            [operands = call.operands, counts_nulls = call.name == "num_nulls"](
-                                Evaluation& evaluation) -> Datum {
-                                std::int32_t count = 0;
-                                for (const Expression& operand : operands) {
-                                    count += !operand.evaluate(evaluation) == counts_nulls ? 1 : 0;
-                                }
-                                return evaluation.keep(count);
-                            });
+    return Expression::over(
+        call.operands, call.result,
+        [operands = call.operands,
+         counts_nulls = call.name == "num_nulls"](Evaluation& evaluation) -> Datum {
+            std::int32_t count = 0;
+            for (const Expression& operand : operands) {
+                count += operand.evaluate(evaluation).has_value() != counts_nulls ? 1 : 0;
+            }
+            return evaluation.keep(count);
+        });
 }
 
 UnaryFunction string_function(const RoutineCall& call) {

@@ -102,8 +102,10 @@ private:
         return Expression::column(index, type_in(node, "vartype"));
     }
 
+    /// It counts as the one column of its constraint.
     Expression domain_value(const TreeNode& node) {
-        return Expression::column(0, type_in(node, "typeId"));
+        return {
+            &type_in(node, "typeId"), [](Evaluation& state) { return state.domain_value; }, {0}};
     }
 
     Expression relabel(const TreeNode& node) {
