@@ -55,6 +55,10 @@ and may carry the suffixes that an archive adds.
 
 ## Which records
 
+*-d*, *--dbname*=_db_
+	Only the records, or with *--transactions* the transactions, that touch this
+	database. A name needs *-D*; an oid does not. May be repeated.
+
 *-r*, *--rmgr*=_name_
 	Only this resource manager's records. May be repeated. *--rmgr=list* prints
 	the names.

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Loads frozen rows, prints the WAL, replays it onto an empty copy and compares the two.
+# Undoes a recorded transaction. Then loads frozen rows, prints the WAL, replays it onto an empty
+# copy and compares the two.
 # Uses the tools on the PATH, and no server.
 set -euo pipefail
 
+fixture=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../fixtures/18.6.tar.zst")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -18,6 +20,14 @@ step() {
     done
 }
 
+tar --zstd -xf "$fixture" base wal
+step "A server has left a backup, and its WAL since. Show the history of one row." \
+    "walrows --changes -D base -p wal -t heap --where id=7"
+xid=$(walrows --changes -D base -p wal -t heap --where id=7 --op update 2>/dev/null | cut -d' ' -f5)
+step "Print the SQL that takes that whole update back, and show its head and its guarded statement." \
+    "walrows --undo -D base -p wal -x $xid >fix.sql" \
+    "head -n 2 fix.sql" \
+    "tail -n 9 fix.sql"
 step "Make a scratch cluster with one empty table, and keep a copy of it." \
     "walload --init primary --pg-version 18" \
     "cp -a primary replica"

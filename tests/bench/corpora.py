@@ -95,6 +95,10 @@ class Corpora:
             return (_pgbench("--initialize", "--quiet", f"--scale={self._count(10)}"),
                     _pgbench("--no-vacuum", "--client=2", "--jobs=2", "--protocol=prepared",
                              "--random-seed=1", f"--transactions={self._count(250_000)}"))
+        if kind == "large":
+            return (_pgbench("--initialize", "--quiet", f"--scale={self._count(67)}"),
+                    _pgbench("--no-vacuum", "--client=2", "--jobs=2", "--protocol=prepared",
+                             "--random-seed=1", f"--transactions={self._count(25_000)}"))
         if kind == "freeze":
             return _sql(LOAD_TABLE), _sql(copy_command(self.csv(), freeze=True))
         if kind == "matview":

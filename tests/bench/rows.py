@@ -8,6 +8,8 @@ from .contests import Contests
 from .indexed_load import load_with_indexes
 from .measure import Contest
 from .restores import restore_dump
+from .walrows import (export_csv, export_from_backup, list_changes, undo_by_cluster_size,
+                      undo_in_server)
 
 
 def against(ours: Contest, label: str, other: Contest, other_label: str) -> Contest:
@@ -46,6 +48,12 @@ def rows() -> list[Row]:
         Row("load-indexed", load_with_indexes, 5),
         Row("load-indexed-english", lambda c: load_with_indexes(c, "en_US.utf8")),
         Row("load-dump", restore_dump, 4),
+        Row("rows-csv", export_csv, 5),
+        Row("rows-from-backup", export_from_backup, 10),
+        Row("rows-changes", list_changes, 2),
+        Row("undo-by-cluster-size", undo_by_cluster_size),
+        Row("undo-million-updates", lambda c: undo_in_server(c, "update")),
+        Row("undo-million-deletes", lambda c: undo_in_server(c, "delete")),
         Row("compare-equal", lambda c: c.compare(), 1),
         Row("check-complete", check_cluster, 3),
         Row("sync-load", lambda c: c.load("--freeze", sync=True)),

@@ -101,6 +101,15 @@ def test_ruined_heap_and_toast_pages_cost_only_their_rows(wreck, tools, scratch)
     assert list((scratch / "out").iterdir()) == []
 
 
+def test_a_zeroed_page_is_reported(wreck, tools, scratch):
+    data = copy_tree(wreck.stopped, scratch / "data")
+    with (data / wreck.heap).open("r+b") as file:
+        file.seek(2 * PAGE_SIZE)
+        file.write(bytes(2 * PAGE_SIZE))
+    assert "2 pages of zeros from block 2 on" in tools.walrows(
+        "-D", data, "-t", "notes", "--salvage", status=1).stderr
+
+
 def test_ruined_catalogs(wreck, tools, scratch):
     data = copy_tree(wreck.stopped, scratch / "data")
     database = (data / wreck.heap).parent

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "heapfile/base/ascii.h"
+#include "heapfile/io/files.h"
 #include "tools/common/shard.h"
 #include "tools/common/source_options.h"
 #include "tools/common/target_options.h"
@@ -107,6 +108,12 @@ ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
         return run_bare_export({line, fs, options, screen, shortfalls}, *file);
     }
     options.data_directory = line.required("pgdata");
+    // It would be taken for a folder of backups.
+    if (line.has("salvage") && !wants_changes &&
+        fs.exists(join_path(options.data_directory, "base/1")) &&
+        !fs.exists(join_path(options.data_directory, "global/pg_control"))) {
+        return run_export({line, fs, options, screen, shortfalls});
+    }
     BackupChoice choice = backup_choice_from(line);
     choice.checks_plain_backup = !line.has("salvage");
     if (wants_changes) {

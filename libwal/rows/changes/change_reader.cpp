@@ -234,6 +234,17 @@ void ChangeReader::run(const ChangeSink& sink) {
     versions_.require_condition_columns();
 }
 
+void ChangeReader::report_if_partial(Xid xid) {
+    if (precedes(xid, xid_of(start_.checkpoint.next_xid)) &&
+        std::exchange(last_partial_, xid) != xid) [[unlikely]] {
+        shortfalls_->add(
+            fmt::format("transaction {} is partial: it began before the oldest checkpoint in this "
+                        "WAL, at {}, so its "
+                        "earlier changes are unavailable. Name the archive that has them with -p",
+                        xid, start_.checkpoint.redo));
+    }
+}
+
 void ChangeReader::end_transaction(const Record& record) {
     const TransactionEnd end = TransactionEnd::decode(record);
     const TimeWindow& window = request_->window;
@@ -243,12 +254,11 @@ void ChangeReader::end_transaction(const Record& record) {
         queue_.discard(end);
         return;
     }
-    if (precedes(end.xid, xid_of(start_.checkpoint.next_xid))) {
-        shortfalls_->add(
-            fmt::format("transaction {} is partial: it began before {}, where the WAL at hand "
-                        "begins to be of use, so its "
-                        "earlier changes are unavailable. Name the archive that has them with -p",
-                        end.xid, start_.checkpoint.redo));
+    // With no start given, the WAL itself sets it, and a transaction that is not seen to change a
+    // selected row lies before it.
+    if (start_.first_commit != Lsn::invalid || window.since || !request_->xids.empty() ||
+        end.is_prepared) {
+        report_if_partial(end.xid);
     }
     queue_.commit(end, record.lsn, history_.truncations_at(record.lsn));
 }
@@ -286,6 +296,7 @@ void ChangeReader::add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatc
     if (!version->is_selected) {
         return;
     }
+    report_if_partial(commit_.xid);
     constexpr std::size_t recent = 8;
     if (std::find(batch.versions.end() -
                       static_cast<std::ptrdiff_t>(std::min(recent, batch.versions.size())),

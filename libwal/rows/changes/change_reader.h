@@ -73,6 +73,7 @@ private:
     void report_named_transactions();
     void reopen_wal();
 
+    void report_if_partial(Xid xid);
     void end_transaction(const Record& record);
     bool after_window(const Record& last);
     void drain();
@@ -113,6 +114,7 @@ private:
     ChangeCapture capture_;
     const ChangeSink* sink_ = nullptr;
     Commit commit_;
+    Xid last_partial_{};
     ByteVector buffer_;
 };
 

@@ -1,5 +1,6 @@
 #include "libwal/rows/export/table_scan.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "heapfile/base/interrupt.h"
@@ -26,6 +27,7 @@ struct alignas(64) ScanWorker {
     RowPrinter printer;
     ByteVector pages;
     TextBuffer out;
+    std::vector<std::uint32_t> blank_blocks;
     std::uint64_t rows = 0;
     std::uint64_t skipped_rows = 0;
     std::uint64_t skipped_pages = 0;
@@ -66,9 +68,34 @@ public:
                     throw;
                 }
             });
+        report_blank_blocks();
     }
 
 private:
+    /// The server extends a table by many pages at once, so those at its end are no sign of harm.
+    void report_blank_blocks() const {
+        std::vector<std::uint32_t> blanks;
+        for (ScanWorker& worker : workers_) {
+            blanks.insert(blanks.end(), worker.blank_blocks.begin(), worker.blank_blocks.end());
+            worker.blank_blocks.clear();
+        }
+        std::ranges::sort(blanks);
+        for (std::size_t first = 0, end = 1; first < blanks.size(); ++end) {
+            if (end < blanks.size() && blanks[end] == blanks[end - 1] + 1) {
+                continue;
+            }
+            const std::string text = fmt::format(
+                R"("{}" has {} of zeros from block {} on; any rows that were there are lost)",
+                part_.path, counted(end - first, "page"), blanks[first]);
+            if (blanks[end - 1] + 1 == blocks_ && blanks[first] > 0) {
+                setting_.request.note(text);
+            } else {
+                setting_.shortfalls.add(text);
+            }
+            first = end;
+        }
+    }
+
     /// Salvage goes on, and says what it did about it.
     void meet(const DataError& error, std::string_view action) const {
         if (!setting_.request.salvage) {
@@ -178,9 +205,7 @@ private:
             return has_rows;
         }
         if (page.is_new() && setting_.request.salvage) [[unlikely]] {
-            setting_.shortfalls.add(fmt::format(
-                R"("{}", block {}: it is all zeros; if it ever had rows, they are lost)",
-                part_.path, block));
+            worker.blank_blocks.push_back(raw(block));
         }
         if (is_too_new(page.lsn())) [[unlikely]] {
             meet(too_new_error(part_.path, page.lsn()), "its rows were taken");
