@@ -13,10 +13,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
 
+from fuzz.backup_seeds import backup_seeds
 from golden.fixture import unpack_fixture
 from harness.typed_values import BUILT_IN_TYPES
 
-TARGETS = ("record", "log", "files", "pages", "rows", "dump", "values")
+TARGETS = ("record", "log", "files", "pages", "rows", "dump", "backup", "values")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -179,6 +180,7 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
             for target, seeds in [
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
                     ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
+                    ("backup", backup_seeds()),
                     ("dump", dump_seeds(major)), ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):
                     (folder / target / f"{release}-{number}").write_bytes(seed)

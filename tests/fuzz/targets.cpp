@@ -7,13 +7,14 @@
 namespace walkit {
 
 FuzzTarget find_fuzz_target(std::string_view name) {
-    static constexpr std::array<std::pair<std::string_view, FuzzTarget>, 7> targets{{
+    static constexpr std::array<std::pair<std::string_view, FuzzTarget>, 8> targets{{
         {"record", fuzz_record},
         {"log", fuzz_log},
         {"files", fuzz_files},
         {"pages", fuzz_pages},
         {"rows", fuzz_rows},
         {"dump", fuzz_dump},
+        {"backup", fuzz_backup},
         {"values", fuzz_values},
     }};
     for (const auto& [known, target] : targets) {
