@@ -2,40 +2,15 @@
 
 #include <array>
 
-#include "heapfile/base/error.h"
 #include "heapfile/io/cipher.h"
 #include "heapfile/io/files.h"
+#include "heapfile/source/pgbackrest/pgbackrest_info.h"
 
 namespace walkit {
 namespace {
 
 /// The largest segment, and what a compressor may add to it.
 constexpr std::uint64_t max_decrypted_size = (1 << 30) + (1 << 24);
-
-std::optional<std::string> read_wal_passphrase(FileSystem& fs, const std::string& info_path) {
-    constexpr std::size_t longest_info = 1 << 20;
-    constexpr std::string_view key = "\ncipher-pass=\"";
-    std::shared_ptr<const File> file = fs.try_open(info_path, OpenMode::read);
-    if (!file) {
-        return std::nullopt;
-    }
-    ByteVector plain(longest_info);
-    try {
-        plain.resize(
-            open_decrypted(stream_of(segment_in_file(std::move(file), {}, info_path, false)),
-                           repository_passphrase(info_path))
-                ->fill(plain));
-    } catch (const DataError&) {
-        return std::nullopt;
-    }
-    const std::string_view text = as_text(plain);
-    const std::size_t found = text.find(key);
-    if (found == std::string_view::npos) {
-        return std::nullopt;
-    }
-    const std::string_view value = text.substr(found + key.size());
-    return std::string(value.substr(0, value.find('"')));
-}
 
 }  // namespace
 
@@ -49,12 +24,7 @@ std::optional<std::string> RepositoryCipher::find_passphrase(const std::string& 
         if (!fs_->exists(info) && !fs_->exists(info + ".copy")) {
             continue;
         }
-        passphrase_ = read_wal_passphrase(*fs_, info);
-        passphrase_ = passphrase_ ? passphrase_ : read_wal_passphrase(*fs_, info + ".copy");
-        if (!passphrase_) {
-            throw Error("the passphrase in {} does not open the archive.info of \"{}\"",
-                        passphrase_variable, folder);
-        }
+        passphrase_ = PgBackRestInfo::read(*fs_, info).inner_passphrase();
     }
     return passphrase_;
 }
