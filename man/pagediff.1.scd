@@ -134,6 +134,15 @@ visibility map the default is all of it, as runs of heap blocks.
 	without *--quick* takes a table, its TOAST table and their indexes together.
 	May be repeated.
 
+*--backup*=_name_
+	Read this backup of a repository or a folder of backups. The default is the newest.
+	A directory to compare or check may be any source that *walreplay*(1) reads. A
+	comparison takes its files as they were copied, and a check first replays its WAL
+	without writing.
+
+*--stanza*=_name_
+	Read this pgBackRest stanza or Barman server, where there are several.
+
 *-p*, *--path*=_wal_
 	Name a record for each listed finding, with its type, LSN, xid and commit
 	time. For visibility bits it is the first record that cleared them after they

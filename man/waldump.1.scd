@@ -109,7 +109,15 @@ and may carry the suffixes that an archive adds.
 *-D*, *--pgdata*=_datadir_
 	Print relations as _database_._schema_._name_. _datadir_ is a base backup or a
 	stopped cluster, and is only read. Names follow the catalog changes in the
-	WAL; one that cannot be known stays a number.
+	WAL; one that cannot be known stays a number. _datadir_ may be any source
+	that *walreplay*(1) reads, whose archive is then the default *--path*.
+
+*--backup*=_name_
+	Read this backup of a repository or a folder of backups. The default is the newest
+	from before *--start* or *--since*, or else the oldest.
+
+*--stanza*=_name_
+	Read this pgBackRest stanza or Barman server, where there are several.
 
 *--json*
 	Print one JSON object a line. The fields are in walkit's docs/json.md.

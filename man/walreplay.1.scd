@@ -10,6 +10,10 @@ walreplay - apply PostgreSQL's WAL to a data directory, with no server
 
 *walreplay* *-D* _DIR_ *--finish* [_OPTION_]...
 
+*walreplay* *-D* _BACKUP_ *--output* _DIR_ [*-p* _WAL_] [_TARGET_] [*--promote*] [_OPTION_]...
+
+*walreplay* *-D* _BACKUPS_ *--list* [*-p* _WAL_]
+
 *walreplay* *-D* _BACKUP_ *-p* _WAL_ *--relation* _NAME_ [*--block* _N_] *--output* _DIR_ [_TARGET_]
 
 # DESCRIPTION
@@ -44,7 +48,15 @@ Both are safe.
 # OPTIONS
 
 *-D*, *--pgdata*=_DIR_
-	The data directory.
+	The data directory. With *--output*, *--dry-run* or *--list* it is only read, and may be any
+	source; see BACKUPS.
+
+*--backup*=_NAME_
+	Read this backup of a repository or a folder of backups. The default is the newest that is
+	consistent by the target.
+
+*--stanza*=_NAME_
+	Read this pgBackRest stanza or Barman server, where there are several.
 
 *-p*, *--path*=_WAL_
 	A folder of segments, a backup tool's repository or a tar file, as for *waldump*(1). The
@@ -158,6 +170,27 @@ timeline that branched off before the crash.
 A time before the directory's checkpoint stops at the first commit after that checkpoint, as in the
 server, with a warning: replay cannot take back what the directory holds.
 
+# BACKUPS
+
+A source is a data directory, a backup in *pg_basebackup*'s tar format, a folder whose subfolders
+are full and incremental backups, a pgBackRest repository or a Barman server's folder, on disk or
+as _s3://bucket/prefix_. A repository's archive is the default *--path*. The passphrase of an
+encrypted one comes from *PGBACKREST_REPO1_CIPHER_PASS*. The base backups of WAL-G and pg_probackup
+are not read.
+
+*--list*
+	Show each backup, the earliest time that is sure to work as a target, and the last commit
+	before the first missing segment. Neither the backups' files nor the WAL in between are read.
+	The status is 1 if a finished backup cannot be recovered.
+
+*-o*, *--output*=_DIR_
+	Without *--relation*, restore the backup into this new or empty directory and replay there.
+	Each file is checked against the manifest, and the free space is checked first. Each tablespace
+	needs a *--tablespace-mapping* to a new or empty folder; nothing else is written outside _DIR_.
+	No server starts on an unfinished restore. After a kill, the same command clears it away and
+	begins again, and after an error nothing is left. The configuration files are the backup's,
+	*archive_command* included, but a recovery target in them is ignored.
+
 # ONE RELATION
 
 *-R*, *--relation*=_NAME_
@@ -207,6 +240,10 @@ The first Ctrl-C stops it cleanly within a few megabytes of WAL.
 Bring a base backup to just before a bad transaction, and make it a primary:
 
 	walreplay -D restore -p /archive --target-xid 7841 --exclusive --promote
+
+Restore a pgBackRest repository to noon, as a new primary:
+
+	walreplay -D /var/lib/pgbackrest --target-time '2024-03-01 12:00' --promote -o restored
 
 Check that a backup and a pgBackRest repository reach noon:
 

@@ -14,7 +14,7 @@ test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdi
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 # llvm has the symbolizer, without which a report shows only addresses.
 fuzz_packages=(clang libclang-rt-dev llvm zstd lz4 brotli)
-bench_packages=(time)
+bench_packages=(postgresql pgbackrest time)
 
 # Debian's interpreter, which sees Debian's packages whatever else is on the PATH.
 python=/usr/bin/python3

@@ -98,9 +98,9 @@ bool holds_base_backup(std::span<const DirectoryEntry> listing) {
 
 }  // namespace
 
-BaseBackupLink BaseBackupLink::read(FileSystem& fs, BaseBackupPlace place, std::string name) {
-    BaseBackupLink link{{.name = std::move(name), .path = place.path, .own_wal = place.path}};
-    link.place = std::move(place);
+BaseBackupLink BaseBackupLink::read(FileSystem& fs, BaseBackupPlace where, std::string name) {
+    BaseBackupLink link{{.name = std::move(name), .path = where.path, .own_wal = where.path}};
+    link.place = std::move(where);
     try {
         read_link_facts(fs, link);
     } catch (const Error& error) {

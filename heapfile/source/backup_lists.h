@@ -16,7 +16,7 @@ struct BaseBackupLink {
     TimelineId parent_timeline{};
 
     /// Reads its label and manifest. What is wrong with them becomes `info.problem`.
-    static BaseBackupLink read(FileSystem& fs, BaseBackupPlace place, std::string name);
+    static BaseBackupLink read(FileSystem& fs, BaseBackupPlace where, std::string name);
 };
 
 /// Finds each one's chain among the others, and keeps their order.

@@ -11,7 +11,10 @@ class BackupView final : public FileSystem {
 public:
     BackupView(FileSystem& fs, const Backup& backup, std::string root, std::size_t jobs,
                BackupCacheLimits limits)
-        : fs_(&fs), root_(std::move(root)), cache_(fs, backup, jobs, limits) {}
+        : fs_(&fs),
+          root_(std::move(root)),
+          is_in_place_(fs.exists(join_path(root_, "global"))),
+          cache_(fs, backup, jobs, limits) {}
 
     std::unique_ptr<File> try_open(const std::string& path, OpenMode mode) override {
         const std::optional<std::string> name = inner(path);
@@ -120,7 +123,8 @@ private:
     }
 
     std::optional<std::string> inner(std::string_view path) const {
-        if (!is_within(path, root_) || path.find("/..", root_.size()) != std::string_view::npos) {
+        if (!is_within(path, root_) || path.find("/..", root_.size()) != std::string_view::npos ||
+            (is_in_place_ && path.ends_with(".conf"))) {
             return std::nullopt;
         }
         return confined_path(fmt::format(".{}", path.substr(root_.size())));
@@ -145,6 +149,7 @@ private:
 
     FileSystem* fs_;
     std::string root_;
+    bool is_in_place_;
     BackupCache cache_;
 };
 

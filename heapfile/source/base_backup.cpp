@@ -112,8 +112,8 @@ BaseBackupHead BaseBackupHead::read(FileSystem& fs, const std::string& path) {
         read_tar_head(fs, head.tars.at(""), head);
         return head;
     }
-    if (const auto label = try_read_file(fs, join_path(path, "backup_label"), max_head_file_size)) {
-        head.label = as_text(*label);
+    if (const auto text = try_read_file(fs, join_path(path, "backup_label"), max_head_file_size)) {
+        head.label = as_text(*text);
     }
     if (const auto map = try_read_file(fs, join_path(path, "tablespace_map"), max_head_file_size)) {
         head.tablespace_map = parse_head_map(as_text(*map), path);

@@ -174,7 +174,7 @@ private:
     FoundBackups folder_of_backups() const {
         std::vector<BackupInfo> backups = link_base_backups(fs_, read_backup_folder(fs_, real_));
         if (std::ranges::all_of(backups, [](const BackupInfo& info) { return !info.own_wal; })) {
-            throw Error(
+            throw NoBackupError(
                 R"("{}" is not a data directory: it has no global/pg_control, and holds no )"
                 "backup that can be read",
                 path_);

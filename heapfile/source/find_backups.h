@@ -5,6 +5,12 @@
 
 namespace walkit {
 
+/// The path is a folder, but of nothing that walkit knows as a backup.
+class NoBackupError : public Error {
+public:
+    using Error::Error;
+};
+
 struct FoundBackups {
     /// Oldest first; never empty.
     std::vector<BackupInfo> backups;

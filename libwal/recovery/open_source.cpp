@@ -75,7 +75,7 @@ OpenedSource open_source(FileSystem& fs, const BackupChoice& choice, RecoveryOpt
         return source;
     }
     const FoundBackups found = find_backups(fs, source.path_, choice.stanza);
-    const BackupInfo& info = source.info_.emplace(choose_backup(fs, found, choice.name, options));
+    const BackupInfo& info = source.info_.emplace(choose_backup(fs, found, choice, options));
     source.was_chosen_ = !found.is_single;
     source.files_ = info.open();
     // The stored files keep their own paths, so that -p can name them.

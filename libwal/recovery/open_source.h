@@ -12,6 +12,8 @@ struct BackupChoice {
     /// Whether the files of a plain backup, named directly, are held against its manifest as they
     /// are opened. Those of all other backups always are.
     bool checks_plain_backup = true;
+    /// Whether the oldest backup will do if none is consistent by the target.
+    bool settles_for_oldest = false;
 };
 
 class OpenedSource {

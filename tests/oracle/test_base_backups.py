@@ -401,7 +401,49 @@ def test_a_stopped_restore_cannot_be_started_and_the_same_command_finishes(shop,
 
 
 @pytest.mark.one_release
-def test_a_chain_in_a_bucket(shop, minio, proxy, tools, scratch):
+def test_pagediff_and_waldump_read_backups(shop, tools, scratch):
+    backup, chain = shop.folder / "gzip", shop.folder / "chain"
+    unpacked = untar(backup, scratch / "unpacked")
+    oid = (unpacked / "tablespace_map").read_text().split()[0]
+    (unpacked / "pg_tblspc" / oid).symlink_to(space_of(unpacked))
+    tools.pagediff("--exact", backup, unpacked)
+    flip_bit(unpacked / shop.files["still"], 8100)
+    assert "public.still" in tools.pagediff("--exact", unpacked, backup / "base.tar.gz",
+                                            status=1).stdout
+    assert "reading backup friday" in tools.pagediff("--check", chain, "-p", shop.wal).stderr
+    with harmed(chain / "sunday" / shop.files["still"], flip_bit, scratch):
+        result = tools.pagediff("--check", chain, "-p", shop.wal, "--backup", "friday", status=None)
+        assert result.returncode != 0 and "its checksum" in result.stdout + result.stderr
+    assert "only be read" in tools.pagediff("--repair", backup, status=2).stderr
+
+    for start, name in [([], "sunday"), (["-s", shop.moments[1].lsn], "monday")]:
+        result = tools.waldump("-D", chain, "-p", shop.wal, *start, "--stats=relation")
+        assert f"reading backup {name}" in result.stderr and "public.round_3" in result.stdout
+
+
+@pytest.mark.one_release
+def test_a_compressed_tar_file_is_passed_over_once_or_twice(clusters, minio, proxy, tools, scratch):
+    with running_shop(clusters, scratch, has_tablespace=False) as large:
+        large.server.sql("".join(f"CREATE TABLE {name} AS SELECT sha512(int4send(n)) "
+                                 "FROM generate_series(1, 90000) n;"
+                                 for name in "abc"))
+        large.basebackup(scratch / "backup", "-Ft", "-Z1")
+    path = minio.upload(scratch / "backup", f"passes-{large.release.name}")
+    size = (scratch / "backup/base.tar.gz").stat().st_size
+    for command, passes in [
+            (["walrows", "-D", path, "-t", "invoices"], 1),
+            (["walrows", "-D", path, "-t", "a", "-t", "b", "-t", "c", "-o", scratch / "rows"], 2),
+            (["walreplay", "-D", path, "-N", "-o", scratch / "data"], 1),
+            (["pagediff", "--check", path], 1)]:
+        proxy.requests.clear()
+        tools[command[0]](*command[1:], env=proxy.env)
+        fetched = sum(request.reply_bytes for request in proxy.requests
+                      if "base.tar.gz" in request.target)
+        assert passes - 0.5 < fetched / size < passes + 0.5, command
+
+
+@pytest.mark.one_release
+def test_a_folder_of_backups_in_a_bucket(shop, minio, proxy, tools, scratch):
     staged = make_directory(scratch / "staged")
     copy_tree(shop.folder / "gzip", staged / "gzip")
     copy_tree(shop.wal, staged / "wal")

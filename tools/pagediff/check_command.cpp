@@ -9,6 +9,7 @@
 #include "heapfile/inspect/cluster_position.h"
 #include "heapfile/io/files.h"
 #include "libwal/recovery/cluster_as_of.h"
+#include "tools/pagediff/operand.h"
 #include "tools/pagediff/reporting.h"
 
 namespace walkit {
@@ -109,14 +110,23 @@ std::optional<FindingReport> report_damaged_control(FileSystem& fs, const std::s
 
 }  // namespace
 
-ExitStatus run_check(const CommandLine& line, FileSystem& fs) {
+ExitStatus run_check(const CommandLine& line, FileSystem& outer) {
     refuse_options(line, {"exact", "block", "fork"}, "--check or --repair");
-    const std::string root = operands(line, 1, "one data directory").front();
+    const std::string typed = operands(line, 1, "one data directory").front();
+    const ReadOperand operand(line, outer, typed);
+    if (!operand.is_backup()) {
+        refuse_backup_options(line);
+    } else if (line.has("repair")) {
+        throw UsageError(R"("{}" is a backup that can only be read, not repaired)", typed);
+    }
+    FileSystem& fs = operand.fs();
+    const std::string& root = operand.path();
     if (!is_directory(fs, root)) {
         throw UsageError(R"("{}" is not a data directory; -R picks a relation in one)", root);
     }
     require_stopped(fs, root);
     Reporting reporting(line, fs);
+    reporting.use_wal(operand.wal());
     if (std::optional<FindingReport> report = report_damaged_control(fs, root)) {
         return reporting.finish(*report);
     }

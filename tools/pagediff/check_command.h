@@ -5,6 +5,6 @@
 
 namespace walkit {
 
-ExitStatus run_check(const CommandLine& line, FileSystem& fs);
+ExitStatus run_check(const CommandLine& line, FileSystem& outer);
 
 }  // namespace walkit

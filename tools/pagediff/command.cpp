@@ -5,8 +5,10 @@
 #include "heapfile/base/error.h"
 #include "heapfile/compare/relation_diff.h"
 #include "heapfile/io/console.h"
+#include "tools/common/source_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/pagediff/check_command.h"
+#include "tools/pagediff/operand.h"
 #include "tools/pagediff/reporting.h"
 #include "tools/pagediff/show.h"
 
@@ -22,6 +24,8 @@ constexpr auto options = std::to_array<Option>({
     {"relation", 'R', "NAME", "look only at this relation; may be repeated"},
     {"path", 'p', "WAL", "name the record behind each finding, from this WAL"},
     restore_command_option,
+    backup_option,
+    stanza_option,
     {"block", 'B', "N", "a block to show; may be repeated"},
     {"fork", 'F', "FORK", "read files as main, vm, fsm or init, whatever their names"},
     {"limit", 'n', "N",
@@ -51,9 +55,16 @@ Fork choose_fork(const CommandLine& line, FileSystem& fs, std::span<const std::s
     return first.value_or(last.value_or(Fork::main));
 }
 
-ExitStatus compare(const CommandLine& line, FileSystem& fs) {
+ExitStatus compare(const CommandLine& line, FileSystem& outer) {
     refuse_options(line, {"block", "quick"}, "a comparison");
-    const std::vector<std::string> paths = operands(line, 2, "two files or two directories");
+    const std::vector<std::string> typed = operands(line, 2, "two files or two directories");
+    const ReadOperand first(line, outer, typed[0]);
+    const ReadOperand second(line, first.fs(), typed[1]);
+    if (!first.is_backup() && !second.is_backup()) {
+        refuse_backup_options(line);
+    }
+    FileSystem& fs = second.fs();
+    const std::vector<std::string> paths{first.path(), second.path()};
     const bool are_directories = is_directory(fs, paths[0]);
     if (are_directories != is_directory(fs, paths[1])) {
         throw UsageError(R"(of "{}" and "{}", one is a directory and one is not)", paths[0],
@@ -82,7 +93,7 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
     FindingReport report =
         compare_relations(fs, a, b, line.has("exact") ? MaskProfile::exact : MaskProfile::standby,
                           reporting.options(), reporting.pool());
-    report.inputs = paths;
+    report.inputs = typed;
     if (!are_directories && report.subjects.front().name.empty()) {
         report.subjects.front().name = paths[0];
     }
@@ -91,6 +102,7 @@ ExitStatus compare(const CommandLine& line, FileSystem& fs) {
 }
 
 ExitStatus show(const CommandLine& line, FileSystem& fs) {
+    refuse_backup_options(line);
     refuse_options(line,
                    {"check", "repair", "exact", "relation", "path", "restore-command", "limit",
                     "html", "quiet", "quick", "memory", "restore-command"},

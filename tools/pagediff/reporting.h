@@ -27,6 +27,9 @@ public:
     WorkerPool& pool() { return pool_; }
     const WalLocation& wal_location() const { return location_; }
 
+    /// In place of what the command line names. Call it before follow_wal_of.
+    void use_wal(WalLocation location) { location_ = std::move(location); }
+
     /// With several clusters, the WAL is followed as far as the furthest.
     void follow_wal_of(const std::optional<DataDirectory>& cluster);
     const std::optional<ClusterLog>& wal() const { return wal_; }

@@ -14,6 +14,7 @@
 #include "libwal/history/read_names.h"
 #include "libwal/recovery/wal_supply.h"
 #include "tools/common/shard.h"
+#include "tools/common/source_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/waldump/ending.h"
 #include "tools/waldump/reports.h"
@@ -47,6 +48,8 @@ constexpr auto waldump_options = std::to_array<Option>({
     shard_option,
     {"pgdata", 'D', "DATADIR", "name relations, starting from this backup or stopped cluster"},
     {"dbname", 'd', "DB", "only this database's records or transactions; a name needs -D"},
+    backup_option,
+    stanza_option,
     {"json", 0, "", "print one JSON object a line"},
     {"quiet", 'q', "", "print only errors"},
     {"save-fullpage", 0, "DIR", "save page images as files in DIR"},
@@ -67,21 +70,25 @@ LogRequest request_for(LogRequest request, const std::optional<DataDirectory>& d
     return request;
 }
 
-std::optional<DataDirectory> named_directory(const CommandLine& line, FileSystem& fs) {
-    const std::optional<std::string> path = line.value("pgdata");
-    return path ? std::optional(DataDirectory(fs, *path)) : std::nullopt;
+/// A backup from before the range knows the relations that were dropped in it.
+RecoveryTarget start_as_target(const CommandLine& line, const LogRequest& request) {
+    if (const std::optional<Timestamp> since = read_time_window(line).since) {
+        return {.kind = RecoveryTarget::Kind::time, .time = *since};
+    }
+    return {.kind = RecoveryTarget::Kind::lsn, .lsn = request.start.value_or(Lsn::invalid)};
 }
 
 class DumpCommand {
 public:
-    DumpCommand(const CommandLine& line, FileSystem& fs, const LogRequest& request)
+    DumpCommand(const CommandLine& line, FileSystem& fs, const LogRequest& request,
+                std::optional<DataDirectory> directory)
         : line_(&line),
           fs_(&fs),
           window_(read_time_window(line)),
           options_{.filter = read_record_filter(line),
                    .limit = read_limit(line),
                    .follow = line.has("follow")},
-          directory_(named_directory(line, fs)),
+          directory_(std::move(directory)),
           log_(fs, request_for(request, directory_)),
           pool_(request.jobs) {}
 
@@ -250,7 +257,27 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
     if (line.program() == link_name) {
         look_as_pg_waldump(request, fs);
     }
-    return DumpCommand(line, fs, request).run();
+    if (!line.has("pgdata")) {
+        if (line.has(backup_option.name) || line.has(stanza_option.name)) {
+            throw UsageError("--backup and --stanza need --pgdata");
+        }
+        return DumpCommand(line, fs, request, std::nullopt).run();
+    }
+    RecoveryOptions options{.data_directory = line.required("pgdata"),
+                            .wal = request.wal,
+                            .target = start_as_target(line, request),
+                            .jobs = request.jobs};
+    if (request.timeline) {
+        options.timeline = {TimelineChoice::Kind::numbered, *request.timeline};
+    }
+    BackupChoice choice = backup_choice_from(line);
+    choice.checks_plain_backup = false;
+    choice.settles_for_oldest = true;
+    const OpenedSource source = open_and_name_source(line, fs, choice, options);
+    if (!request.first_segment) {
+        request.wal = options.wal;
+    }
+    return DumpCommand(line, fs, request, DataDirectory(source.fs(), options.data_directory)).run();
 }
 
 ExitStatus run_waldump(const CommandLine& line, FileSystem& fs) {

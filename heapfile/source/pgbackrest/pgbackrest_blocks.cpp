@@ -225,9 +225,9 @@ private:
 
 }  // namespace
 
-BlockIncrementMap BlockIncrementMap::parse(Bytes bytes, std::uint64_t block_size,
+BlockIncrementMap BlockIncrementMap::parse(Bytes bytes, std::uint64_t bytes_per_block,
                                            std::uint64_t checksum_size) {
-    return BlockMapParser(bytes, block_size, checksum_size).parse();
+    return BlockMapParser(bytes, bytes_per_block, checksum_size).parse();
 }
 
 std::unique_ptr<InputStream> open_block_increments(BlockIncrementMap map, SuperBlockAccess access,

@@ -32,7 +32,7 @@ struct BlockIncrementMap {
     std::vector<Run> runs;
 
     /// Throws DataError.
-    static BlockIncrementMap parse(Bytes bytes, std::uint64_t block_size,
+    static BlockIncrementMap parse(Bytes bytes, std::uint64_t bytes_per_block,
                                    std::uint64_t checksum_size);
 };
 

@@ -62,8 +62,9 @@ PgBackRestInfo read_one_info(FileSystem& fs, const std::string& path,
             is_readable = false;
         }
         if (!is_readable) {
-            throw Error(R"("{}" cannot be decrypted: the passphrase in {} is wrong, or the file is damaged)", path,
-                        passphrase_variable);
+            throw Error(
+                R"("{}" cannot be decrypted: the passphrase in {} is wrong, or the file is damaged)",
+                path, passphrase_variable);
         }
         return {std::string(as_text(first)) + read_to_end(*input, max_info_size), path};
     }

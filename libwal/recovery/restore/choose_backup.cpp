@@ -19,7 +19,7 @@ public:
           logs_(fs, options),
           pool_(options.jobs) {}
 
-    BackupInfo choose() {
+    BackupInfo choose(bool settles_for_oldest) {
         std::optional<BackupInfo> doubtful;
         for (auto next = found_.backups.rbegin(); next != found_.backups.rend(); ++next) {
             BackupInfo backup = *next;
@@ -28,7 +28,7 @@ public:
                 require_usable(backup, found_);
                 return backup;
             }
-            if (fit == Fit::doubtful) {
+            if (fit == Fit::doubtful || (settles_for_oldest && oldest_ == backup.name)) {
                 doubtful = std::move(backup);
             }
         }
@@ -232,10 +232,11 @@ void require_usable(const BackupInfo& backup, const FoundBackups& found) {
     throw Error("{}", message);
 }
 
-BackupInfo choose_backup(FileSystem& fs, const FoundBackups& found,
-                         const std::optional<std::string>& name, const RecoveryOptions& options) {
+BackupInfo choose_backup(FileSystem& fs, const FoundBackups& found, const BackupChoice& choice,
+                         const RecoveryOptions& options) {
+    const std::optional<std::string>& name = choice.name;
     if (!name && !found.is_single) {
-        return BackupChooser(fs, found, options).choose();
+        return BackupChooser(fs, found, options).choose(choice.settles_for_oldest);
     }
     // A shell adds the slash when it completes a folder's name.
     const auto named = std::ranges::find_if(found.backups, [&](const BackupInfo& backup) {

@@ -123,7 +123,7 @@ RestoreSummary unpack_and_replay(FileSystem& fs, const BackupInfo& info, const B
 RestoreSummary restore(FileSystem& fs, const RecoveryOptions& options,
                        const RestoreRequest& request) {
     const FoundBackups found = find_backups(fs, options.data_directory, request.choice.stanza);
-    const BackupInfo info = choose_backup(fs, found, request.choice.name, options);
+    const BackupInfo info = choose_backup(fs, found, request.choice, options);
     require_at_rest(fs, info);
     RecoveryOptions resolved = options;
     resolved.wal = wal_for_backup(info, options.wal);
