@@ -210,7 +210,16 @@ rewrite the index. The result is a new file, which the commit puts in the old
 one's place. A duplicate key stops the load, and the message names both rows.
 
 Text is ordered by the same library as on the server. A libc or ICU collation is
-used only if this machine has the version that the cluster recorded.
+used only if this machine has the version that the cluster recorded. Releases 13
+and 14 record none for a database's own collation, so the version of the libc
+collations in pg_collation stands for it. Nondeterministic collations, tailoring
+rules, ICU in an encoding other than UTF8, and operator classes other than a
+type's own and the pattern classes are refused. So is an index whose old entries
+are damaged or out of order.
+
+Keys beyond *--memory* are sorted in a temporary file inside the data directory.
+An index is deduplicated only if the server marked the old one as fit for that,
+which an index from before release 13 is not until REINDEX.
 
 # DEFAULTS AND CONSTRAINTS
 

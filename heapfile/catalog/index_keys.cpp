@@ -9,18 +9,6 @@ namespace {
 constexpr std::array<Oid, 5> polymorphic_inputs{Oid{2249}, Oid{2277}, Oid{3500}, Oid{3831},
                                                 Oid{4537}};
 
-/// Fields and range bounds have collations of their own, which an index does not record.
-bool has_inner_collation(const Type& type, bool is_inner = false) {
-    if (type.is_collatable) {
-        return is_inner;
-    }
-    return (type.element != nullptr && has_inner_collation(*type.element, true)) ||
-           std::ranges::any_of(type.fields, [](const TypeField& field) {
-               return field.declared.type != nullptr &&
-                      has_inner_collation(*field.declared.type, true);
-           });
-}
-
 KeyOrder key_order_of(const Type& type, const Collation* collation) {
     if (type.order == TypeOrder::text || type.oid == type_oid::name ||
         type.oid == type_oid::bpchar) {
@@ -86,9 +74,6 @@ void IndexKeys::find_order(const IndexedColumn& definition, KeyColumn& column) c
     }
     if (!type.can(TypeOperation::comparison)) {
         throw UnknownOrder("{}", type.why_not(TypeOperation::comparison));
-    }
-    if (has_inner_collation(type)) {
-        throw UnknownOrder("walkit does not order the text inside type {}", type.name);
     }
     if (!column.is_c_string && type.layout.width != column.attribute.layout.width) {
         throw UnknownOrder("column \"{}\" is not stored as its type {} is", column.name, type.name);

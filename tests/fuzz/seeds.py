@@ -17,7 +17,7 @@ from fuzz.backup_seeds import backup_seeds
 from golden.fixture import unpack_fixture
 from harness.typed_values import BUILT_IN_TYPES
 
-TARGETS = ("record", "log", "files", "pages", "rows", "dump", "backup", "values")
+TARGETS = ("record", "log", "files", "pages", "indexes", "rows", "dump", "backup", "values")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -98,6 +98,15 @@ def file_seeds(fixture: Path, major: int) -> Iterator[bytes]:
         *((7, next(pages_of(base / catalog)))
           for catalog in ("global/1262", "base/1/1249", "base/1/1259", "base/1/2615"))]
     return (bytes([major, number]) + content for number, content in files)
+
+
+def index_seeds(major: int) -> Iterator[bytes]:
+    """Trees that are whole, and trees with a change in the header, pointers, items or links."""
+    for number in range(8):
+        yield bytes([major * 8 + number])
+        yield bytes([number]) + b"".join(
+            struct.pack("<BHB", number + step, place, 1 << number)
+            for step, place in enumerate((12, 28, 32, PAGE - 40, PAGE - 12)))
 
 
 def page_seeds(fixture: Path) -> Iterator[bytes]:
@@ -181,6 +190,7 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
                     ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
                     ("backup", backup_seeds()),
+                    ("indexes", index_seeds(major)),
                     ("dump", dump_seeds(major)), ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):
                     (folder / target / f"{release}-{number}").write_bytes(seed)

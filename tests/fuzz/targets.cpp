@@ -7,11 +7,12 @@
 namespace walkit {
 
 FuzzTarget find_fuzz_target(std::string_view name) {
-    static constexpr std::array<std::pair<std::string_view, FuzzTarget>, 8> targets{{
+    static constexpr std::array<std::pair<std::string_view, FuzzTarget>, 9> targets{{
         {"record", fuzz_record},
         {"log", fuzz_log},
         {"files", fuzz_files},
         {"pages", fuzz_pages},
+        {"indexes", fuzz_indexes},
         {"rows", fuzz_rows},
         {"dump", fuzz_dump},
         {"backup", fuzz_backup},

@@ -17,6 +17,9 @@ void fuzz_log(Cursor in);
 void fuzz_files(Cursor in);
 /// A fork; a page; changes that make a second page of it. Shows, checks and compares them.
 void fuzz_pages(Cursor in);
+/// A seed, from which a B-tree is built and inserted into; then changes to its bytes. Checks it, as
+/// an index of every method, and inserts again.
+void fuzz_indexes(Cursor in);
 /// A release; options; a type's number; COPY data.
 void fuzz_rows(Cursor in);
 /// Options; a script or an archive of pg_dump's, or a toc.dat. Reads or skips each table's rows.

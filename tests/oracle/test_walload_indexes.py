@@ -5,8 +5,9 @@ import uuid
 from random import Random
 
 import pytest
-from btree_support import assert_amcheck_passes, assert_equal_to_reindex, index_files, leaves
-from harness import Server, copy_tree, give_to_server
+from btree_support import (assert_amcheck_passes, assert_equal_to_reindex, change_item,
+                           index_files, leaves)
+from harness import Server, copy_tree
 from pagediff_support import PAGE, overwrite, snapshot
 from walload_support import copy_text, load, prepare, wide_text, write_input
 
@@ -264,12 +265,16 @@ def test_only_old_rows_that_count_clash_with_new_ones(release, data, tools, scra
 
 
 @pytest.mark.one_release
-def test_a_damaged_index_is_not_carried_over(release, data, tools, scratch):
+def test_a_damaged_index_is_not_carried_over(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
     with Server(release, data) as server:
         server.sql("CREATE TABLE t AS SELECT generate_series(1, 2000) id; CREATE INDEX ON t (id)")
         path, = index_files(server, "t").values()
-    block = leaves(path)[2].block
-    overwrite(path, block * PAGE, bytes(PAGE))
-    give_to_server(path)
-    message = load(tools, data, "t", write_input(scratch / "rows", "0\n"), status=2).stderr
-    assert f"block {block}" in message and "all zeros" in message and "REINDEX" in message
+    rows = write_input(scratch / "rows", "0\n")
+    leaf = leaves(path)[2]
+    change_item(path, leaf, 2, 8, bytes(4))
+    assert re.search(rf"block {leaf.block}: the key \(id\)=\(0\) is below.*REINDEX",
+                     load(tools, data, "t", rows, status=2).stderr)
+    overwrite(path, leaf.block * PAGE, bytes(PAGE))
+    assert re.search(rf"block {leaf.block}: .*all zeros.*REINDEX",
+                     load(tools, data, "t", rows, status=2).stderr)

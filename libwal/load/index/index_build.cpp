@@ -190,8 +190,10 @@ void IndexBuild::submit(IndexEntries& batch) {
 }
 
 // Entries of dead rows stay, because a standby's older snapshots may need them.
-void IndexBuild::add_old_leaf(PageView page, OffsetNumber first, ByteVector& tuples,
-                              std::uint64_t& count) const {
+std::size_t IndexBuild::read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
+                                      ByteVector& tuples) const {
+    tuples.clear();
+    std::size_t count = 0;
     for (OffsetNumber offset = first; offset <= page.item_count(); ++offset) {
         const BtreeLeafTuple leaf = BtreeLeafTuple::parse(btree_item(page, offset));
         if (leaf.key.size() > max_btree_tuple_size || leaf.key.size() % 8 != 0) {
@@ -201,6 +203,11 @@ void IndexBuild::add_old_leaf(PageView page, OffsetNumber first, ByteVector& tup
         for (const KeyColumn& column : key_.columns) {
             values.next(column);
         }
+        // This also shows a server whose library orders text differently under the same version.
+        if (!last_key.empty() && key_.compare(last_key, leaf.key, key_.key_count).order > 0) {
+            throw DataError("the key {} is below the one before it", key_.describe(leaf.key));
+        }
+        last_key.assign(leaf.key.begin(), leaf.key.end());
         for (std::size_t at = 0; at < leaf.address_count(); ++at, ++count) {
             const Bytes address = leaf.address_range(at, at + 1);
             if (ItemPointer::load_from(address.data()) >= first_new_address_) {
@@ -211,6 +218,7 @@ void IndexBuild::add_old_leaf(PageView page, OffsetNumber first, ByteVector& tup
             append(tuples, single.finish());
         }
     }
+    return count;
 }
 
 std::uint64_t IndexBuild::add_old_entries() {
@@ -220,6 +228,9 @@ std::uint64_t IndexBuild::add_old_entries() {
     std::uint64_t count = 0;
     try {
         const BtreeMeta meta = tree.read_meta();
+        // Newer minor releases do not deduplicate char(n), although their catalogs allow it. Only
+        // the index that the server made tells.
+        key_.all_equal_image = key_.all_equal_image && meta.all_equal_image != 0;
         PageBuffer buffer;
         const Page page = buffer.page();
         block = meta.root;
@@ -228,6 +239,7 @@ std::uint64_t IndexBuild::add_old_entries() {
             block = btree_item(page, first).address().block;
         }
         ByteVector tuples;
+        ByteVector last_key;
         std::optional<BlockNumber> previous;
         for (std::uint32_t leaves = 0; block != btree_no_page; ++leaves) {
             stop_if_interrupted();
@@ -235,8 +247,7 @@ std::uint64_t IndexBuild::add_old_entries() {
             if ((previous && special.previous != previous) || leaves == tree.block_count()) {
                 throw DataError("its left link does not lead back to block {}", *previous);
             }
-            tuples.clear();
-            add_old_leaf(page, special.first_data_item(), tuples, count);
+            count += read_old_leaf(page, special.first_data_item(), last_key, tuples);
             sort_.add(tuples, {});
             previous = block;
             block = special.next;

@@ -66,8 +66,9 @@ public:
 private:
     /// Returns how many there were.
     std::uint64_t add_old_entries();
-    void add_old_leaf(PageView page, OffsetNumber first, ByteVector& tuples,
-                      std::uint64_t& count) const;
+    /// Replaces `tuples` with the page's entries, one for each address, and returns how many.
+    std::size_t read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
+                              ByteVector& tuples) const;
 
     const DataDirectory& directory_;
     Locator table_;
