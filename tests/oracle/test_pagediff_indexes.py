@@ -163,6 +163,7 @@ def test_a_killed_entry_of_a_live_row_is_missing(cluster):
     assert cluster.sql("SET enable_seqscan = off; SELECT count(*) FROM plain WHERE id = 7") == "0"
 
 
+@pytest.mark.one_release
 def test_older_index_files_lack_exactly_the_newer_rows(cluster, scratch):
     names = ("t_kind", "t_name", "t_wide", "t_some", "t_later")
     for name in names:
@@ -248,6 +249,7 @@ def test_what_cannot_be_checked_is_listed_and_the_rest_is_checked(cluster):
         assert "1 live row has no entry" in cluster.only_finding(table)
 
 
+@pytest.mark.one_release
 def test_an_index_of_version_3_is_understood(cluster):
     with Server(cluster.release, cluster.data) as server:
         server.sql("""CREATE TABLE old (k text, n int); CREATE INDEX old_k ON old (k);

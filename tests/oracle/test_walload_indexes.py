@@ -242,6 +242,7 @@ def test_a_duplicate_names_both_lines_and_nulls_clash_if_told_to(release, data, 
     load(tools, data, "plain", nulls)
 
 
+@pytest.mark.one_release
 def test_only_old_rows_that_count_clash_with_new_ones(release, data, tools, scratch):
     prepare(release, data, """
         CREATE TABLE t (id int PRIMARY KEY, kind int, note text) WITH (fillfactor = 50);

@@ -145,6 +145,44 @@ private:
         return order == 0;
     }
 
+    /// True only if the first column, without nulls or compression, shows it at a glance.
+    [[gnu::always_inline]] bool plainly_rise(Bytes left, Bytes right) const {
+        const KeyColumn& column = key_.columns.front();
+        const bool is_integer =
+            column.order == KeyOrder::signed_integer || column.order == KeyOrder::unsigned_integer;
+        if (!is_integer && (column.order != KeyOrder::bytes || column.ignores_padding)) {
+            return false;
+        }
+        const AttributeValue low = KeyReader(column.descending ? right : left).next(column);
+        const AttributeValue high = KeyReader(column.descending ? left : right).next(column);
+        if (low.is_null || high.is_null || low.form != VarlenaForm::plain ||
+            high.form != VarlenaForm::plain) {
+            return false;
+        }
+        return is_integer ? column.integer_rank(low.payload.data()) <
+                                column.integer_rank(high.payload.data())
+                          : as_text(low.payload) < as_text(high.payload);
+    }
+
+    /// Field by field, and without a call for a sound tuple that has one address.
+    [[gnu::always_inline]] static void read_entry(PageView page, OffsetNumber item,
+                                                  LeafEntry& entry) {
+        const LinePointer pointer = page.line_pointer(item);
+        const Bytes bytes = page.slice(pointer.offset, pointer.length);
+        entry.item = item;
+        entry.is_killed = pointer.state == ItemState::dead;
+        if (pointer.state == ItemState::normal && !bytes.empty() && bytes.size() % 8 == 0 &&
+            bytes.size() < page_size &&
+            (load<std::uint16_t>(&bytes[IndexTuple::info_position]) &
+             (index_tuple_info::size_mask | index_tuple_info::method_bit)) == pointer.length)
+            [[likely]] {
+            entry.tuple.key = bytes;
+            entry.tuple.addresses = bytes.first(ItemPointer::stored_size);
+        } else {
+            entry.tuple = BtreeLeafTuple::parse(btree_item(page, item));
+        }
+    }
+
     void check_leaf(const Task& task, PageView page, const ChainLink& link, Bytes lower,
                     IndexPlace& place) {
         std::vector<LeafEntry>& entries = scratches_[task.worker].entries;
@@ -152,13 +190,13 @@ private:
         for (place.offset = link.special.first_data_item(); place.offset <= page.item_count();
              ++place.offset) {
             LeafEntry& entry = entries.emplace_back();
-            entry.tuple = BtreeLeafTuple::parse(btree_item(page, place.offset));
-            entry.item = place.offset;
-            entry.is_killed = page.line_pointer(place.offset).state == ItemState::dead;
-            entry.repeats_key =
-                entries.size() > 1 &&
-                check_neighbours(entries[entries.size() - 2].tuple, entry.tuple, place);
-            for (std::size_t at = 1; at < entry.tuple.address_count(); ++at) {
+            read_entry(page, place.offset, entry);
+            const LeafEntry* const before = &entry == entries.data() ? nullptr : &entry - 1;
+            if (before != nullptr && !plainly_rise(before->tuple.key, entry.tuple.key)) {
+                entry.repeats_key = check_neighbours(before->tuple, entry.tuple, place);
+            }
+            for (std::size_t at = 1;
+                 entry.tuple.is_posting_list && at < entry.tuple.address_count(); ++at) {
                 if (order_.of_address(entry.tuple, at - 1).address >=
                     order_.of_address(entry.tuple, at).address) {
                     throw DataError("the heap addresses of its posting list do not rise");

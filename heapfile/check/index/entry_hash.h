@@ -11,7 +11,8 @@ namespace walkit {
 class KeyHash {
 public:
     /// The row's values are plain.
-    static KeyHash of_row(const BtreeKey& key, std::span<const AttributeValue> row) {
+    [[gnu::always_inline]] static KeyHash of_row(const BtreeKey& key,
+                                                 std::span<const AttributeValue> row) {
         KeyHash hash;
         for (const KeyColumn& column : key.columns) {
             if (column.table_column) {
@@ -25,7 +26,8 @@ public:
         return hash;
     }
 
-    static KeyHash of_entry(const BtreeKey& key, Bytes tuple, ByteVector& scratch) {
+    [[gnu::always_inline]] static KeyHash of_entry(const BtreeKey& key, Bytes tuple,
+                                                   ByteVector& scratch) {
         KeyHash hash;
         KeyReader reader(tuple);
         for (const KeyColumn& column : key.columns) {
@@ -50,7 +52,7 @@ private:
         state_ ^= state_ >> 32;
     }
 
-    void add(bool is_null, Bytes payload) {
+    [[gnu::always_inline]] void add(bool is_null, Bytes payload) {
         const std::size_t size = payload.size();
         mix(is_null ? UINT64_MAX : size);
         if (size >= 8) {

@@ -79,6 +79,14 @@ void LiveRowReader::note_unread(std::string cause) {
 }
 
 ItemMark LiveRowReader::read_item(BlockNumber block, PageView page, OffsetNumber root) {
+    // Most rows have no chain to follow.
+    if (const LinePointer pointer = page.line_pointer(root); pointer.state == ItemState::normal) {
+        const TupleView tuple(page.slice(pointer.offset, pointer.length));
+        if ((tuple.infomask2() & infomask2::heap_only) == 0 && judge_.fate_of(tuple).is_live()) {
+            add_entries(tuple, {block, root});
+            return ItemMark::live;
+        }
+    }
     const ChainMember row = follow_hot_chain(page, root, judge_);
     if (row.offset == 0) {
         const ItemState state = page.line_pointer(root).state;
@@ -93,13 +101,14 @@ ItemMark LiveRowReader::read_item(BlockNumber block, PageView page, OffsetNumber
         }
         return ItemMark::not_live;
     }
-    if (!entries_.empty()) {
-        add_entries(tuple_at(page, row.offset), {block, root});
-    }
+    add_entries(tuple_at(page, row.offset), {block, root});
     return ItemMark::live;
 }
 
 void LiveRowReader::add_entries(TupleView tuple, ItemPointer root) {
+    if (entries_.empty()) {
+        return;
+    }
     table_.table_.cutter.cut(tuple, values_);
     for (const std::size_t column : table_.wide_columns_) {
         AttributeValue& value = values_[column];
