@@ -7,6 +7,7 @@ from .checks import check_cluster
 from .contests import Contests
 from .indexed_load import load_with_indexes
 from .measure import Contest
+from .production import restore_production
 from .restores import restore_dump
 from .walrows import (export_csv, export_from_backup, list_changes, undo_by_cluster_size,
                       undo_in_server)
@@ -26,9 +27,9 @@ class Row:
 
 
 def rows() -> list[Row]:
-    def replays(name: str) -> list[Row]:
+    def replays(name: str, needed: float) -> list[Row]:
         return [
-            Row(f"replay-{name}", lambda c: c.replay(name), 5),
+            Row(f"replay-{name}", lambda c: c.replay(name), needed),
             Row(f"sync-replay-{name}", lambda c: c.replay(name, sync=True)),
             Row(f"cold-replay-{name}", lambda c: c.replay(name, cold=True)),
             Row(f"zstd-replay-{name}", lambda c: c.replay(name, zstd=True)),
@@ -37,7 +38,11 @@ def rows() -> list[Row]:
         ]
 
     listed = [
-        *(row for name in ("oltp", "freeze", "matview", "indexed") for row in replays(name)),
+        Row("production-gzip", lambda c: restore_production(c, gzip=True), 7),
+        Row("production-plain", lambda c: restore_production(c, gzip=False), 5),
+        *replays("oltp", 6), *replays("freeze", 5), *replays("matview", 8), *replays("indexed", 8),
+        # Its base holds about 160 MB of tables and indexes, nearly all of which change.
+        Row("replay-tenfold-data", lambda c: c.replay("oltp", memory="16MB", cold=True), 5),
         Row("replay-drops", lambda c: c.replay("drops"), 2),
         Row("dump-oltp", lambda c: c.dump("oltp"), 8),
         Row("dump-indexed", lambda c: c.dump("indexed"), 8),

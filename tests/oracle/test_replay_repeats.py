@@ -101,6 +101,9 @@ def cluster_with_shop(release, clusters, data):
 @pytest.fixture(scope="module")
 def overlapped(release, clusters, release_scratch):
     cluster = cluster_with_shop(release, clusters, release_scratch / "overlapped-new")
+    with Server(release, cluster) as server:
+        # For its sake a rewrite of a catalog is logged.
+        server.sql("SELECT pg_create_logical_replication_slot('kept', 'pgoutput')")
     return record_workload(release, cluster, release_scratch / "overlapped", overlap_everything)
 
 
