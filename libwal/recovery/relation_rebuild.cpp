@@ -13,6 +13,7 @@
 #include "libwal/log/scan.h"
 #include "libwal/recovery/cluster_as_of.h"
 #include "libwal/recovery/output_folder.h"
+#include "libwal/recovery/start/configured_target.h"
 #include "libwal/rmgr/database/database_records.h"
 
 namespace walkit {
@@ -240,7 +241,12 @@ RebuildSummary rebuild_relation(FileSystem& fs, const RecoveryOptions& options,
             describe_directory_user(fs, options.data_directory)) {
         throw Error("{}", *user);
     }
-    return Rebuild(fs, options, request).run();
+    const DataDirectory directory(fs, options.data_directory, options.tablespaces);
+    const RecoveryOptions followed = ConfiguredTarget(directory).apply_to(options);
+    if (followed.target.kind == RecoveryTarget::Kind::consistency) {
+        throw Error("--relation cannot stop at recovery_target = 'immediate'; give a target");
+    }
+    return Rebuild(fs, followed, request).run();
 }
 
 }  // namespace walkit

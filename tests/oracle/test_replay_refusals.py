@@ -160,7 +160,7 @@ def garble_image(record):
 @pytest.fixture(scope="module")
 def small_changes(release, clusters, release_scratch):
     def script(server, _):
-        server.sql("""CREATE TABLE t (n int PRIMARY KEY);""" + """
+        server.sql("CREATE TABLE t (n int PRIMARY KEY);" + """
             INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); DELETE FROM t WHERE n = 1;
             COPY t FROM PROGRAM 'seq 3 4'; CHECKPOINT; DELETE FROM t WHERE n = 2; TRUNCATE t;
             """ * 3)
@@ -214,8 +214,11 @@ def test_low_limits_make_every_tool_smaller_not_fail(workloads, clusters, tools,
 
     loaded = clusters.create(scratch / "loaded")
     with Server(workload.release, loaded) as server:
-        server.sql("CREATE TABLE t (n int)")
+        server.sql("CREATE TABLE t (n int PRIMARY KEY)")
     limited("walload", "-D", loaded, "-d", "postgres", "-t", "t", "-N", "-",
             input="".join(f"{n}\n" for n in range(200_000)))
+    limited("pagediff", "--check", loaded)
+    rows = limited("walrows", "-D", loaded, "-d", "postgres", "-t", "t", "--format", "csv")
     with Server(workload.release, loaded) as server:
         assert server.sql("SELECT count(*) FROM t") == "200000"
+        assert rows == server.sql("COPY t TO STDOUT (FORMAT csv, HEADER)") + "\n"

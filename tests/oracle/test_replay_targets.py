@@ -85,6 +85,15 @@ def test_settings_count_only_with_a_signal_file_and_no_target(incident, tools, s
         assert server.sql(CONTENT) == incident.content_before
 
 
+def test_one_relation_is_rebuilt_as_of_the_configured_target(incident, tools, scratch):
+    data = configured_backup(incident, scratch / "data", {"recovery_target_name": "calm"})
+    rebuilt = replay(tools, *incident.arguments(data), "-R", "postgres.public.orders",
+                     "-o", scratch / "orders")
+    with incident.recovering_server(data, {}):
+        pass
+    assert rebuilt["end_lsn"] == (data / "pg_wal/00000002.history").read_text().split("\t")[1]
+
+
 def test_a_delayed_standby_and_bad_settings_are_refused(incident, tools, scratch):
     data = configured_backup(incident, scratch / "data", {}, signal="standby.signal")
     for text, cause in [

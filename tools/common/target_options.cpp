@@ -1,6 +1,7 @@
 #include "tools/common/target_options.h"
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/resource_limits.h"
 #include "libwal/recovery/recovery.h"
 
 namespace walkit {
@@ -47,7 +48,7 @@ std::uint64_t read_memory(const CommandLine& line, std::uint64_t usual) {
     if (memory < RecoveryOptions::least_memory) {
         throw UsageError("--memory must be at least 16MB, and needs its unit");
     }
-    return memory;
+    return affordable_memory(memory);
 }
 
 }  // namespace walkit

@@ -19,7 +19,7 @@ inline constexpr Option target_timeline_option{"target-timeline", 0, "TIMELINE",
 
 RecoveryTarget read_target(const CommandLine& line);
 TimelineChoice read_timeline_choice(const CommandLine& line);
-/// The value of --memory.
+/// The value of --memory, or less if the process's limits leave no room for it.
 std::uint64_t read_memory(const CommandLine& line, std::uint64_t usual);
 
 }  // namespace walkit

@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "heapfile/base/error.h"
-#include "heapfile/base/resource_limits.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/io/console.h"
@@ -70,7 +69,7 @@ Reporting::Reporting(const CommandLine& line, FileSystem& fs)
     options_.with_states = line.has("html");
     options_.relations = line.values("relation");
     options_.quick = line.has("quick");
-    options_.memory = affordable_memory(read_memory(line, options_.memory));
+    options_.memory = read_memory(line, options_.memory);
     if (const std::optional<std::string> html = line.value("html")) {
         // Found out now, and not after a repair whose report would then be lost.
         if (!is_directory(fs, parent_path(*html)) ||
