@@ -14,6 +14,8 @@ constexpr std::size_t max_batches_per_window = 128;
 constexpr std::size_t least_parallel_records = 256;
 /// A page that bulk loading changed this much WAL ago may still be being filled.
 constexpr std::uint64_t filling_distance = 64 << 10;
+/// A window that ends in a longer record is not held in memory beside the next.
+constexpr std::uint32_t longest_record_read_past = 16 << 20;
 
 /// A small window stays in the processor's cache, but each may cost a sync of pg_control.
 std::size_t batches_per_window(std::size_t workers, bool syncs) {
@@ -23,6 +25,13 @@ std::size_t batches_per_window(std::size_t workers, bool syncs) {
 struct Window {
     std::vector<PlannedBatch> batches;
     std::vector<LogStretch> stretches;  ///< One for each batch in use.
+
+    /// So that a long record goes before any thread reads another.
+    void release() {
+        for (PlannedBatch& batch : batches) {
+            batch.batch().clear();
+        }
+    }
 };
 
 /// A place between two records of a window, and between two of its cluster effects.
@@ -70,8 +79,7 @@ public:
             const std::size_t record_count = admit_window();
             assign_next_window();
             if (record_count == 0) {
-                pool_.run(next_.stretches.size(),
-                          [&](std::size_t index, std::size_t /*worker*/) { read_batch(index); });
+                read_next_window();
                 continue;
             }
             observer_.before_window(*last_);
@@ -82,6 +90,10 @@ public:
             end_.log.last_record = last_->lsn;
             end_.log.last_end = last_->end_lsn;
             going_on = observer_.after_window(*last_, record_count);
+            if (going_on && !reads_ahead()) {
+                current_.release();
+                read_next_window();
+            }
         } while (going_on && (!next_.stretches.empty() || !finish()));
         return end_;
     }
@@ -141,9 +153,7 @@ private:
 
     void assign_next_window() {
         next_.stretches.clear();
-        for (PlannedBatch& batch : next_.batches) {
-            batch.batch().clear();  // A long record goes before any thread reads another.
-        }
+        next_.release();
         while (!has_ended() && next_.stretches.size() < next_.batches.size()) {
             const std::optional<LogStretch> stretch = chain_.next_stretch();
             if (!stretch) {
@@ -151,6 +161,14 @@ private:
             }
             next_.stretches.push_back(*stretch);
         }
+    }
+
+    /// Whether the next window is read while this one is applied.
+    bool reads_ahead() const { return last_->total_length <= longest_record_read_past; }
+
+    void read_next_window() {
+        pool_.run(next_.stretches.size(),
+                  [&](std::size_t index, std::size_t /*worker*/) { read_batch(index); });
     }
 
     void read_batch(std::size_t index) {
@@ -211,7 +229,8 @@ private:
                 read_batch(number - lanes - 2);
             }
         };
-        const std::size_t tasks = lanes + 2 + (ends_window ? next_.stretches.size() : 0);
+        const std::size_t tasks =
+            lanes + 2 + (ends_window && reads_ahead() ? next_.stretches.size() : 0);
         if (in_parallel) {
             pool_.run(tasks, task);
         } else {

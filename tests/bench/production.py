@@ -55,14 +55,15 @@ def _late_commit_time(workload: Workload) -> str:
 
 
 def restore_production(contests: Contests, *, gzip: bool) -> Contest:
-    """Both sides stop at the same commit and promote, and must leave the same bytes."""
+    """Both sides stop at the same commit and promote. walreplay must leave the server's bytes."""
     data = contests.data
     workload = _record(contests.corpora)
     archive = _gzipped(contests.corpora, workload) if gzip else workload.wal
     target = _late_commit_time(workload)
     folder = shlex.quote(str(archive))
     fetch = f"gunzip < {folder}/%f.gz > %p" if gzip else f"cp {folder}/%f %p"
-    ours_result = contests.corpora.folder / "production-result"
+    reference = contests.corpora._cached("production-at-target", lambda home: workload.recover(
+        workload.copy_base(home / "data"), {"recovery_target_time": target})) / "data"
 
     def prepare(*, signal: bool = False) -> None:
         contests._fresh_copy(workload.base)
@@ -71,15 +72,8 @@ def restore_production(contests: Contests, *, gzip: bool) -> Contest:
             give_to_server(data / "recovery.signal")
         contests._settle()
 
-    def keep_ours(_: str) -> None:
-        shutil.rmtree(ours_result, ignore_errors=True)
-        data.rename(ours_result)
-
     def check_server(log: str) -> None:
         assert "recovery stopping before commit" in log, log
-        if ours_result.exists():
-            assert_same_logged_files(data, ours_result, checksums=True)
-            shutil.rmtree(ours_result)
 
     changed_bytes = changes(workload)[0]
 
@@ -89,11 +83,11 @@ def restore_production(contests: Contests, *, gzip: bool) -> Contest:
 
     ours = Contender("walreplay", [contests.tools.walreplay.path, "-D", data, "-p", archive,
                                    "--target-time", target, "--promote", "--no-sync"],
-                     prepare=prepare, check=keep_ours)
+                     prepare=prepare,
+                     check=lambda _: assert_same_logged_files(reference, data, checksums=True))
     settings = ["fsync=off", "hot_standby=off", f"restore_command={fetch}",
                 f"recovery_target_time={target}", "recovery_target_action=promote"]
-    # The largest cache first: it is the reference, as no hint is lost by eviction there.
     peers = [replace(contests._server("recovery", buffers, *settings),
                      prepare=lambda: prepare(signal=True), check=check_server)
-             for buffers in reversed(SERVER_BUFFERS)]
+             for buffers in SERVER_BUFFERS]
     return Contest(ours, peers, floor)

@@ -41,6 +41,15 @@ def test_concurrent_clients(workloads, name, tools, scratch, engine):
 
 
 @pytest.mark.one_release
+def test_records_longer_than_a_window(release, clusters, tools, scratch):
+    step = ("SELECT FROM pg_logical_emit_message(true, 'p', repeat('x', 17 << 20));"
+            " INSERT INTO t SELECT generate_series(1, 3000);")
+    workload = record_workload(release, clusters.create(scratch / "new"), scratch / "workload",
+                               lambda server, _: server.sql("CREATE TABLE t (n int);" + 2 * step))
+    assert_replays_as_the_server_did(workload, tools, scratch, SMALL)
+
+
+@pytest.mark.one_release
 def test_random_sql_with_checksums(workloads, tools, scratch):
     assert_replays_as_the_server_did(workloads("random", checksums=True), tools, scratch, SMALL)
 

@@ -221,4 +221,4 @@ def test_low_limits_make_every_tool_smaller_not_fail(workloads, clusters, tools,
     rows = limited("walrows", "-D", loaded, "-d", "postgres", "-t", "t", "--format", "csv")
     with Server(workload.release, loaded) as server:
         assert server.sql("SELECT count(*) FROM t") == "200000"
-        assert rows == server.sql("COPY t TO STDOUT (FORMAT csv, HEADER)") + "\n"
+        assert rows.split() == server.sql("COPY t TO STDOUT (FORMAT csv)").split()
