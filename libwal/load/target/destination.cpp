@@ -20,7 +20,7 @@ std::size_t column_named(const TargetTable& table, std::string_view name) {
 std::size_t partner_column(const TargetTable& table, std::string_view name) {
     const std::size_t column = column_named(table, name);
     if (column == Destination::no_column) {
-        throw DataError("it lacks the column \"{}\" of a table in its partition tree", name);
+        throw DataError("{} lacks the column \"{}\" of its partition tree", table.name, name);
     }
     return column;
 }
@@ -143,6 +143,13 @@ private:
     }
 
     void add_leaf(const TargetTable& table) {
+        for (const TargetColumn& column : destination_.table.columns) {
+            if (column.declared.type != nullptr &&
+                table.columns[partner_column(table, column.name)].declared.type !=
+                    column.declared.type) {
+                throw DataError("column \"{}\" has another type in {}", column.name, table.name);
+            }
+        }
         Destination::Leaf leaf{&table};
         bool is_same = table.columns.size() == destination_.table.columns.size();
         for (const TargetColumn& column : table.columns) {

@@ -309,6 +309,10 @@ void TargetDatabase::describe_indexes(TargetTable& table) {
         if (!definition.is_ready) {
             continue;
         }
+        if (!definition.relation->locator) {
+            throw DataError("pg_class gives the index \"{}\" no file",
+                            definition.relation->row.name);
+        }
         try {
             if (definition.is_exclusion) {
                 throw UnknownOrder("it is an exclusion constraint");
