@@ -16,7 +16,7 @@ struct CatalogLink {
     std::string_view target;
     std::string_view target_column = "oid";
     /// For pg_class: the kinds that the link holds for, by their oid.
-    std::string_view kinds = "";
+    std::string_view kinds;
 };
 
 constexpr auto catalog_links = std::to_array<CatalogLink>({
@@ -118,7 +118,7 @@ std::vector<std::string> find_broken_catalog_links(const Catalog& catalog, Oid d
             const Relation* relation = link.kinds.empty() ? nullptr : catalog.find(database, oid);
             if (link.kinds.empty() ||
                 (relation != nullptr &&
-                 link.kinds.find(raw(relation->row.kind)) != link.kinds.npos)) {
+                 link.kinds.find(raw(relation->row.kind)) != std::string_view::npos)) {
                 strays.push_back(oid);
             }
         }

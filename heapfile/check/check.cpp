@@ -211,7 +211,7 @@ private:
     void check_unnamed_files() {
         std::vector<TableFamily> families;
         for (CheckedRelation* checked : plan_.the_rest()) {
-            families.push_back({{checked}});
+            families.emplace_back().main.table = checked;
             checked->is_abandoned = setting_.is_complete && is_abandoned(*checked->subject.locator);
         }
         check_families(families, [this](const TableFamily& family, const CheckCrew& crew) {

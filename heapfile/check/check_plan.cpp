@@ -120,7 +120,7 @@ std::vector<TableFamily> CheckPlan::families_of(const Catalog& catalog, Oid data
     // Tables take their TOAST tables and indexes along; the later rounds get what is left.
     for (const std::string_view kinds : {"rmS", "t", "i"}) {
         for (const Relation& relation : catalog.relations(database)) {
-            if (kinds.find(raw(relation.row.kind)) == kinds.npos) {
+            if (kinds.find(raw(relation.row.kind)) == std::string_view::npos) {
                 continue;
             }
             const RelationGroup main = group_of(&relation);

@@ -89,11 +89,12 @@ void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableM
             if (run) {
                 table.subject.findings.add(std::move(*run));
             }
-            run = {.problem = Problem::lost_page,
-                   .block = block,
-                   .detail = is_entered ? "all zeros, but an index has entries for rows there"
+            run = Finding{.problem = Problem::lost_page,
+                          .block = block,
+                          .detail = is_entered
+                                        ? "all zeros, but an index has entries for rows there"
                                         : "all zeros, but the visibility map says that it was used",
-                   .last_block = block};
+                          .last_block = block};
         }
     }
     if (run) {

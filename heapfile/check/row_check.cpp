@@ -44,7 +44,7 @@ RowCheck::RowCheck(const CheckSetting& setting, const ClassRow& table, TableMark
 
 void RowCheck::note(Problem problem, OffsetNumber item, std::string detail) {
     if (!fault_) {
-        fault_ = {problem, item, std::move(detail)};
+        fault_ = Fault{problem, item, std::move(detail)};
     } else if (fault_->item != item) {
         ++fault_count_;
     }

@@ -6,19 +6,6 @@
 #include "heapfile/cluster/two_phase.h"
 
 namespace walkit {
-namespace {
-
-bool is_unfinished_index(const Catalog& catalog, const Relation& relation) {
-    bool is_unfinished = false;
-    catalog.scan(relation.database, "pg_index", [&](const RowValues& row) {
-        if (row.get<Oid>("indexrelid") == relation.row.oid) {
-            is_unfinished = !row.get_bool("indisready");
-        }
-    });
-    return is_unfinished;
-}
-
-}  // namespace
 
 RelationNames::RelationNames(std::initializer_list<const DataDirectory*> clusters)
     : clusters_(clusters) {}
@@ -82,10 +69,26 @@ bool RelationNames::complete(const Locator& locator, PageContext& context) {
     return false;
 }
 
+bool RelationNames::is_unfinished_index(const Catalog& catalog, const Relation& relation) {
+    if (relation.row.kind != RelationKind::index) {
+        return false;
+    }
+    const auto [entry, is_new] = unfinished_indexes_.try_emplace({&catalog, relation.database});
+    std::set<Oid>& unfinished = entry->second;
+    if (is_new) {
+        catalog.scan(relation.database, "pg_index", [&unfinished](const RowValues& row) {
+            if (!row.get_bool("indisready")) {
+                unfinished.insert(row.get<Oid>("indexrelid"));
+            }
+        });
+    }
+    return unfinished.contains(relation.row.oid);
+}
+
 bool RelationNames::is_abandoned(const Locator& locator) {
     const std::lock_guard lock(abandoned_mutex_);
     const auto [entry, is_new] = abandoned_.try_emplace(locator, false);
-    if (is_new && !catalogs().empty() && !is_prepared(locator)) {
+    if (is_new && !catalogs().empty() && !prepared_.contains(locator)) {
         entry->second = std::ranges::all_of(catalogs(), [&](const auto& catalog) {
             const Relation* relation = catalog->find(locator);
             return (relation == nullptr || is_unfinished_index(*catalog, *relation)) &&
@@ -102,10 +105,6 @@ bool RelationNames::is_no_database_home(Oid tablespace, Oid database) {
                return (row == nullptr || row->tablespace != tablespace) &&
                       catalog->problems().empty();
            });
-}
-
-bool RelationNames::is_prepared(const Locator& locator) {
-    return !catalogs().empty() && prepared_.contains(locator);
 }
 
 std::optional<std::int64_t> RelationNames::sequence_step(const Catalog& catalog,

@@ -27,8 +27,6 @@ public:
     bool is_abandoned(const Locator& locator);
     /// Whether sound catalogs show that this is not where a database keeps its catalogs.
     bool is_no_database_home(Oid tablespace, Oid database);
-    /// Whether a prepared transaction has made the file, which no committed row names yet.
-    bool is_prepared(const Locator& locator);
     /// In the order of the clusters that have any.
     std::span<const std::unique_ptr<Catalog>> catalogs();
 
@@ -36,11 +34,13 @@ public:
     void name_subjects(FindingReport& report);
 
 private:
+    bool is_unfinished_index(const Catalog& catalog, const Relation& relation);
     std::optional<std::int64_t> sequence_step(const Catalog& catalog, const Relation& sequence);
 
     std::vector<const DataDirectory*> clusters_;
     std::once_flag opened_;
     std::vector<std::unique_ptr<Catalog>> catalogs_;
+    /// The files that prepared transactions have made, which no committed row names yet.
     std::set<Locator> prepared_;
     std::mutex types_mutex_;
     /// By the place of the catalog, and by database.
@@ -50,6 +50,7 @@ private:
     std::map<Oid, std::map<Oid, std::int64_t>> steps_;
     std::mutex abandoned_mutex_;
     std::map<Locator, bool> abandoned_;
+    std::map<std::pair<const Catalog*, Oid>, std::set<Oid>> unfinished_indexes_;
 };
 
 /// The relations that the user asked for: by name, by path, by locator or by file number.

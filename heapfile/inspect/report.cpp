@@ -92,7 +92,8 @@ std::string to_string(const ShownRow& row) {
         text.put(std::exchange(separator, ", "), quote_identifier(column), '=');
         if (!value) {
             text.put("NULL");
-        } else if (!value->empty() && value->find_first_not_of("-.0123456789") == value->npos) {
+        } else if (!value->empty() &&
+                   value->find_first_not_of("-.0123456789") == std::string::npos) {
             text.put(*value);
         } else {
             text.put('\'');

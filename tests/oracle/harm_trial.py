@@ -48,9 +48,9 @@ LATER = """
     DROP TABLE doomed;
     CREATE TABLE young (id int PRIMARY KEY, v text);
     INSERT INTO young SELECT n, 'young ' || n FROM generate_series(1, 800) n;
+    BEGIN; UPDATE young SET v = 'never' WHERE id BETWEEN 10 AND 50; ROLLBACK;
     BEGIN; SELECT FROM young WHERE id = 5 FOR KEY SHARE;
-    SAVEPOINT s; UPDATE young SET v = 'locked' WHERE id = 5; COMMIT;
-    BEGIN; UPDATE young SET v = 'never' WHERE id < 50; ROLLBACK;"""
+    SAVEPOINT s; UPDATE young SET v = 'locked' WHERE id = 5; COMMIT;"""
 
 # Release 13 has no pg_amcheck, and nothing that checks a heap.
 CHECK_BTREES = """SELECT count(bt_index_check(indexrelid, true)) FROM pg_index

@@ -166,8 +166,9 @@ def test_rows_that_cannot_be_read(moments, ask, release, tools, scratch):
     ("pg_xact/0000", None, "is missing"), ("pg_xact/0000", b"x" * 100, "is cut short"),
     ("pg_xact/0000", bytes(PAGE), "has lost commits"),
     ("pg_multixact/offsets/0000", None, "is missing"),
+    ("pg_multixact/offsets/0000", bytes(PAGE), "is damaged"),
     ("pg_multixact/members/0000", b"", "is cut short")],
-    ids=["lost", "short", "zeroed", "lost offsets", "empty members"])
+    ids=["lost", "short", "zeroed", "lost offsets", "zeroed offsets", "empty members"])
 def test_a_bad_status_file_is_one_finding_and_stops_a_repair(moments, tools, path, harm, words):
     data = moments.later
     queue_map = data / f"{moments.paths['queue']}_vm"
