@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Contender:
     input: str = ""
     prepare: Callable[[], object] = nothing  # Before each run, and not timed.
     check: Callable[[str], object] = nothing  # After the first run; gets its standard error.
+    env: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def run_once(contender: Contender, *, check: bool) -> Figure:
         # GNU time is small; a child of this interpreter would inherit its peak memory.
         command = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, contender.command)]
         start = time.perf_counter()
-        done = subprocess.run(command, input=contender.input, text=True, cwd="/", env=environment(),
+        done = subprocess.run(command, input=contender.input, text=True, cwd="/",
+                              env=environment(contender.env),
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         seconds = time.perf_counter() - start
         assert done.returncode == 0, f"{contender.label} failed:\n{done.stderr[-4000:]}"

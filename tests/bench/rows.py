@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .checks import check_cluster
+from .buckets import replay_from_bucket
 from .contests import Contests
 from .indexed_load import load_with_indexes
 from .measure import Contest
@@ -61,6 +62,7 @@ def rows() -> list[Row]:
         Row("undo-million-deletes", lambda c: undo_in_server(c, "delete")),
         Row("compare-equal", lambda c: c.compare(), 1),
         Row("check-complete", check_cluster, 3),
+        Row("bucket-replay-oltp", lambda c: replay_from_bucket(c, "oltp")),
         Row("sync-load", lambda c: c.load("--freeze", sync=True)),
         Row("jobs-dump-oltp", lambda c: against(
             c.dump("oltp", jobs=2), "-j 2", c.dump("oltp", jobs=1), "-j 1")),
