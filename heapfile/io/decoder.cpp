@@ -7,6 +7,7 @@
 #include <lz4frame.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <new>
@@ -122,7 +123,7 @@ public:
         if (status == LZMA_STREAM_END) {
             start();
         } else if (status == LZMA_MEMLIMIT_ERROR) {
-            throw DataError("lzma: the dictionary needs more than {} MB", max_decoder_memory >> 20);
+            throw Error("lzma: the dictionary needs more than {} MB", max_decoder_memory >> 20);
         } else if (status != LZMA_OK && status != LZMA_BUF_ERROR) {
             throw DataError("lzma: invalid data");
         }
@@ -146,6 +147,9 @@ public:
         ZSTD_inBuffer from{in.data(), in.size(), 0};
         ZSTD_outBuffer to{out.data(), out.size(), 0};
         const std::size_t status = ZSTD_decompressStream(context_, &to, &from);
+        if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+            throw Error("zstd: the window needs more than {} MB", max_decoder_memory >> 20);
+        }
         if (ZSTD_isError(status) != 0) {
             throw DataError("zstd: {}", ZSTD_getErrorName(status));
         }

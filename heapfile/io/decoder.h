@@ -13,7 +13,8 @@ public:
     virtual ~Decoder() = default;
 
     /// Decodes what it can, and takes the bytes read and written off the front of both spans.
-    /// Returns whether the input may end here. Throws DataError with the bare cause.
+    /// Returns whether the input may end here. Throws DataError with the bare cause, or Error
+    /// if the stream needs more memory than is allowed.
     virtual bool step(Bytes& in, MutableBytes& out) = 0;
 };
 

@@ -103,6 +103,9 @@ private:
             } catch (const DataError& error) {
                 throw DataError("\"{}\" is damaged near byte {}: {}", path(),
                                 input_position_ - unread_.size(), error.what());
+            } catch (Error& error) {
+                error.add_context(fmt::format("\"{}\"", path()));
+                throw;
             }
             if (input_ended && !may_end_ && room.size() == out.size()) {
                 throw CutStreamError("\"{}\" is cut short: its compressed data stops at byte {}",

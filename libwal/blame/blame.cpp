@@ -199,6 +199,26 @@ LogEnd investigate(Investigation& investigation, const Log& log, ScanRange range
     return scan_log(log, range, pool, {pick, observe});
 }
 
+/// A source that cannot list is searched backwards from `stop`, in steps that double, then halve.
+std::optional<SegmentNumber> oldest_segment(const Log& log, Lsn stop) {
+    if (log.source().list()) {
+        const std::vector<SegmentNumber> present = log.present_segments();
+        return present.empty() ? std::nullopt : std::optional(present.front());
+    }
+    SegmentNumber oldest = log.format().segment_of(stop);
+    bool has_found = log.open(oldest).segment != nullptr;
+    bool has_overshot = false;
+    for (SegmentNumber step = 1; step > 0; step = has_overshot ? step / 2 : step * 2) {
+        if (step <= oldest && log.open(oldest - step).segment) {
+            oldest -= step;
+            has_found = true;
+        } else {
+            has_overshot = true;
+        }
+    }
+    return has_found ? std::optional(oldest) : std::nullopt;
+}
+
 }  // namespace
 
 void assign_blame(FindingReport& report, const Log& log, Lsn stop, WorkerPool& pool) {
@@ -206,12 +226,12 @@ void assign_blame(FindingReport& report, const Log& log, Lsn stop, WorkerPool& p
     if (!investigation.has_suspects()) {
         return;
     }
-    const std::vector<SegmentNumber> present = log.present_segments();
-    if (present.empty()) {
+    const std::optional<SegmentNumber> oldest = oldest_segment(log, stop);
+    if (!oldest) {
         throw Error(R"("{}" has no WAL of timeline {} or its ancestors)", log.source().name(),
                     log.history().newest());
     }
-    const Lsn first = log.format().segment_start(present.front());
+    const Lsn first = log.format().segment_start(*oldest);
     std::vector<std::string> obstacles;
     for (Lsn start = first; start != Lsn::invalid && start < stop;) {
         const LogEnd end = investigate(investigation, log, {start, stop}, pool);

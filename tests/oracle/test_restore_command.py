@@ -96,5 +96,17 @@ def test_waldump_takes_a_restore_command(workloads, release, tools):
     assert "no segment that holds" in tools.waldump(*fetch, "-s", "9/0", status=2).stderr
 
 
+def test_pagediff_names_the_same_records_by_a_restore_command(workloads, tools):
+    workload = workloads("random")
+
+    def findings(*wal):
+        result = tools.pagediff(workload.base, workload.primary, "--json", "-n", 300, *wal,
+                                status=1)
+        return [line for line in json_lines(result) if line["type"] == "finding"]
+
+    by_command = findings("--restore-command", f"cp {workload.wal}/%f %p")
+    assert by_command == findings("-p", workload.wal) != findings()
+
+
 def test_unknown_placeholders_are_refused(replay):
     assert '"%s"' in replay("cp %s %p", status=2).stderr

@@ -308,6 +308,15 @@ def test_unreadable_formats_are_refused_as_such(tools, scratch, release, suffix,
     assert message in tools.waldump("-p", scratch, status=2).stderr
 
 
+def test_a_window_past_the_limit_is_no_damage(branched, tools, scratch):
+    wal = branched.copy(scratch)
+    file = wal / branched.files(1)[3].name
+    file.write_bytes(subprocess.run(["zstd", "-1", "--long=28"], input=file.read_bytes(),
+                                    check=True, capture_output=True).stdout)
+    message = tools.waldump("-p", wal, "--verify", status=2).stderr
+    assert file.name in message and "128 MB" in message
+
+
 def test_verify_reports_each_timelines_range(branched, tools):
     *ranges, summary = json_lines(tools.waldump("-p", branched.wal, "--verify", "--json"))
     switch_line = f"lsn: 0/{parse_lsn(branched.switch):08X}"

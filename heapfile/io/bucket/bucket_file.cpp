@@ -35,14 +35,14 @@ public:
     std::uint64_t size() const { return end_ - begin_; }
 
     void assign(Bytes content) {
-        bytes_.reset(new Byte[size()]);
+        bytes_ = std::make_unique_for_overwrite<Byte[]>(size());
         copy_bytes(bytes_.get(), content.first(size()));
     }
 
     Bytes fetch() {
         const std::lock_guard lock(mutex_);
         if (!bytes_) {
-            Buffer bytes(new Byte[size()]);
+            Buffer bytes = std::make_unique_for_overwrite<Byte[]>(size());
             object_->fetcher->client().read(object_->name, object_->facts, begin_,
                                             {bytes.get(), size()});
             bytes_ = std::move(bytes);
@@ -58,7 +58,7 @@ public:
 
 private:
     /// Not a vector, which would first fill it with zeros.
-    using Buffer = std::unique_ptr<Byte[]>;  // NOLINT(modernize-avoid-c-arrays)
+    using Buffer = std::unique_ptr<Byte[]>;
 
     std::shared_ptr<const StoredObject> object_;
     std::uint64_t begin_;
