@@ -149,6 +149,11 @@ visibility map the default is all of it, as runs of heap blocks.
 	were last set; otherwise the last that changed the page. _wal_ is anything
 	that *waldump*(1) reads, and is read from its first segment to the cluster's
 	position. For a cluster that needs recovery it also gives the end of WAL.
+	Several add up.
+
+*--restore-command*=_command_
+	In place of *-p*, fetch WAL file *%f* to path *%p* with this shell command.
+	The WAL is then read from the oldest segment that a search backwards finds.
 
 *-B*, *--block*=_n_
 	The block to show, counted from the start of the fork: the file _16384.1_

@@ -8,7 +8,7 @@ waldump - print, summarise or verify PostgreSQL's write-ahead log
 
 *waldump* [_option_]... [_startseg_ [_endseg_]]
 
-*waldump* *--verify* [*-p* _path_] [*--json*]
+*waldump* *--verify* [*-p* _path_]... [_option_]...
 
 # DESCRIPTION
 
@@ -29,7 +29,12 @@ and may carry the suffixes that an archive adds.
 	A folder of segments, a data directory, a tar file, or the WAL folder of
 	pg_receivewal, pgBackRest, WAL-G, Barman, pg_probackup or pgmoneta. Files may
 	be compressed with zstd, LZ4, gzip, bzip2, xz, LZMA or Brotli. The default is
-	the folder of _startseg_, else the current directory, else *$PGDATA*.
+	the folder of _startseg_, else the current directory, else *$PGDATA*. It may
+	be in a bucket, as *s3://*_bucket_/_prefix_. Several paths add up.
+
+*--restore-command*=_command_
+	In place of *-p*, fetch WAL file *%f* to path *%p* with this shell command.
+	Reading begins at _startseg_, at *--start* or at the checkpoint of *-D*.
 
 *-t*, *--timeline*=_tli_
 	Read this timeline and, through its history file, its ancestors. The default
@@ -44,31 +49,34 @@ and may carry the suffixes that an archive adds.
 *--since*=_time_, *--until*=_time_
 	Read only this period, both ends included. A record has the time of the next
 	commit or abort in the log. A time such as "2026-03-01 12:00" is local unless
-	it names a zone.
+	it names an offset or a zone, such as Europe/Berlin. Gaps and damage before
+	the period do not matter.
 
 *-f*, *--follow*
 	At the end of the WAL wait for more, until interrupted. A newest file that is
-	cut short is taken to be still arriving. Not with *--until* or *-D*.
+	cut short is taken to be still arriving. If a server removes segments before
+	they are read, that is trouble and no damage. Not with *--until* or *-D*.
 
 *-n*, *--limit*=_n_
 	Stop after _n_ records, or _n_ lines of *--transactions*.
 
 ## Which records
 
+Each of these may be repeated, and then selects any of its values.
+
 *-d*, *--dbname*=_db_
 	Only the records, or with *--transactions* the transactions, that touch this
-	database. A name needs *-D*; an oid does not. May be repeated.
+	database. A name needs *-D*; an oid does not.
 
 *-r*, *--rmgr*=_name_
-	Only this resource manager's records. May be repeated. *--rmgr=list* prints
-	the names.
+	Only this resource manager's records. *--rmgr=list* prints the names.
 
 *-x*, *--xid*=_xid_
 	Only records with this transaction id.
 
 *-R*, *--relation*=_relation_
-	Only records with a page of this relation: _tablespace_/_database_/_filenode_
-	or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
+	Only records with a page of this relation: _tablespace_/_database_/_filenode_,
+	a file's path such as _base/5/16384_ or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
 	relation has had, and selects every file that it has had. A partitioned table
 	or a view has none, so only its DDL is found, by *--transactions*.
 
@@ -104,7 +112,11 @@ and may carry the suffixes that an archive adds.
 
 *--verify*
 	Read every record and check every file of every timeline, going on after
-	damage. Print the ranges that can be replayed, and each fault.
+	damage. Print the ranges that can be replayed, and each fault. *-t*, *-s*,
+	*-e*, *--since* and *--until* confine it to the records that start in a range.
+
+*--shard*=_k_/_n_
+	With *--verify*, check part _k_, from 1, of the work that _n_ runs share.
 
 *-D*, *--pgdata*=_datadir_
 	Print relations as _database_._schema_._name_. _datadir_ is a base backup or a
@@ -128,6 +140,7 @@ and may carry the suffixes that an archive adds.
 *--save-fullpage*=_dir_
 	Save the selected records' page images in _dir_, which must be empty or
 	missing, as _timeline_-_lsn_._tablespace_._database_._filenode_._block_\__fork_.
+	Only their owner may read them.
 
 *-j*, *--jobs*=_n_
 	Use _n_ threads. The default is all cores. The output is the same.
@@ -148,8 +161,8 @@ and may carry the suffixes that an archive adds.
 	follows. What comes before the damage has been printed.
 
 *2*
-	Trouble: a wrong option, no WAL from the start position on, an encrypted
-	archive.
+	Trouble: a wrong option, no WAL at the start position, a release that is too
+	old or too new, a wrong passphrase, or a request or restore command that fails.
 
 # DIFFERENCES FROM PG_WALDUMP
 
@@ -157,6 +170,7 @@ The clean end of the WAL is status 0, not an error. The default timeline is the
 newest, not 1. On a terminal, control characters in users' text are escaped.
 
 Run through a link named *pg_waldump*, it reads one timeline, by default 1,
+takes only the last of a repeated option other than *--rmgr*,
 prefers *$PGDATA* to an archive below the current directory, and ends with that
 release's error line and status 1.
 Patroni reads the end of the WAL from that line.
@@ -165,6 +179,12 @@ Patroni reads the end of the WAL from that line.
 
 *PGDATA*
 	Where to look for WAL last.
+
+*AWS_ACCESS_KEY_ID*, *AWS_SECRET_ACCESS_KEY*, *AWS_REGION*, *AWS_ENDPOINT_URL*
+	For *s3://* paths. walkit's docs/archives.md lists the others.
+
+*PGBACKREST_REPO1_CIPHER_PASS*
+	The passphrase of an encrypted pgBackRest repository.
 
 *TZ*
 	The zone of the times in text. JSON is always in UTC.

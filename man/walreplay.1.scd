@@ -61,7 +61,7 @@ Both are safe.
 *-p*, *--path*=_WAL_
 	A folder of segments, a backup tool's repository or a tar file, as for *waldump*(1). The
 	default is _DIR/pg_wal_, which also supplies any segment that _WAL_ lacks, or has only as a
-	shorter _.partial_ file.
+	shorter _.partial_ file. It may be an *s3://* path. Several add up.
 
 *--restore-command*=_COMMAND_
 	Fetch each file with a shell command, as the server's *restore_command* does: *%f* is the
