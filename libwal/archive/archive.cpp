@@ -110,18 +110,21 @@ private:
 
 }  // namespace
 
-std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std::string> paths,
+std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, const WalLocation& location,
                                              std::size_t jobs, const WantedWal& wanted) {
     Stores stores;
     FilesByName files;
     std::string name;  // Messages put quotes around it.
-    for (const std::string& path : paths) {
+    for (const std::string& path : location.paths) {
         name += name.empty() ? path : "\" and \"" + path;
         add_usable_files(*stores.emplace_back(open_file_store(fs, path)), files);
+        if (stores.back()->files().empty() && location.paths.size() > 1 && location.warn) {
+            location.warn(fmt::format("\"{}\" holds no WAL", path));
+        }
     }
     ChosenLog chosen = choose_log(files, wanted, name);
     constexpr std::size_t least_fetches = 8;  // They mostly wait for a network.
-    const bool is_remote = std::ranges::any_of(paths, is_bucket_path);
+    const bool is_remote = std::ranges::any_of(location.paths, is_bucket_path);
     return std::make_unique<Archive>(name, std::move(stores), std::move(files), std::move(chosen),
                                      is_remote ? std::max(jobs, least_fetches) : jobs);
 }

@@ -38,7 +38,7 @@ struct LogEra {
 /// The format is the wanted one or that of the wanted segment. Otherwise it is that of the
 /// majority of a few samples, so that one stray file is the foreign one. Of several eras only one
 /// is shown: the wanted one, or else the newest.
-std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, std::span<const std::string> paths,
+std::unique_ptr<SegmentSource> open_archives(FileSystem& fs, const WalLocation& location,
                                              std::size_t jobs, const WantedWal& wanted);
 
 /// Oldest first. Empty unless this is an archive with several.
@@ -47,7 +47,7 @@ std::vector<LogEra> eras_of(const SegmentSource& source);
 inline std::unique_ptr<SegmentSource> open_archive(FileSystem& fs, const std::string& path,
                                                    std::size_t jobs,
                                                    std::string_view reference = {}) {
-    return open_archives(fs, {&path, 1}, jobs, {.segment = std::string(reference)});
+    return open_archives(fs, {.paths = {path}}, jobs, {.segment = std::string(reference)});
 }
 
 }  // namespace walkit

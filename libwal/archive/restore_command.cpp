@@ -134,8 +134,8 @@ private:
         const std::lock_guard judging(judging_mutex_);
         const bool is_history = name.size() != segment_name_length;
         KindOfFile& kind = is_history ? histories_ : segments_;
+        require_still_delivering(failure);
         if (!kind.status_if_absent) {
-            require_still_delivering(failure);
             const std::string impossible = is_history ? history_file_name(TimelineId{})
                                                       : std::string(segment_name_length, '0');
             kind.status_if_absent = run(impossible, Need::now).result.status;
@@ -149,13 +149,15 @@ private:
         }
     }
 
+    /// Once for each run of failures.
     void require_still_delivering(const std::string& failure) {
         std::unique_lock lock(mutex_);
         const std::string known = last_delivered_;
         lock.unlock();
-        if (!known.empty() && !run(known, Need::now).file) {
+        if (known != last_delivered_again_ && !run(known, Need::now).file) {
             throw Error("{}, and it no longer delivers {} either", failure, known);
         }
+        last_delivered_again_ = known;
     }
 
     FileSystem* fs_;
@@ -169,6 +171,7 @@ private:
     std::string last_delivered_;
 
     std::mutex judging_mutex_;
+    std::string last_delivered_again_;
     KindOfFile segments_;
     KindOfFile histories_;
 };

@@ -10,7 +10,7 @@ namespace walkit {
 std::unique_ptr<SegmentSource> open_wal(FileSystem& fs, const WalLocation& location,
                                         std::size_t jobs, const WantedWal& wanted) {
     if (!location.restore_command) {
-        return open_archives(fs, location.paths, jobs, wanted);
+        return open_archives(fs, location, jobs, wanted);
     }
     constexpr std::size_t least_fetches = 4;  // They mostly wait for a network.
     return open_restore_command(fs, location, wanted, std::max(jobs, least_fetches));

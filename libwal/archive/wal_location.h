@@ -13,7 +13,8 @@ struct WalLocation {
     /// Folders, repositories, tar files or segments, whose WAL adds up.
     std::vector<std::string> paths;
     std::optional<std::string> restore_command;
-    /// Told, on any thread, when a failure of the command is taken for a missing file.
+    /// Told, on any thread, when a failure of the command is taken for a missing file, and of a
+    /// path that adds nothing.
     std::function<void(const std::string&)> warn;
     /// The same WAL, if someone has opened it already and read ahead.
     std::shared_ptr<SegmentSource> opened;

@@ -103,6 +103,41 @@ def test_one_servers_history_file_with_anothers_segments(release, clusters, tool
     assert faults() == {(history.name, "bad_history")}
 
 
+@pytest.mark.parametrize("fork_segment", [31, 32])
+def test_shards_add_up_where_a_timeline_branches(release, clusters, tools, scratch, fork_segment):
+    wal = make_directory(scratch / "wal")
+    data = clusters.create(scratch / "data")
+    step = "SELECT pg_switch_wal(); INSERT INTO t VALUES (1);"
+    with Server(release, data, archiving(wal)) as server:
+        server.sql("CREATE TABLE t (a int)")
+        copy = back_up(server, scratch / "copy")
+        now = int(server.sql("INSERT INTO t VALUES (0);"
+                             "SELECT div(pg_current_wal_insert_lsn() - '0/0', 1048576)"))
+        server.sql(step * (fork_segment - now) + "SELECT pg_create_restore_point('fork');"
+                   + step * 4)
+    (copy / "recovery.signal").touch()
+    with Server(release, copy, archiving(wal) | {
+            "restore_command": f"cp {wal}/%f %p", "recovery_target_name": "fork",
+            "recovery_target_action": "promote"}) as server:
+        server.wait_for("SELECT NOT pg_is_in_recovery()")
+        server.sql(step * 36)
+
+    def verify(*options):
+        return json_lines(tools.waldump("-p", wal, "--verify", "--json", *options, status=None))
+
+    def totals(lines):
+        return ([sum(line["records"] for line in lines if line.get("timeline") == timeline
+                     and line["kind"] == "range") for timeline in (1, 2)],
+                sorted(str(line) for line in lines if line["kind"] == "fault"))
+
+    assert totals(verify())[1] == []
+    for timeline, number in ((2, fork_segment), (1, 32), (2, 64), (2, 33), (1, 30)):
+        shards = [line for part in (1, 2) for line in verify("--shard", f"{part}/2")]
+        assert totals(shards) == totals(verify())
+        (wal / f"{timeline:08X}{number:016X}").unlink()
+    assert len(totals(verify())[1]) > 2
+
+
 @pytest.mark.since(14)
 def test_a_stretch_at_wal_level_minimal_is_a_fault_of_an_archive(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")

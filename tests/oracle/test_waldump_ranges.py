@@ -191,6 +191,8 @@ def test_paths_add_up_in_any_order(long, release, tools, scratch):
     for first, second in ((archive, recent), (recent, archive)):
         assert_same_text(tools.waldump("-p", first, "-p", second).stdout, text)
         assert "9 segments" in tools.waldump("-p", first, "-p", second, "--verify").stdout
+    empty = make_directory(scratch / "empty")
+    assert f'"{empty}" holds no WAL' in tools.waldump("-p", archive, "-p", empty, "-q").stderr
     copy_tree(long.files[5], recent / long.files[5].name)
     flip_byte(recent / long.files[5].name, 1000)
     assert "conflicting" in tools.waldump("-p", archive, "-p", recent, status=1).stderr
