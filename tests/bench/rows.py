@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from .checks import check_cluster
 from .buckets import replay_from_bucket
+from .checks import check_cluster
 from .contests import Contests
 from .indexed_load import load_with_indexes
 from .measure import Contest

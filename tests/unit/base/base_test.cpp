@@ -102,7 +102,7 @@ TEST_CASE("The local zone's abbreviation comes before the server's meaning of it
 TEST_CASE("A time that could mean two moments, or none, is refused with the cause") {
     using Catch::Matchers::EndsWith;
     CHECK_THROWS_WITH(time_in_utc("01/02/2024 10:00"), EndsWith("1 Mar 2024 14:30"));
-    CHECK_THROWS_WITH(time_in_utc("2024-02-30 10:00"), Catch::Matchers::Contains("no such"));
+    CHECK_THROWS_WITH(time_in_utc("2024-02-30 10:00"), Catch::Matchers::Contains("no day 30"));
     CHECK_THROWS_WITH(time_in_utc("2024-10-27 02:30"), EndsWith("add an offset such as +01:00"));
     CHECK_THROWS_WITH(time_in_utc("2024-03-31 02:30"), EndsWith("add an offset such as +01:00"));
     CHECK_THROWS_WITH(time_in_utc("2024-03-01 14:30 IST"), EndsWith("such as Europe/Berlin"));
