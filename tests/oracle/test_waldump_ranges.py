@@ -231,7 +231,7 @@ def test_verify_fails_on_what_would_stop_a_replay(long, release, tools, scratch)
     wal = long.copy(scratch, without=range(3, STEPS))
     text = pg_waldump(release, long.files[1], "-r", "Heap")
     lsn = parse_lsn(re.findall(r"lsn: (\S+),", text)[5])
-    for rmgr, info, status, words in ((10, 0x20, 1, "bad_record"), (2, 0xF0, 1, "no such record"),
+    for rmgr, info, status, words in ((10, 0x50, 1, "bad_record"), (2, 0xF0, 1, "no such record"),
                                       (140, 0, 2, "extension")):
         if rmgr == 140 and release.major < 15:
             status, words = 1, "invalid resource manager"
