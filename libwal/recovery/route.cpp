@@ -32,8 +32,7 @@ public:
             try_planning(records, scratch_[worker]);
         };
         const auto consume = [&](std::span<const Record> records, std::size_t worker) {
-            return visit(records, scratch_[worker]) &&
-                   !(until_consistent && monitor_.is_consistent_at(reach_.last_record));
+            return visit(records, scratch_[worker]) && !(until_consistent && shows_a_way_on());
         };
         const LogEnd end =
             scan_log(start_.log, {start_.redo(), Lsn::max, true}, pool_, {prepare, consume});
@@ -50,6 +49,12 @@ private:
         const Record* refused = nullptr;
         std::exception_ptr refusal;
     };
+
+    /// A crashed cluster loses nothing by a replay that falls short, so any record will do for it.
+    bool shows_a_way_on() const {
+        return (start_.needs_all_wal() && !start_.awaits_backup_end()) ||
+               monitor_.meets_known_limits(reach_.last_record);
+    }
 
     void try_planning(std::span<const Record> records, Scratch& scratch) const {
         const RecordTypeIndex& types = RecordTypeIndex::of(start_.control.version);
@@ -280,25 +285,23 @@ Route find_route(const StartingPoint& start, const RecoveryTarget& target, LogMo
     }
     thorough = thorough || (has_target && !route.reach && !route.sought);
 
-    if (thorough || !start.needs_all_wal()) {
-        Surveyor surveyor(start, target, monitor, scrutiny == Scrutiny::rehearsal, pool);
-        const std::optional<LogEnd> end = surveyor.run(!thorough);
-        if (end && !ends_at_target(start, target, surveyor.reach())) {
-            if (end->kind == LogEnd::Kind::damaged) {
-                throw damage_error(*end);
-            }
-            // Until a backup is consistent, its pg_xact may be ahead of the WAL.
-            if (monitor.meets_known_limits(surveyor.reach().end)) {
-                require_not_ended(start, target, monitor.directory());
-            }
-            if (has_target) {
-                throw unreached_error(target, surveyor.reach(), *end);
-            }
+    Surveyor surveyor(start, target, monitor, scrutiny == Scrutiny::rehearsal, pool);
+    const std::optional<LogEnd> log_end = surveyor.run(!thorough);
+    if (log_end && !ends_at_target(start, target, surveyor.reach())) {
+        if (log_end->kind == LogEnd::Kind::damaged) {
+            throw damage_error(*log_end);
         }
-        if (end || surveyor.found_target()) {
-            route.reach = surveyor.reach();
-            route.sought.reset();
+        // Until a backup is consistent, its pg_xact may be ahead of the WAL.
+        if (monitor.meets_known_limits(surveyor.reach().end)) {
+            require_not_ended(start, target, monitor.directory());
         }
+        if (has_target) {
+            throw unreached_error(target, surveyor.reach(), *log_end);
+        }
+    }
+    if (log_end || surveyor.found_target()) {
+        route.reach = surveyor.reach();
+        route.sought.reset();
     }
     if (!route.reach) {
         return route;

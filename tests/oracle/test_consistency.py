@@ -126,9 +126,10 @@ def test_a_crashed_cluster_needs_the_wal_before_its_checkpoint_record(release, c
     last = segment_name(parse_lsn(release.controldata(data)["Latest checkpoint location"]),
                         MEGABYTE)
     command = f"[ %f = {last} ] && cp {archive}/%f %p"
-    result = tools.walreplay("-D", data, "--restore-command", command, "-N", status=2)
-    assert "consistent only" in result.stderr
-    assert release.controldata(data)["Database cluster state"] == "in crash recovery"
+    before = snapshot(data)
+    result = tools.walreplay("-D", data, "--restore-command", command, "-N", status=1)
+    assert "valid WAL goes on at" in result.stderr
+    assert snapshot(data) == before
 
 
 @pytest.mark.since(14)
