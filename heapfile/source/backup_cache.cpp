@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/disk_space.h"
 #include "heapfile/io/files.h"
@@ -215,7 +216,7 @@ BackupCache::BackupCache(FileSystem& fs, const Backup& backup, std::size_t jobs,
     : fs_(&fs),
       backup_(&backup),
       jobs_(jobs),
-      space_(std::make_shared<SpillSpace>(limits.memory)),
+      space_(std::make_shared<SpillSpace>(affordable_memory(limits.memory))),
       capacity_(limits.total ? *limits.total : default_cache_capacity(limits.memory)) {}
 
 const BackupTree& BackupCache::tree() {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/resource_limits.h"
 #include "heapfile/base/worker_pool.h"
 #include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/streams.h"
@@ -69,7 +70,7 @@ void for_each_piece(FileSystem& fs, std::span<const StoredPiece> pieces, std::si
         return;
     }
     const bool is_far = is_bucket_path(pieces[0].path);
-    WorkerPool pool(std::min(runs.size(), is_far ? std::max(jobs, remote_piece_readers) : jobs));
+    WorkerPool pool(std::min(runs.size(), is_far ? std::max(jobs, affordable_threads(remote_piece_readers)) : jobs));
     pool.run(runs.size(), [&](std::size_t task, std::size_t /*worker*/) {
         const PieceRun& run = runs[task];
         std::optional<ByteVector> fetched;

@@ -1,7 +1,9 @@
 #include "heapfile/source/pgbackrest/pgbackrest_backup.h"
 
 #include <algorithm>
+#include <mutex>
 
+#include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/cipher.h"
 #include "heapfile/io/decompress.h"
 #include "heapfile/io/files.h"
@@ -102,6 +104,7 @@ public:
         const auto choose = [&](const Files::value_type& file) {
             if (file.second.recorded.size != 0) {
                 chosen.push_back(&file);
+                list_bundles_of(file.second);
                 pieces.push_back(piece_of(file.second));
             } else if (sink.create(file.first, 0)) {  // A bundled backup does not store it.
                 sink.count(0, true);
@@ -206,6 +209,14 @@ private:
                            file.map_size != 0 ? "pgbi" : compression_.name);
     }
 
+    /// To open an object that no listing has shown costs a request, which fetches its start.
+    void list_bundles_of(const RepositoryFile& file) const {
+        const std::lock_guard lock(mutex_);
+        if (file.bundle != 0 && is_bucket_path(stanza_) && listed_.insert(file.label).second) {
+            fs_->list(parent_path(stored_path(file, file.label, file.bundle)));
+        }
+    }
+
     /// Of a file in blocks, the map.
     StoredPiece piece_of(const RepositoryFile& file) const {
         std::string path = stored_path(file, file.label, file.bundle);
@@ -285,6 +296,8 @@ private:
     std::vector<TablespaceLocation> tablespaces_;
     std::vector<std::string> folders_;
     Files files_;
+    mutable std::mutex mutex_;
+    mutable std::set<std::string> listed_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "heapfile/base/resource_limits.h"
 #include "libwal/log/scan.h"
 
 namespace walkit {
@@ -13,7 +14,7 @@ public:
     Keeper(std::shared_ptr<SegmentSource> archive, std::uint64_t memory)
         : archive_(std::move(archive)),
           // One that needs no decoding takes an open file instead.
-          room_(std::min<std::uint64_t>(memory / archive_->format().segment_size, 32)) {}
+          room_(std::min<std::uint64_t>(memory / archive_->format().segment_size, affordable_open_files(32))) {}
 
     const std::string& name() const override { return archive_->name(); }
     const LogFormat& format() const override { return archive_->format(); }
@@ -79,7 +80,7 @@ bool EarlyWal::falls_short() {
     if (!archive) {
         return !backup_.own_wal;
     }
-    keeper_ = std::make_shared<Keeper>(std::move(archive), options_.memory / 2);
+    keeper_ = std::make_shared<Keeper>(std::move(archive), affordable_memory(options_.memory) / 2);
     WorkerPool pool(1);
     const auto go_on = [&](std::span<const Record> records, std::size_t /*worker*/) {
         const auto is_target = [&](const Record& record) {
