@@ -70,7 +70,8 @@ void for_each_piece(FileSystem& fs, std::span<const StoredPiece> pieces, std::si
         return;
     }
     const bool is_far = is_bucket_path(pieces[0].path);
-    WorkerPool pool(std::min(runs.size(), is_far ? std::max(jobs, affordable_threads(remote_piece_readers)) : jobs));
+    WorkerPool pool(std::min(
+        runs.size(), is_far ? std::max(jobs, affordable_threads(remote_piece_readers)) : jobs));
     pool.run(runs.size(), [&](std::size_t task, std::size_t /*worker*/) {
         const PieceRun& run = runs[task];
         std::optional<ByteVector> fetched;

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from .backups import one_table_from_bucket, restore_from_bucket, restore_pgbackrest, restore_tar
 from .buckets import replay_from_bucket
 from .checks import check_cluster
 from .contests import Contests
@@ -60,6 +61,10 @@ def rows() -> list[Row]:
         Row("undo-by-cluster-size", undo_by_cluster_size),
         Row("undo-million-updates", lambda c: undo_in_server(c, "update")),
         Row("undo-million-deletes", lambda c: undo_in_server(c, "delete")),
+        Row("restore-tar", restore_tar, 3),
+        Row("restore-pgbackrest", restore_pgbackrest, 3),
+        Row("bucket-restore", restore_from_bucket),
+        Row("bucket-one-table", one_table_from_bucket),
         Row("compare-equal", lambda c: c.compare(), 1),
         Row("check-complete", check_cluster, 3),
         Row("bucket-replay-oltp", lambda c: replay_from_bucket(c, "oltp")),

@@ -14,7 +14,8 @@ public:
     Keeper(std::shared_ptr<SegmentSource> archive, std::uint64_t memory)
         : archive_(std::move(archive)),
           // One that needs no decoding takes an open file instead.
-          room_(std::min<std::uint64_t>(memory / archive_->format().segment_size, affordable_open_files(32))) {}
+          room_(std::min<std::uint64_t>(memory / archive_->format().segment_size,
+                                        affordable_open_files(32))) {}
 
     const std::string& name() const override { return archive_->name(); }
     const LogFormat& format() const override { return archive_->format(); }
