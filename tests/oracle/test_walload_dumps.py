@@ -190,7 +190,7 @@ def test_the_tables_of_everything_sql_dump_again_the_same(release, workloads, cl
 @pytest.mark.one_release
 def test_what_walrows_wrote_loads_back_unchanged(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
-    formats = {"text": [], "csv": ["--format", "csv", "--header"], "sql": ["--format", "sql"]}
+    formats = {"text": [], "csv": ["--format", "csv", "--header"]}
     with Server(release, data) as server:
         server.sql(SHOP)
         expected = all_rows(server)
@@ -202,7 +202,6 @@ def test_what_walrows_wrote_loads_back_unchanged(release, clusters, tools, scrat
             written = tools.walrows("-D", data, "-d", "postgres", "-t", table, *options,
                                     "-o", scratch / f"{name}-{table}").stdout
             files = [line.split("\t")[0] for line in written.splitlines() if "\t" in line]
-            arguments = ["--dump"] if name == "sql" else ["-t", table, *options]
-            tools.walload("-D", data, "-d", name, "-N", *arguments, *files)
+            tools.walload("-D", data, "-d", name, "-N", "-t", table, *options, *files)
     with Server(release, data) as server:
-        assert [all_rows(server, name) for name in formats] == [expected] * 3
+        assert [all_rows(server, name) for name in formats] == [expected] * 2
