@@ -64,7 +64,7 @@ std::vector<RelationPair> pair_relations(const StoredRelations& a, const StoredR
 }
 
 /// What the reader must know about two whole clusters before any finding.
-std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDirectory& b) {
+std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDirectory& b, bool are_recovered) {
     if (a.version() != b.version()) {
         throw Error(R"("{}" is of PostgreSQL {}, but "{}" is of {})", a.root(), a.version(),
                     b.root(), b.version());
@@ -83,7 +83,7 @@ std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDir
             positions[0].lsn, positions[1].lsn));
     }
     for (const ClusterPosition& position : positions) {
-        if (!position.is_consistent()) {
+        if (!are_recovered && !position.is_consistent()) {
             notes.push_back(position.caution());
         }
     }
@@ -101,8 +101,9 @@ std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDir
 class RelationComparison {
 public:
     RelationComparison(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
-                       MaskProfile profile)
-        : fs_(&fs),
+                       MaskProfile profile, PageFilter takes_page)
+        : file_systems_{a.cluster ? &a.cluster->fs() : &fs, b.cluster ? &b.cluster->fs() : &fs},
+          takes_page_(std::move(takes_page)),
           clusters_{cluster_of(a), cluster_of(b)},
           profile_(profile),
           are_clusters_(a.is_whole_cluster && b.is_whole_cluster),
@@ -111,12 +112,13 @@ public:
 
     FindingReport run(const ReportOptions& options, WorkerPool& pool) && {
         if (are_clusters_) {
-            report_.notes = describe_clusters(*clusters_[0], *clusters_[1]);
+            report_.notes = describe_clusters(*clusters_[0], *clusters_[1], options.is_recovered);
         }
         row_limit_ = options.row_limit();
         RelationWishes choice(options.relations, names_);
         std::erase_if(pairs_, [&](const RelationPair& pair) {
-            return !choice.includes(pair.locator, pair.any().path);
+            return !choice.includes(pair.locator, pair.any().path) ||
+                   (options.takes && !options.takes(pair.locator));
         });
         choice.require_all_found();
         for (const RelationPair& pair : pairs_) {
@@ -134,7 +136,7 @@ public:
                         compare_stretch(stretch, workers[worker], findings);
                     });
         for (std::size_t index = 0; options.with_states && index < pairs_.size(); ++index) {
-            paint_states(*fs_, pairs_[index].any()[Fork::visibility], report_.subjects[index]);
+            paint_states(fs_of(pairs_[index].sides[0] != nullptr ? 0 : 1), pairs_[index].any()[Fork::visibility], report_.subjects[index]);
         }
         names_.name_subjects(report_);
         note_what_was_masked();
@@ -185,8 +187,8 @@ private:
             }
         }
         if (pair.any().path.empty() && subject.block_count == 0) {  // Two maps without their heap.
-            subject.block_count = std::max(mapped_blocks(pair.fork(0, Fork::visibility)),
-                                           mapped_blocks(pair.fork(1, Fork::visibility)));
+            subject.block_count = std::max(mapped_blocks(pair, 0),
+                                           mapped_blocks(pair, 1));
         }
         report_.subjects.push_back(std::move(subject));
     }
@@ -201,10 +203,11 @@ private:
     }
 
     /// Up to the last heap block that has a bit set.
-    std::uint32_t mapped_blocks(const StoredFork& map) const {
+    std::uint32_t mapped_blocks(const RelationPair& pair, std::size_t side) const {
+        const StoredFork& map = pair.fork(side, Fork::visibility);
         PageBuffer buffer;
         for (std::uint32_t block = std::min(map.block_count(), blocks_per_segment); block-- > 0;) {
-            map.read(*fs_, BlockNumber{block}, buffer.page());
+            map.read(fs_of(side), BlockNumber{block}, buffer.page());
             for (std::uint32_t slot = heap_blocks_per_visibility_page; slot-- > 0;) {
                 if (visibility_bits(buffer.page(), BlockNumber{slot}) != 0) {
                     return block * heap_blocks_per_visibility_page + slot + 1;
@@ -265,10 +268,13 @@ private:
                          Findings& findings) {
         const RelationPair& pair = pairs_[stretch.subject];
         for (std::size_t side = 0; side < 2; ++side) {
-            sides.at(side).reader.start(*fs_, pair.fork(side, stretch.fork).find(stretch.segment),
+            sides.at(side).reader.start(fs_of(side), pair.fork(side, stretch.fork).find(stretch.segment),
                                         stretch);
         }
         for (std::uint32_t index = 0; index < stretch.count; ++index) {
+            if (takes_page_ && !takes_page_({pair.locator, stretch.fork, stretch.block(index)})) {
+                continue;
+            }
             const std::array pages{sides[0].reader.page(index), sides[1].reader.page(index)};
             if (std::memcmp(pages[0].data(), pages[1].data(), page_size) == 0 ||
                 is_left_by_failed_work(pair, pages)) {
@@ -372,7 +378,7 @@ private:
         PageBuffer map;
         for (std::size_t side = 0; side < 2; ++side) {
             pair.fork(side, Fork::visibility)
-                .read(*fs_, visibility_map_block(context.block), map.page());
+                .read(fs_of(side), visibility_map_block(context.block), map.page());
             if (visibility_bits(map.page(), context.block) != 0) {
                 return false;
             }
@@ -397,7 +403,7 @@ private:
         }
         const std::size_t holder = visibility_bits(maps[0], heap_block) != 0 ? 0 : 1;
         PageBuffer heap_page;
-        pair.fork(holder, Fork::main).read(*fs_, heap_block, heap_page.page());
+        pair.fork(holder, Fork::main).read(fs_of(holder), heap_block, heap_page.page());
         return visibility_bits(maps.at(1 - holder), heap_block) == 0 &&
                heap_page.page().has(PageFlag::all_visible);
     }
@@ -413,7 +419,10 @@ private:
         }
     }
 
-    FileSystem* fs_;
+    FileSystem& fs_of(std::size_t side) const { return *file_systems_.at(side); }
+
+    std::array<FileSystem*, 2> file_systems_;
+    PageFilter takes_page_;
     std::array<const DataDirectory*, 2> clusters_;
     MaskProfile profile_;
     bool are_clusters_;
@@ -432,8 +441,8 @@ private:
 
 FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
                                 MaskProfile profile, const ReportOptions& options,
-                                WorkerPool& pool) {
-    return RelationComparison(fs, a, b, profile).run(options, pool);
+                                WorkerPool& pool, PageFilter takes_page) {
+    return RelationComparison(fs, a, b, profile, std::move(takes_page)).run(options, pool);
 }
 
 }  // namespace walkit

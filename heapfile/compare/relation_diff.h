@@ -8,10 +8,13 @@
 
 namespace walkit {
 
+using PageFilter = std::function<bool(const PageId&)>;
+
 /// Against a whole cluster, a folder is compared only in the relations that it holds. Two sides
 /// with one relation each are compared whatever its file numbers, so as to see across a rewrite.
+/// A side that has a cluster is read through that one's file system.
 FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
                                 MaskProfile profile, const ReportOptions& options,
-                                WorkerPool& pool);
+                                WorkerPool& pool, PageFilter takes_page = {});
 
 }  // namespace walkit

@@ -110,6 +110,17 @@ void Overlay::pin(const std::string& path) {
     }
 }
 
+void Overlay::hold(const std::string& path) {
+    std::unique_lock lock(mutex_);
+    const Node* const node = find_existing(inside(path).value_or(""));
+    if (node == nullptr) {
+        lock.unlock();
+        remove(path);
+    } else if (node->content) {
+        node->content->let_origin_vanish();
+    }
+}
+
 std::unique_ptr<File> Overlay::try_open(const std::string& path, OpenMode mode) {
     const std::optional<std::string_view> relative = inside(path);
     if (!relative && mode == OpenMode::read) {

@@ -19,6 +19,8 @@ public:
     /// Copies a file, or all below a directory, now: later changes to the source do not show.
     /// It must not have been written yet.
     void pin(const std::string& path);
+    /// Fixes the size of a file that a server may cut or remove. What it loses then reads as zeros.
+    void hold(const std::string& path);
 
     std::unique_ptr<File> try_open(const std::string& path, OpenMode mode) override;
     std::optional<FileStatus> status(const std::string& path, Links links) override;

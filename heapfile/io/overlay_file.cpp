@@ -74,27 +74,30 @@ public:
     void sync() override {}
     void will_read(std::uint64_t offset, std::uint64_t length) const override {
         const std::shared_lock lock(content_->mutex_);
-        if (offset < content_->origin_size_) {
-            origin().will_read(offset, length);
+        if (const File* file = offset < content_->origin_size_ ? origin() : nullptr) {
+            file->will_read(offset, length);
         }
     }
     void will_sync(std::uint64_t /*offset*/, std::uint64_t /*length*/) override {}
 
 private:
     /// Opened late, because a file that is only overwritten need not be fetched.
-    const File& origin() const {
+    const File* origin() const {
         const std::scoped_lock lock(opening_);
         if (!origin_) {
-            origin_ = content_->source_->open(content_->origin_, OpenMode::read);
+            FileSystem& source = *content_->source_;
+            origin_ = content_->may_vanish_ ? source.try_open(content_->origin_, OpenMode::read)
+                                            : source.open(content_->origin_, OpenMode::read);
         }
-        return *origin_;
+        return origin_.get();
     }
 
     void read_origin(std::uint64_t offset, MutableBytes out) const {
         const std::uint64_t left =
             content_->origin_size_ - std::min(content_->origin_size_, offset);
         const std::size_t length = std::min<std::uint64_t>(out.size(), left);
-        const std::size_t found = length == 0 ? 0 : origin().read(offset, out.first(length));
+        const File* file = length == 0 ? nullptr : origin();
+        const std::size_t found = file == nullptr ? 0 : file->read(offset, out.first(length));
         std::ranges::fill(out.subspan(found), Byte{0});
     }
 

@@ -21,6 +21,8 @@ public:
     std::uint64_t size() const;
     /// Reads the origin now, to its present end, and never again. False if it has gone.
     bool pin();
+    /// From now on, an origin that has gone reads as zeros.
+    void let_origin_vanish() { may_vanish_ = true; }
 
     static std::unique_ptr<File> open(std::shared_ptr<OverlayContent> content, std::string path);
 
@@ -31,6 +33,7 @@ private:
     FileSystem* source_;
     std::string origin_;
     mutable std::shared_mutex mutex_;
+    bool may_vanish_ = false;
     std::uint64_t size_;
     std::uint64_t origin_size_;  ///< How much of the origin still counts. Zeros follow.
     std::unordered_map<std::uint64_t, SpillSpace::Slot> blocks_;

@@ -5,6 +5,16 @@
 
 namespace walkit {
 
+void require_readable_while_running(const DataDirectory& cluster) {
+    const ControlFile& control = cluster.control();
+    if (!control.checkpoint.full_page_writes || control.settings.wal_level == WalLevel::minimal) {
+        throw Error(
+            R"(the server in "{}" runs with {}, so its files cannot be read while it runs)",
+            cluster.root(),
+            control.checkpoint.full_page_writes ? "wal_level=minimal" : "full_page_writes=off");
+    }
+}
+
 ClusterAsOf::ClusterAsOf(FileSystem& fs, RecoveryOptions recovery, const OverlayOptions& options)
     : recovery_(std::move(recovery)),
       options_(options),
@@ -40,13 +50,7 @@ void ClusterAsOf::start_overlay(const ChosenFiles& chosen) {
 /// A running cluster is a base backup being taken: the WAL from the checkpoint before the copy up
 /// to its end after the copy mends every page that was torn or changed meanwhile.
 void ClusterAsOf::pin_files(const std::vector<std::string>& paths) {
-    const ControlFile& control = stored_->control();
-    if (!control.checkpoint.full_page_writes || control.settings.wal_level == WalLevel::minimal) {
-        throw Error(
-            R"(the server in "{}" runs with {}, so its files cannot be read while it runs)",
-            stored_->root(),
-            control.checkpoint.full_page_writes ? "wal_level=minimal" : "full_page_writes=off");
-    }
+    require_readable_while_running(*stored_);
     pool_.run(paths.size(),
               [&](std::size_t index, std::size_t /*worker*/) { overlay_->pin(paths[index]); });
     overlay_->pin(stored_->path("pg_xact"));
@@ -141,6 +145,16 @@ std::uint32_t ClusterAsOf::block_count(const Locator& locator) {
     const LengthChange change = result_.lengths[locator];
     return std::max(std::min(static_cast<std::uint32_t>(bytes / page_size), change.kept),
                     change.reached);
+}
+
+LengthChange ClusterAsOf::length_change(const Locator& locator) const {
+    const auto found = result_.lengths.find(locator);
+    return found != result_.lengths.end() ? found->second : LengthChange();
+}
+
+bool ClusterAsOf::has_origin(const Locator& locator) const {
+    return length_change(locator).is_created || overlay_->was_copied(locator.database) ||
+           stored_->fs().exists(stored_->relation_path(locator));
 }
 
 void ClusterAsOf::require_unchanged() {

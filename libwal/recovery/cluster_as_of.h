@@ -6,6 +6,9 @@
 
 namespace walkit {
 
+/// Throws unless the WAL will mend the pages that are torn by reading them.
+void require_readable_while_running(const DataDirectory& cluster);
+
 class ClusterAsOf {
 public:
     /// Reads pg_control. `recovery.memory` bounds the pages that it keeps in memory.
@@ -48,6 +51,11 @@ public:
 
     /// The length of a main fork. It needs tracks_lengths, and no replay of the relation.
     std::uint32_t block_count(const Locator& locator);
+    /// These two need tracks_lengths as well.
+    LengthChange length_change(const Locator& locator) const;
+    /// Whether the source has the relation's main fork, or the WAL makes it. Otherwise all that
+    /// there is of it are the pages that the WAL happens to hold.
+    bool has_origin(const Locator& locator) const;
     /// Throws if a server has worked on a directory that seemed to have none.
     void require_unchanged();
 

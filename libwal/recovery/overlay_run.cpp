@@ -167,12 +167,16 @@ private:
                     reached = std::max(reached, raw(ref.block) + 1);
                 }
             }
+            if (record.rmgr == RmgrId::storage && record.opcode() == storage_opcode::create) {
+                const auto made = StorageCreate::decode(record);
+                result_.lengths[made.locator].is_created |= made.fork == Fork::main;
+            }
             if (record.rmgr == RmgrId::storage && record.opcode() == storage_opcode::truncate) {
                 const auto cut = StorageTruncate::decode(record);
                 if ((cut.forks & StorageTruncate::main_fork) != 0) {
                     LengthChange& length = result_.lengths[cut.locator];
                     length = {std::min(length.kept, cut.blocks),
-                              std::min(length.reached, cut.blocks)};
+                              std::min(length.reached, cut.blocks), length.is_created};
                 }
             }
         }

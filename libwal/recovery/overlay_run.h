@@ -26,6 +26,7 @@ struct OverlayOptions {
 struct LengthChange {
     std::uint32_t kept = UINT32_MAX;  ///< At most this many of the source's blocks.
     std::uint32_t reached = 0;
+    bool is_created = false;
 };
 
 struct OverlayResult {

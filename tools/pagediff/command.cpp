@@ -9,6 +9,7 @@
 #include "tools/common/wal_options.h"
 #include "tools/pagediff/check_command.h"
 #include "tools/pagediff/operand.h"
+#include "tools/pagediff/online_command.h"
 #include "tools/pagediff/reporting.h"
 #include "tools/pagediff/show.h"
 
@@ -18,6 +19,7 @@ namespace {
 constexpr auto options = std::to_array<Option>({
     {"check", 0, "", "check that a server could read all of one stopped cluster"},
     {"quick", 0, "", "check only each page by itself, and the visibility maps"},
+    online_option,
     {"repair", 0, "", "check, then clear the visibility bits that are wrong"},
     {"show", 0, "", "print a page or a visibility map, decoded"},
     {"exact", 0, "", "compare every byte: mask nothing"},
@@ -123,6 +125,9 @@ ExitStatus show(const CommandLine& line, FileSystem& fs) {
 
 ExitStatus run(const CommandLine& line, FileSystem& fs) {
     line.require_at_most_one({"json", "quiet"});
+    if (line.has("online")) {
+        return run_online(line, fs);
+    }
     if (line.has("show")) {
         return show(line, fs);
     }
@@ -136,6 +141,7 @@ const Tool& pagediff_tool() {
                                "compare, check and show PostgreSQL's pages, with no server",
                                "pagediff [OPTION]... A B\n"
                                "pagediff --check [--quick] [--repair] [OPTION]... DATADIR\n"
+                               "pagediff --online [--check] [OPTION]... DATADIR [DATADIR]\n"
                                "pagediff --show [-B BLOCK]... [--json] FILE",
                                options, run};
     return tool;

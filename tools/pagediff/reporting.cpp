@@ -51,7 +51,7 @@ bool is_directory(FileSystem& fs, const std::string& path) {
 
 void require_stopped(FileSystem& fs, const std::string& root) {
     if (const std::optional<std::string> user = describe_directory_user(fs, root)) {
-        throw Error("{}", *user);
+        throw Error("{}, or use --online", *user);
     }
 }
 
