@@ -64,7 +64,8 @@ std::vector<RelationPair> pair_relations(const StoredRelations& a, const StoredR
 }
 
 /// What the reader must know about two whole clusters before any finding.
-std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDirectory& b, bool are_recovered) {
+std::vector<std::string> describe_clusters(const DataDirectory& a, const DataDirectory& b,
+                                           bool are_recovered) {
     if (a.version() != b.version()) {
         throw Error(R"("{}" is of PostgreSQL {}, but "{}" is of {})", a.root(), a.version(),
                     b.root(), b.version());
@@ -136,7 +137,8 @@ public:
                         compare_stretch(stretch, workers[worker], findings);
                     });
         for (std::size_t index = 0; options.with_states && index < pairs_.size(); ++index) {
-            paint_states(fs_of(pairs_[index].sides[0] != nullptr ? 0 : 1), pairs_[index].any()[Fork::visibility], report_.subjects[index]);
+            paint_states(fs_of(pairs_[index].sides[0] != nullptr ? 0 : 1),
+                         pairs_[index].any()[Fork::visibility], report_.subjects[index]);
         }
         names_.name_subjects(report_);
         note_what_was_masked();
@@ -187,8 +189,7 @@ private:
             }
         }
         if (pair.any().path.empty() && subject.block_count == 0) {  // Two maps without their heap.
-            subject.block_count = std::max(mapped_blocks(pair, 0),
-                                           mapped_blocks(pair, 1));
+            subject.block_count = std::max(mapped_blocks(pair, 0), mapped_blocks(pair, 1));
         }
         report_.subjects.push_back(std::move(subject));
     }
@@ -268,8 +269,8 @@ private:
                          Findings& findings) {
         const RelationPair& pair = pairs_[stretch.subject];
         for (std::size_t side = 0; side < 2; ++side) {
-            sides.at(side).reader.start(fs_of(side), pair.fork(side, stretch.fork).find(stretch.segment),
-                                        stretch);
+            sides.at(side).reader.start(
+                fs_of(side), pair.fork(side, stretch.fork).find(stretch.segment), stretch);
         }
         for (std::uint32_t index = 0; index < stretch.count; ++index) {
             if (takes_page_ && !takes_page_({pair.locator, stretch.fork, stretch.block(index)})) {
@@ -440,8 +441,8 @@ private:
 }  // namespace
 
 FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
-                                MaskProfile profile, const ReportOptions& options,
-                                WorkerPool& pool, PageFilter takes_page) {
+                                MaskProfile profile, const ReportOptions& options, WorkerPool& pool,
+                                PageFilter takes_page) {
     return RelationComparison(fs, a, b, profile, std::move(takes_page)).run(options, pool);
 }
 

@@ -14,7 +14,7 @@ using PageFilter = std::function<bool(const PageId&)>;
 /// with one relation each are compared whatever its file numbers, so as to see across a rewrite.
 /// A side that has a cluster is read through that one's file system.
 FindingReport compare_relations(FileSystem& fs, const StoredRelations& a, const StoredRelations& b,
-                                MaskProfile profile, const ReportOptions& options,
-                                WorkerPool& pool, PageFilter takes_page = {});
+                                MaskProfile profile, const ReportOptions& options, WorkerPool& pool,
+                                PageFilter takes_page = {});
 
 }  // namespace walkit

@@ -29,7 +29,8 @@ auto look_before_recycling(Look look) {
 /// A table or an index that is still being made is written ahead of its WAL.
 void forget_unfinished_files(FindingReport& report, RelationNames& names) {
     for (Subject& subject : report.subjects) {
-        if (subject.locator && subject.findings.count != 0 && names.is_abandoned(*subject.locator)) {
+        if (subject.locator && subject.findings.count != 0 &&
+            names.is_abandoned(*subject.locator)) {
             subject.findings = {};
             subject.states.clear();
             subject.is_missing = false;
@@ -106,7 +107,8 @@ private:
         LiveCluster cluster(fs_, root_, options.memory, pool_);
         if (pinned != nullptr) {
             const std::vector<Locator> list(pinned->begin(), pinned->end());
-            pool_.run(list.size(), [&](std::size_t index, std::size_t) { cluster.pin(list[index]); });
+            pool_.run(list.size(),
+                      [&](std::size_t index, std::size_t) { cluster.pin(list[index]); });
             options.relations.clear();
             options.takes = [pinned](const Locator& locator) { return pinned->contains(locator); };
         }
@@ -167,12 +169,8 @@ private:
 class OnlineComparison {
 public:
     OnlineComparison(FileSystem& fs, std::array<std::string, 2> roots, const WalLocation& archive,
-const ReportOptions& options, WorkerPool& pool)
-        : fs_(fs),
-          roots_(std::move(roots)),
-          archive_(archive),
-          options_(options),
-          pool_(pool) {}
+                     const ReportOptions& options, WorkerPool& pool)
+        : fs_(fs), roots_(std::move(roots)), archive_(archive), options_(options), pool_(pool) {}
 
     FindingReport run() {
         FindingReport report = look_before_recycling([&] { return look(nullptr); });
@@ -241,7 +239,8 @@ private:
 
         const StoredRelations in_a = StoredRelations::in_directory(a.fs(), roots_[0]);
         const StoredRelations in_b = StoredRelations::in_directory(b.fs(), roots_[1]);
-        FindingReport report = compare_relations(fs_, in_a, in_b, MaskProfile::standby, options, pool_, takes_page);
+        FindingReport report =
+            compare_relations(fs_, in_a, in_b, MaskProfile::standby, options, pool_, takes_page);
         RelationNames names({&in_a.cluster.value(), &in_b.cluster.value()});
         forget_unfinished_files(report, names);
         if (suspects == nullptr) {
@@ -268,8 +267,8 @@ FindingReport check_online(FileSystem& fs, const std::string& root, const WalLoc
 }
 
 FindingReport compare_online(FileSystem& fs, const std::string& a, const std::string& b,
-                             const WalLocation& archive,
-                             const ReportOptions& options, WorkerPool& pool) {
+                             const WalLocation& archive, const ReportOptions& options,
+                             WorkerPool& pool) {
     FindingReport report = OnlineComparison(fs, {a, b}, archive, options, pool).run();
     report.inputs = {a, b};
     return report;

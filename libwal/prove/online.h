@@ -16,7 +16,7 @@ FindingReport check_online(FileSystem& fs, const std::string& root, const WalLoc
                            const ReportOptions& options, WorkerPool& pool);
 
 FindingReport compare_online(FileSystem& fs, const std::string& a, const std::string& b,
-                             const WalLocation& archive,
-                             const ReportOptions& options, WorkerPool& pool);
+                             const WalLocation& archive, const ReportOptions& options,
+                             WorkerPool& pool);
 
 }  // namespace walkit

@@ -13,7 +13,8 @@ LAYERS = [
     ["heapfile/index"], ["heapfile/cluster"], ["heapfile/source", "heapfile/catalog"],
     ["heapfile/inspect"], ["heapfile/check"], ["heapfile/compare"],
     ["libwal/log"], ["libwal/archive"], ["libwal/rmgr"], ["libwal/redo"], ["libwal/history"],
-    ["libwal/recovery"], ["libwal/rows"], ["libwal/load", "libwal/dump", "libwal/blame"], ["libwal/prove"],
+    ["libwal/recovery"], ["libwal/rows"], ["libwal/load", "libwal/dump", "libwal/blame"],
+    ["libwal/prove"],
     ["libwal/api"], ["tools/common"],
     ["tools/waldump", "tools/walreplay", "tools/walrows", "tools/walload", "tools/pagediff"],
 ]

@@ -8,8 +8,9 @@
 #include "tools/common/source_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/pagediff/check_command.h"
-#include "tools/pagediff/operand.h"
+#include "tools/pagediff/mend_command.h"
 #include "tools/pagediff/online_command.h"
+#include "tools/pagediff/operand.h"
 #include "tools/pagediff/reporting.h"
 #include "tools/pagediff/show.h"
 
@@ -21,6 +22,9 @@ constexpr auto options = std::to_array<Option>({
     {"quick", 0, "", "check only each page by itself, and the visibility maps"},
     online_option,
     {"repair", 0, "", "check, then clear the visibility bits that are wrong"},
+    mend_option,
+    from_option,
+    mend_dry_run_option,
     {"show", 0, "", "print a page or a visibility map, decoded"},
     {"exact", 0, "", "compare every byte: mask nothing"},
     {"relation", 'R', "NAME", "look only at this relation; may be repeated"},
@@ -28,7 +32,7 @@ constexpr auto options = std::to_array<Option>({
     restore_command_option,
     backup_option,
     stanza_option,
-    {"block", 'B', "N", "a block to show; may be repeated"},
+    {"block", 'B', "N", "a block to show, which may be repeated, or the one to mend"},
     {"fork", 'F', "FORK", "read files as main, vm, fsm or init, whatever their names"},
     {"limit", 'n', "N",
      "list N findings at most, 0 for all (default: 100; in JSON and HTML 100000)"},
@@ -125,6 +129,10 @@ ExitStatus show(const CommandLine& line, FileSystem& fs) {
 
 ExitStatus run(const CommandLine& line, FileSystem& fs) {
     line.require_at_most_one({"json", "quiet"});
+    if (line.has("mend")) {
+        return run_mend(line, fs);
+    }
+    refuse_options(line, {"from", "dry-run"}, "anything but --mend");
     if (line.has("online")) {
         return run_online(line, fs);
     }
@@ -142,6 +150,7 @@ const Tool& pagediff_tool() {
                                "pagediff [OPTION]... A B\n"
                                "pagediff --check [--quick] [--repair] [OPTION]... DATADIR\n"
                                "pagediff --online [--check] [OPTION]... DATADIR [DATADIR]\n"
+                               "pagediff --mend [--from BACKUP] [-p WAL] [-R NAME [-B N]] DATADIR\n"
                                "pagediff --show [-B BLOCK]... [--json] FILE",
                                options, run};
     return tool;

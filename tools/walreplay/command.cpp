@@ -3,11 +3,13 @@
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/shard.h"
 #include "tools/common/source_options.h"
 #include "tools/common/target_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/walreplay/from_backup.h"
 #include "tools/walreplay/list.h"
+#include "tools/walreplay/prove.h"
 #include "tools/walreplay/report.h"
 
 namespace walkit {
@@ -34,6 +36,10 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"output", 'o', "OUT", "restore the backup, or only --relation, into this new folder"},
     {"tablespace-mapping", 'T', "OLD=NEW", "write the tablespace of path OLD at path NEW"},
     {"dry-run", 'n', "", "write nothing; check the WAL and say what would be replayed"},
+    prove_option,
+    max_age_option,
+    metrics_option,
+    shard_option,
     {"check-images", 0, "", "compare each page with what wal_consistency_checking logged"},
     {"progress", 'P', "", "show progress (default on a terminal)"},
     {"json", 0, "", "print the summary as JSON"},
@@ -87,6 +93,10 @@ std::optional<RebuildRequest> rebuild_request_from(const CommandLine& line) {
 
 ExitStatus run_walreplay(const CommandLine& line, FileSystem& fs) {
     RecoveryOptions options = recovery_options_from(line, fs);
+    if (line.has("prove")) {
+        return run_proof(line, fs, std::move(options));
+    }
+    refuse_proof_options(line);
     const std::optional<RebuildRequest> request = rebuild_request_from(line);
     ImageChecker images;
     ReplayReport report(line.has("json"), line.has("check-images") ? &images : nullptr);
@@ -136,6 +146,7 @@ const Tool& walreplay_tool() {
         "walreplay -D DIR [-p WAL | --restore-command COMMAND] "
         "[--target-...] [--promote | --finish] [OPTION]...\n"
         "walreplay -D BACKUP -o DIR [-p WAL] [--target-...] [--promote] [OPTION]...\n"
+        "walreplay -D BACKUP --prove [-p WAL] [--target-...] [--max-age AGE] [OPTION]...\n"
         "walreplay -D BACKUPS --list [-p WAL]",
         walreplay_options, run_walreplay};
     return tool;
