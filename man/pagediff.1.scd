@@ -10,6 +10,10 @@ pagediff - compare, check and show PostgreSQL's pages, with no server
 
 *pagediff* *--check* [*--quick*] [*--repair*] [_option_]... _datadir_
 
+*pagediff* *--online* [*--check*] [_option_]... _datadir_ [_datadir_]
+
+*pagediff* *--mend* [*--from* _backup_] [*-p* _wal_] [*-R* _name_ [*-B* _n_]] _datadir_
+
 *pagediff* *--show* [*-B* _block_]... [*--json*] _file_
 
 # DESCRIPTION
@@ -111,6 +115,25 @@ repair may be killed at any moment and run again. It writes no WAL: repair each
 standby too, and make the next backup a full one. It follows the links to
 tablespaces, so in a copy of a cluster, point them at copies first.
 
+## Running clusters
+
+*--online* compares or checks clusters while their servers run. It replays the
+WAL since the last checkpoint over their files, in memory, and so brings them to
+one LSN. Whatever looks wrong is read again before it is reported: for a
+comparison the pages, and for a check the table and its indexes, which beyond a
+part of *--memory* go to *$TMPDIR*. It needs full_page_writes. If a server
+recycles WAL that is needed, *-p* can supply it. Unlogged tables are left out.
+
+## Mending
+
+*--mend* checks a stopped cluster, rebuilds its damaged pages and lost files from
+a backup and the WAL, puts them in place, and checks again. It writes only if the
+WAL, of *-p* and of the cluster's own pg_wal, is unbroken from the backup to the
+cluster's last checkpoint. The old bytes are saved in the data directory's
+*pagediff_saved*. Each file is replaced whole, so it may be killed at any moment.
+With *-R* it writes only to those relations, and *-B* puts in one block even
+without a finding. The next backup should be a full one.
+
 ## Showing
 
 *--show* prints each field of one page, by default the file's first. For a
@@ -118,11 +141,19 @@ visibility map the default is all of it, as runs of heap blocks.
 
 # OPTIONS
 
-*--check*, *--repair*, *--show*
+*--check*, *--repair*, *--online*, *--mend*, *--show*
 	Choose what to do, as above. *--repair* implies *--check*.
 
 *--quick*
 	Check each page by itself, and no relation against another.
+
+*--from*=_backup_
+	With *--mend*, any backup or repository that *walreplay*(1) reads. Without it,
+	only pages of which the WAL has an image are mended.
+
+*--dry-run*
+	With *--mend*, write nothing, and say what would be mended and what the check
+	would then find. The exit status is 1 if there is anything to mend.
 
 *--exact*
 	Mask nothing: see *MASKS*.

@@ -16,6 +16,8 @@ walreplay - apply PostgreSQL's WAL to a data directory, with no server
 
 *walreplay* *-D* _BACKUP_ *-p* _WAL_ *--relation* _NAME_ [*--block* _N_] *--output* _DIR_ [_TARGET_]
 
+*walreplay* *--prove* *-D* _BACKUP_ [*-p* _WAL_] [_TARGET_] [*--max-age* _AGE_] [_OPTION_]...
+
 # DESCRIPTION
 
 *walreplay* brings a data directory of PostgreSQL 13 to 18 forward, from its checkpoint to a
@@ -204,6 +206,25 @@ are not read.
 *-o*, *--output*=_DIR_
 	A new or empty folder for its files, which keep the paths that they have in a cluster.
 	*pagediff*(1) compares two such folders.
+
+# PROVING A BACKUP
+
+*--prove*
+	Give one verdict on a backup, and change nothing: its files match its manifest, the WAL is
+	whole and replays, and the result passes the complete check of *pagediff*(1). It prints the
+	span that can be recovered. The pages that the WAL changes are kept in half of *--memory*,
+	and beyond that in *$TMPDIR*. The exit status is 0 if it is proved, 1 if not, and 2 if the
+	run could not tell.
+
+*--max-age*=_AGE_
+	Also require that the last commit is no older than _AGE_, such as 90s, 15min, 1h30m or 2d.
+
+*--metrics*=_FILE_
+	Replace _FILE_ with the verdict in Prometheus's text format, also after trouble.
+
+*--shard*=_K_/_N_
+	Verify and check only part _K_, from 1, of _N_. The backup is proved if all _N_ runs pass.
+	Give them the same backup and target.
 
 # WHAT STOPS IT
 

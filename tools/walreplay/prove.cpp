@@ -106,10 +106,13 @@ private:
                 failed += fmt::format("{}{}", failed.empty() ? "" : ", ", step->name);
             }
         }
-        if (const std::optional<FindingReport>& report = proof.report;
-            report && (report->finding_count() != 0 || !report->unchecked.empty())) {
+        if (proof.report && proof.report->finding_count() != 0) {
             out.put('\n');
-            write_text(*report, listed_in_text, out);
+            write_text(*proof.report, listed_in_text, out);
+        } else if (proof.report) {
+            for (const std::string& reason : proof.report->unchecked) {
+                out.put("not checked: ", printable(reason), '\n');
+            }
         }
         out.put('\n');
         if (proof.span && proof.check.outcome == ProofStep::Outcome::passed) {
