@@ -109,12 +109,16 @@ def read_all_ways(capped, golden, wal, base):
     capped(*dump, "--transactions", "-D", base)
     capped(*dump, "--stats=relation", "-D", base)
     capped("pagediff", "-p", wal, base, golden.folder / "primary")
+    capped("walrows", "--changes", "-D", base, "-p", wal, "--format=json")
+    capped("walrows", "--undo", "-D", base, "-p", wal, "-t", "postgres.public.heap", "--op=update")
+    return capped("walrows", "-D", base, "-p", wal, "-t", "postgres.public.heap")
 
 
 def test_damage_in_the_middle_of_wal_is_never_a_quiet_success(golden, capped, trials):
     base = golden.folder / "base"
     sound_dump = capped("waldump", "-p", golden.folder / "wal", "-s", golden.start_lsn).stdout
     first, last = parse_lsn(golden.start_lsn), parse_lsn(golden.end_lsn)
+    sound_rows = read_all_ways(capped, golden, golden.folder / "wal", base).stdout
     noticed = 0
     for rng in trials:
         with copy_of(golden.folder / "wal") as wal, copy_of(base) as data:
@@ -144,7 +148,8 @@ def test_damage_in_the_middle_of_wal_is_never_a_quiet_success(golden, capped, tr
                 assert re.search(r"0/[0-9A-F]+|0000000100", replayed.stderr)
             if replayed.returncode == 0:
                 assert page_hashes(data, checksums=golden.checksums) == golden.pages
-            read_all_ways(capped, golden, wal, base)
+            rows = read_all_ways(capped, golden, wal, base)
+            assert rows.returncode != 0 or rows.stdout == sound_rows != ""
     assert noticed > 0
 
 
@@ -222,6 +227,9 @@ def test_damaged_data_and_catalogs(golden, capped, trials):
                 for block in damaged[name]:
                     capped("pagediff", "--show", "-B", block, data / name)
             capped("waldump", "-p", wal, "-s", golden.start_lsn, "-D", data, "-R", "copy_a")
+            rows = capped("walrows", "-D", data, "-d", "postgres", "-t", "copy_a")
+            assert rows.returncode != 0 or not golden.checksums or not damaged[table]
+            capped("walrows", "-D", data, "-d", "postgres", "--salvage", "--format=sql")
             capped("walload", "-D", data, "-d", "postgres", "-t", "copy_a", "-N", "-",
                    input="1\tx\n" * 20)
             capped("pagediff", "--repair", "-N", data)

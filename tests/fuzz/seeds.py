@@ -17,7 +17,8 @@ from fuzz.backup_seeds import backup_seeds
 from golden.fixture import unpack_fixture
 from harness.typed_values import BUILT_IN_TYPES
 
-TARGETS = ("record", "log", "files", "pages", "indexes", "rows", "dump", "backup", "values")
+TARGETS = ("record", "log", "files", "pages", "indexes", "rows", "dump", "backup", "values",
+           "tables")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -122,6 +123,18 @@ def page_seeds(fixture: Path) -> Iterator[bytes]:
                 yield bytes([0xC4 | fork]) + page + struct.pack("<HBHB", 25, 1, PAGE - 20, 4)
 
 
+def table_seeds(fixture: Path) -> Iterator[bytes]:
+    """The pages of the table `heap` with its TOAST table, which are known by their rows."""
+    files = [path.read_bytes()
+             for path in sorted(fixture.glob("primary/base/*/1[6-9][0-9][0-9][0-9]"))]
+    toast = next(file for file in files if file[PAGE - 2032:PAGE - 1996].endswith(
+        struct.pack("<I", (1996 + 4) << 2)))
+    table = next(file for file in files if b"00499abc" in file
+                 and file[16:18] == struct.pack("<H", PAGE))
+    for number, start in enumerate(range(0, len(table), PAGE)):
+        yield bytes([6 + number % 3, 3, 18, 18, 2]) + table[start:start + PAGE] + toast
+
+
 def row_seeds(major: int) -> Iterator[bytes]:
     for number, value in enumerate(VALUES):
         yield bytes([major, 0x40, number]) + value.encode()
@@ -189,7 +202,7 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
             for target, seeds in [
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
                     ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
-                    ("backup", backup_seeds()),
+                    ("backup", backup_seeds()), ("tables", table_seeds(fixture)),
                     ("indexes", index_seeds(major)),
                     ("dump", dump_seeds(major)), ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):

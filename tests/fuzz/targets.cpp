@@ -7,7 +7,7 @@
 namespace walkit {
 
 FuzzTarget find_fuzz_target(std::string_view name) {
-    static constexpr std::array<std::pair<std::string_view, FuzzTarget>, 9> targets{{
+    static constexpr auto targets = std::to_array<std::pair<std::string_view, FuzzTarget>>({
         {"record", fuzz_record},
         {"log", fuzz_log},
         {"files", fuzz_files},
@@ -17,7 +17,8 @@ FuzzTarget find_fuzz_target(std::string_view name) {
         {"dump", fuzz_dump},
         {"backup", fuzz_backup},
         {"values", fuzz_values},
-    }};
+        {"tables", fuzz_tables},
+    });
     for (const auto& [known, target] : targets) {
         if (known == name) {
             return target;

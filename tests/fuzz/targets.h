@@ -27,6 +27,9 @@ void fuzz_dump(Cursor in);
 /// A release; a type's name and a NUL; a text, a NUL, and changes to the value that it gives. The
 /// text is also taken as a stored value. Reads, prints, compares and hashes them.
 void fuzz_values(Cursor in);
+/// An encoding; a count of columns; each one's length times 4 (0 for a varlena) plus the power of 2
+/// of its alignment; a table's page; its TOAST table. Cuts the rows, and fetches and quotes values.
+void fuzz_tables(Cursor in);
 /// A reader's number; a manifest of either tool without its checksum, an incremental file, a tar
 /// file, a block map, or a label or Barman's list of tablespaces. Reads the files that it gives.
 void fuzz_backup(Cursor in);
