@@ -23,13 +23,13 @@ NameHistory::NameHistory(Contents contents) : contents_(std::move(contents)) {
     }
 }
 
-const NamedFile* NameHistory::pick(const Stretches& stretches, Lsn lsn) const {
+const NamedFile* NameHistory::pick(const Periods& periods, Lsn lsn) const {
     if (lsn > contents_.known_until) {
         return nullptr;
     }
     // The first that has not ended: between two, the records belong to the one being made.
     const auto found =
-        std::partition_point(stretches.begin(), stretches.end() - 1,
+        std::partition_point(periods.begin(), periods.end() - 1,
                              [&](std::size_t index) { return contents_.files[index].until < lsn; });
     return &contents_.files[*found];
 }
@@ -44,18 +44,18 @@ const NamedFile* NameHistory::find(Oid database, Oid relation, Lsn lsn) const {
     if (found == by_relation_.end()) {
         return nullptr;
     }
-    Stretches committed = found->second;
+    Periods committed = found->second;
     std::erase_if(committed, [&](std::size_t index) { return !contents_.files[index].committed; });
     return pick(committed.empty() ? found->second : committed, lsn);
 }
 
 std::vector<const NamedFile*> NameHistory::files_of(const NamePattern& pattern) const {
     std::vector<const NamedFile*> files;
-    for (const auto& [relation, stretches] : by_relation_) {
-        if (std::any_of(stretches.begin(), stretches.end(), [&](std::size_t index) {
+    for (const auto& [relation, periods] : by_relation_) {
+        if (std::any_of(periods.begin(), periods.end(), [&](std::size_t index) {
                 return pattern.matches(contents_.files[index].name);
             })) {
-            for (const std::size_t index : stretches) {
+            for (const std::size_t index : periods) {
                 files.push_back(&contents_.files[index]);
             }
         }

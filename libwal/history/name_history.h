@@ -11,7 +11,7 @@
 
 namespace walkit {
 
-/// A stretch of the log in which one relation had one name and one set of files.
+/// A period of the log in which one relation had one name and one set of files.
 struct NamedFile {
     Locator locator;
     Lsn from{};             ///< The commit that began it; invalid if that is before the log.
@@ -72,13 +72,13 @@ public:
     /// The same by identity, as for `toast_owner`. After a drop, the last name.
     const NamedFile* find(Oid database, Oid relation, Lsn lsn) const;
 
-    /// Every stretch of every relation that ever had a matching name, in order of relation and
+    /// Every period of every relation that ever had a matching name, in order of relation and
     /// time. A table that was dropped and made again is two relations.
     std::vector<const NamedFile*> files_of(const NamePattern& pattern) const;
     std::span<const NamedFile> files() const { return contents_.files; }
     /// The databases that ever had this name, or have it as their oid. Throws Error if none did.
     std::set<Oid> databases_named(std::string_view name) const;
-    /// The stretches of the relations that have no files, whose locators mean nothing.
+    /// The periods of the relations that have no files, whose locators mean nothing.
     std::span<const NamedFile> fileless() const { return contents_.fileless; }
 
     /// The DDL of the COMMIT or COMMIT_PREPARED record that starts at `commit`: databases, then
@@ -92,13 +92,13 @@ public:
     const std::vector<std::string>& problems() const { return contents_.problems; }
 
 private:
-    using Stretches = std::vector<std::size_t>;
+    using Periods = std::vector<std::size_t>;
 
-    const NamedFile* pick(const Stretches& stretches, Lsn lsn) const;
+    const NamedFile* pick(const Periods& periods, Lsn lsn) const;
 
     Contents contents_;
-    std::unordered_map<Locator, Stretches, LocatorHash> by_locator_;
-    std::map<std::pair<Oid, Oid>, Stretches> by_relation_;
+    std::unordered_map<Locator, Periods, LocatorHash> by_locator_;
+    std::map<std::pair<Oid, Oid>, Periods> by_relation_;
 };
 
 }  // namespace walkit
