@@ -1,5 +1,7 @@
 #include "heapfile/cluster/cluster_overlay.h"
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "heapfile/base/error.h"

@@ -176,18 +176,18 @@ private:
             return limited_size(optional_number_field(facts, key).value_or(usual));
         };
         const std::uint64_t size = limited_size(number_field(facts, "size"));
-        RepositoryFile file{
-            .name = confined_path(name),
-            .label =
-                pgbackrest_folder_name(optional_text_field(facts, "reference").value_or(label_)),
-            .recorded = {size, size == 0 ? "" : std::string(text_field(facts, "checksum")),
-                         DigestKind::sha1},
-            .stored_size = number("repo-size", size),
-            .bundle = number("bni", 0),
-            .bundle_offset = number("bno", 0),
-            .block_size = number("bi", 0) * block_increment_unit,
-            .block_checksum_size = number("bic", usual_block_checksum_size),
-            .map_size = number("bim", 0)};
+        const RecordedFile recorded{
+            size, size == 0 ? "" : std::string(text_field(facts, "checksum")), DigestKind::sha1};
+        RepositoryFile file{.name = confined_path(name),
+                            .label = pgbackrest_folder_name(
+                                optional_text_field(facts, "reference").value_or(label_)),
+                            .recorded = recorded,
+                            .stored_size = number("repo-size", size),
+                            .bundle = number("bni", 0),
+                            .bundle_offset = number("bno", 0),
+                            .block_size = number("bi", 0) * block_increment_unit,
+                            .block_checksum_size = number("bic", usual_block_checksum_size),
+                            .map_size = number("bim", 0)};
         const std::string path = data_path_of(name);
         if (file.map_size > file.stored_size || path.empty() ||
             (size != 0 && file.recorded.checksum.empty()) ||
