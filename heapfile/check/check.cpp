@@ -186,6 +186,18 @@ private:
         plan_.require_mapped_files(global_tablespace, Oid::invalid);
     }
 
+    /// Some pages are read twice, and under a running server the second may not fit the first.
+    static void check_family(const TableChecks& checks, const TableFamily& family,
+                             const CheckCrew& crew) {
+        try {
+            checks.check(family, crew);
+        } catch (const DataError& error) {
+            family.main.table->condemn(
+                {.problem = Problem::damaged_file,
+                 .detail = fmt::format("its check broke off: {}", error.what())});
+        }
+    }
+
     void check_database(const Catalog& catalog, const DatabaseRow& database) {
         std::optional<TableChecks> checks;
         try {
@@ -197,7 +209,7 @@ private:
         if (checks) {
             check_families(plan_.families_of(catalog, database.oid, *checks),
                            [&](const TableFamily& family, const CheckCrew& crew) {
-                               checks->check(family, crew);
+                               check_family(*checks, family, crew);
                            });
         }
         plan_.require_mapped_files(database.tablespace, database.oid);
