@@ -5,7 +5,7 @@ add_dependencies(walkit_products walkit_wal)
 
 # SOVERSION changes only if a program built against an older library would break.
 set_target_properties(walkit_wal PROPERTIES
-    OUTPUT_NAME wal EXPORT_NAME wal SOVERSION 1 VERSION 1.0.0
+    OUTPUT_NAME wal EXPORT_NAME wal SOVERSION 1 VERSION 1.1.0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 file(GLOB headers CONFIGURE_DEPENDS include/wal/*.h)

@@ -1,7 +1,7 @@
 #include <wal/load.h>
 
 #include "libwal/api/boundary.h"
-#include "libwal/api/run_settings.h"
+#include "libwal/api/call.h"
 #include "libwal/load/load.h"
 
 namespace wal {
@@ -94,24 +94,32 @@ Load& Load::on_warning(std::function<void(std::string_view)> handler) {
     return *this;
 }
 
+Load& Load::on_progress(ProgressHandler handler) {
+    body_->settings.on_progress = std::move(handler);
+    return *this;
+}
+
 void Load::run() {
     walkit::LoadOptions& options = body_->options;
     const RunSettings& settings = body_->settings;
     body_->summary = {};
     if (options.inputs.empty()) {
-        throw Error("a load needs a file");
+        throw UsageError("a load needs a file");
     }
     for (walkit::LoadInput& input : options.inputs) {
         input.freeze = body_->freeze;
     }
-    guarded([&] {
-        const std::unique_ptr<walkit::FileSystem> fs = settings.file_system();
+    Call call(settings, Call::Access::writes);
+    call.run([&] {
         options.jobs = settings.threads();
-        body_->summary = load_rows(*fs, options);
+        options.progress = [&](const walkit::LoadSummary& so_far) {
+            call.report({Progress::Step::reading_files, so_far.input_bytes});
+        };
+        body_->summary = load_rows(call.fs(), options);
+        for (const std::string& warning : body_->summary.warnings) {
+            call.warn(warning);
+        }
     });
-    for (const std::string& warning : body_->summary.warnings) {
-        settings.warn(warning);
-    }
 }
 
 std::uint64_t Load::rows() const noexcept {

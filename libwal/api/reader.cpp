@@ -1,10 +1,18 @@
 #include <wal/reader.h>
 
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include "heapfile/base/json_writer.h"
+#include "heapfile/io/bucket/bucket_file_system.h"
+#include "heapfile/source/json_fields.h"
 #include "libwal/api/boundary.h"
+#include "libwal/api/source_bodies.h"
 #include "libwal/archive/requested_log.h"
 #include "libwal/dump/record_text.h"
 #include "libwal/log/batch_chain.h"
 #include "libwal/rmgr/heap/heap_records.h"
+#include "libwal/rmgr/registry.h"
 
 namespace wal {
 
@@ -14,7 +22,7 @@ struct Record::Body {
 
     const walkit::BlockRef& block(std::size_t index) const {
         if (index >= record->blocks.size()) {
-            throw Error(
+            throw UsageError(
                 fmt::format("the {} has no block at index {}", record_label(*record), index));
         }
         return record->blocks[index];
@@ -25,8 +33,9 @@ struct Record::Body {
     auto decode(const Work& work) const {
         try {
             return work();
-        } catch (const walkit::Error& error) {
-            throw Error(fmt::format("{}: {}", record_label(*record), error.what()));
+        } catch (walkit::Error& error) {
+            error.add_context(record_label(*record));
+            throw_published(error);
         }
     }
 };
@@ -75,6 +84,36 @@ std::string Record::text() const {
     walkit::TextBuffer line;
     body_->decode([&] { body_->text.write(*body_->record, line); });
     return std::string(line.view().substr(0, line.view().size() - 1));
+}
+
+std::string Record::fields() const {
+    const walkit::Record& record = *body_->record;
+    walkit::TextBuffer line;
+    body_->decode([&] {
+        walkit::JsonWriter json(line);
+        json.begin_object();
+        if (const auto* known = walkit::RecordTypeIndex::of(record.version).find(record)) {
+            known->write_fields(record, json);
+        }
+        json.end_object();
+    });
+    return std::string(line.view().substr(0, line.view().size() - 1));
+}
+
+std::optional<std::string> Record::field(std::string_view name) const {
+    rapidjson::Document object;
+    object.Parse<rapidjson::kParseFullPrecisionFlag>(fields().c_str());
+    const rapidjson::Value* value = walkit::find_json(object, std::string(name).c_str());
+    if (value == nullptr) {
+        return std::nullopt;
+    }
+    if (value->IsString()) {
+        return std::string(value->GetString(), value->GetStringLength());
+    }
+    rapidjson::StringBuffer json;
+    rapidjson::Writer<rapidjson::StringBuffer> writer(json);
+    value->Accept(writer);
+    return json.GetString();
 }
 
 std::size_t Record::block_count() const noexcept {
@@ -127,29 +166,72 @@ struct Reader::Body {
     }
 
     void seek(walkit::Lsn lsn) {
-        chain.emplace(requested.log(),
-                      walkit::ScanRange{.start = skip_unused_pages(requested.log(), lsn)});
+        rest = {.start = skip_unused_pages(requested.log(), lsn)};
+        chain.reset();
         unread = {};
     }
 
-    /// False at the clean end of the log.
-    bool read_batch() {
-        const std::optional<walkit::LogStretch> stretch = chain->next_stretch();
-        if (!stretch) {
-            const std::optional<walkit::LogEnd> end = chain->finish();
-            if (end && end->kind == walkit::LogEnd::Kind::damaged) {
-                throw Error(end->describe());
-            }
-            return !end;
+    /// Nothing once there are unread records; otherwise why there are none.
+    std::optional<walkit::LogEnd> read_on() {
+        if (!chain) {
+            chain.emplace(requested.log(), rest);
         }
-        batch.read(requested.log(), *stretch);
-        chain->join(batch);
-        unread = batch.records();
-        return true;
+        while (unread.empty()) {
+            if (const std::optional<walkit::LogStretch> stretch = chain->next_stretch()) {
+                batch.read(requested.log(), *stretch);
+                chain->join(batch);
+                unread = batch.records();
+            } else if (std::optional<walkit::LogEnd> end = chain->finish()) {
+                return end;
+            }
+        }
+        rest = {unread.back().end_lsn, walkit::Lsn::max, true, unread.back().lsn};
+        return std::nullopt;
     }
 
-    std::unique_ptr<walkit::FileSystem> fs = walkit::local_file_system();
+    std::optional<walkit::LogEnd> wait_for_records(std::chrono::milliseconds patience) {
+        using std::chrono::steady_clock;
+        const steady_clock::time_point began = steady_clock::now();
+        int looks = 0;
+        walkit::Lsn obstacle{};
+        return requested.read_to_end(true, [&] {
+            std::optional<walkit::LogEnd> end = read_on();
+            if (!end) {
+                return walkit::LogEnd();
+            }
+            chain.reset();  // The log is opened anew before the next look.
+            end->last_record = rest.previous;
+            end->last_end = rest.start;
+            looks = std::exchange(obstacle, end->position) == end->position ? looks + 1 : 1;
+            // read_to_end gives up at damage that it sees twice, unless the file is still arriving.
+            const int least_looks = end->kind == walkit::LogEnd::Kind::damaged ? 3 : 2;
+            const auto waited =
+                std::chrono::duration_cast<std::chrono::milliseconds>(steady_clock::now() - began);
+            return looks >= least_looks && waited >= patience ? walkit::LogEnd() : *end;
+        });
+    }
+
+    /// `read` gives what read_on does, and is called if no record is unread.
+    template <class Read>
+    const Record* take(const Read& read) {
+        if (unread.empty()) {
+            const std::optional<walkit::LogEnd> end = guarded(read);
+            if (end && end->kind == walkit::LogEnd::Kind::damaged) {
+                throw DamageError(end->describe());
+            }
+        }
+        if (unread.empty()) {
+            return nullptr;
+        }
+        current.record = &unread.front();
+        unread = unread.subspan(1);
+        return &view;
+    }
+
+    std::unique_ptr<walkit::FileSystem> local = walkit::local_file_system();
+    std::unique_ptr<walkit::FileSystem> fs = walkit::with_buckets(*local);
     walkit::RequestedLog requested;
+    walkit::ScanRange rest;  ///< What follows the unread records.
     std::optional<walkit::BatchChain> chain;
     walkit::RecordBatch batch;
     std::span<const walkit::Record> unread;
@@ -157,8 +239,19 @@ struct Reader::Body {
     Record view{current};
 };
 
-Reader::Reader(const std::string& path, std::uint32_t timeline) {
-    walkit::LogRequest request{.wal = {.paths = {path}}};
+Reader::Reader(const std::string& path, std::uint32_t timeline)
+    : Reader(Archive().path(path), Lsn{}, timeline) {}
+
+Reader::Reader(const Archive& archive, Lsn start, std::uint32_t timeline) {
+    walkit::LogRequest request{.wal = Bodies::of(archive).location};
+    if (request.wal.empty()) {
+        throw UsageError("the archive has neither a path nor a restore command");
+    }
+    if (start != Lsn{}) {
+        request.start = internal(start);
+    } else if (request.wal.restore_command) {
+        throw UsageError("a restore command cannot list its files, so reading needs a start");
+    }
     if (timeline != 0) {
         request.timeline = walkit::TimelineId{timeline};
     }
@@ -178,14 +271,11 @@ void Reader::seek(Lsn lsn) {
 }
 
 const Record* Reader::next() {
-    while (body_->unread.empty()) {
-        if (!guarded([&] { return body_->read_batch(); })) {
-            return nullptr;
-        }
-    }
-    body_->current.record = &body_->unread.front();
-    body_->unread = body_->unread.subspan(1);
-    return &body_->view;
+    return body_->take([&] { return body_->read_on(); });
+}
+
+const Record* Reader::follow(std::chrono::milliseconds patience) {
+    return body_->take([&] { return body_->wait_for_records(patience); });
 }
 
 }  // namespace wal

@@ -1,25 +1,10 @@
 #include <wal/replay.h>
 
-#include "heapfile/base/timestamp.h"
 #include "libwal/api/boundary.h"
-#include "libwal/api/run_settings.h"
-#include "libwal/recovery/recovery.h"
+#include "libwal/api/call.h"
+#include "libwal/api/source_bodies.h"
 
 namespace wal {
-namespace {
-
-std::string escape_equals_signs(std::string_view path) {
-    std::string escaped;
-    for (const char character : path) {
-        if (character == '=') {
-            escaped += '\\';
-        }
-        escaped += character;
-    }
-    return escaped;
-}
-
-}  // namespace
 
 using TargetKind = walkit::RecoveryTarget::Kind;
 
@@ -39,7 +24,11 @@ Replay& Replay::operator=(Replay&& other) noexcept = default;
 Replay::~Replay() = default;
 
 Replay& Replay::wal_path(const std::string& path) {
-    body_->options.wal.paths = {path};
+    return archive(Archive().path(path));
+}
+
+Replay& Replay::archive(const Archive& wal) {
+    body_->options.wal = Bodies::of(wal).location;
     return *this;
 }
 
@@ -56,10 +45,8 @@ Replay& Replay::target_xid(Xid xid) {
 }
 
 Replay& Replay::target_time(std::chrono::system_clock::time_point time) {
-    const auto since_1970 = std::chrono::floor<std::chrono::microseconds>(time.time_since_epoch());
     body_->options.target.kind = TargetKind::time;
-    body_->options.target.time =
-        walkit::Timestamp{raw(walkit::from_unix_seconds(0)) + since_1970.count()};
+    body_->options.target.time = internal(time);
     return *this;
 }
 
@@ -75,10 +62,7 @@ Replay& Replay::exclusive(bool on) {
 }
 
 Replay& Replay::target_timeline(std::uint32_t timeline) {
-    using Kind = walkit::TimelineChoice::Kind;
-    body_->options.timeline = {timeline == 0 ? Kind::latest : Kind::numbered,
-                               walkit::TimelineId{timeline}};
-    body_->options.timeline_is_chosen = true;
+    choose_timeline(body_->options, timeline);
     return *this;
 }
 
@@ -88,12 +72,12 @@ Replay& Replay::promote(bool on) {
 }
 
 Replay& Replay::memory(std::uint64_t bytes) {
-    body_->options.memory = bytes;
+    body_->settings.memory = bytes;
     return *this;
 }
 
 Replay& Replay::map_tablespace(const std::string& from, const std::string& to) {
-    body_->mappings.push_back(escape_equals_signs(from) + "=" + escape_equals_signs(to));
+    body_->mappings.push_back(tablespace_mapping(from, to));
     return *this;
 }
 
@@ -112,23 +96,21 @@ Replay& Replay::on_warning(std::function<void(std::string_view)> handler) {
     return *this;
 }
 
+Replay& Replay::on_progress(ProgressHandler handler) {
+    body_->settings.on_progress = std::move(handler);
+    return *this;
+}
+
 void Replay::run() {
-    walkit::RecoveryOptions& options = body_->options;
+    const walkit::RecoveryOptions& options = body_->options;
     const RunSettings& settings = body_->settings;
     body_->summary = {};
-    if (options.memory < walkit::RecoveryOptions::least_memory) {
-        throw Error("replay needs 16 MB of memory at least");
-    }
-    if (!options.target.inclusive && (options.target.kind == TargetKind::end_of_wal ||
-                                      options.target.kind == TargetKind::name)) {
-        throw Error("only an LSN, a transaction or a time can be an exclusive target");
-    }
-    guarded([&] {
-        const std::unique_ptr<walkit::FileSystem> fs = settings.file_system();
-        options.tablespaces = walkit::TablespaceMappings::parse(*fs, body_->mappings);
-        options.jobs = settings.threads();
-        options.warn = [&](const std::string& text) { settings.warn(text); };
-        body_->summary = recover(*fs, options);
+    require_sound(options.target);
+    Call call(settings, Call::Access::writes);
+    call.run([&] {
+        walkit::RecoveryOptions prepared = call.prepare(options, body_->mappings);
+        call.report_replay(prepared);
+        body_->summary = recover(call.fs(), prepared);
     });
 }
 

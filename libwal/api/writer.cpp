@@ -31,7 +31,7 @@ walkit::LogWriterOptions end_of_log(walkit::FileSystem& fs, const std::string& d
             return true;
         });
     if (end.kind == walkit::LogEnd::Kind::damaged) {
-        throw Error(end.describe());
+        throw DamageError(end.describe());
     }
     if (options.last_record == walkit::Lsn::invalid ||
         !fs.exists(walkit::join_path(directory, log.segment_name(options.last_record)))) {
@@ -45,7 +45,7 @@ walkit::LogWriterOptions end_of_log(walkit::FileSystem& fs, const std::string& d
 void check_multi_insert(const MultiInsert& insert, walkit::PgVersion version) {
     const auto require = [](bool condition, std::string_view rule) {
         if (!condition) {
-            throw Error(fmt::format("invalid multi-insert: {}", rule));
+            throw UsageError(fmt::format("invalid multi-insert: {}", rule));
         }
     };
     require(!insert.tuples.empty() && insert.tuples.size() <= walkit::max_heap_tuples,
@@ -103,7 +103,7 @@ struct Writer::Body {
 
 Writer Writer::create(const std::string& directory, const LogFormat& format) {
     if (!walkit::is_valid_segment_size(format.segment_size)) {
-        throw Error("a segment's size is a power of two from 1 MB to 1 GB");
+        throw UsageError("a segment's size is a power of two from 1 MB to 1 GB");
     }
     const walkit::LogFormat checked{known_version(format.pg_version), format.system_id,
                                     format.segment_size};
@@ -142,15 +142,15 @@ Lsn Writer::append(std::uint8_t manager_id, std::uint8_t info, Xid xid,
                    std::span<const Block> blocks, Bytes main_data) {
     const walkit::RmgrId rmgr{manager_id};
     if (manager_id >= walkit::builtin_rmgr_count && rmgr < walkit::RmgrId::first_custom) {
-        throw Error(fmt::format("there is no resource manager {}", manager_id));
+        throw UsageError(fmt::format("there is no resource manager {}", manager_id));
     }
     if (rmgr == walkit::RmgrId::xlog && (info & 0xF0) == walkit::switch_opcode) {
-        throw Error("a SWITCH record cannot be appended");
+        throw UsageError("a SWITCH record cannot be appended");
     }
     std::vector<walkit::NewBlock> references;
     for (const Block& block : blocks) {
         if (block.fork > Fork::init) {
-            throw Error(fmt::format("block {} names no fork", block.id));
+            throw UsageError(fmt::format("block {} names no fork", block.id));
         }
         const walkit::PageId page{internal(block.relation), static_cast<walkit::Fork>(block.fork),
                                   walkit::BlockNumber{block.number}};

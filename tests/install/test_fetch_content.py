@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from harness import run
+from harness import Tools, run
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,6 +28,7 @@ def test_fetch_content_gives_the_library_and_the_tools(tmp_path):
 
     tools = build / "_deps/walkit-build/bin"
     run(["bash", ROOT / "scripts/demo.sh"], cwd=tmp_path, env={"PATH": f"{tools}:/usr/bin:/bin"})
+    assert all((tools / name).exists() for name in Tools.NAMES)
     run([tools / "walload", "--init", tmp_path / "empty", "--pg-version", 17, "--no-sync"])
     counted = run([build / "count_records", tmp_path / "empty/pg_wal"]).stdout
     assert counted == "XLOG/CHECKPOINT_SHUTDOWN 1\n"

@@ -133,8 +133,12 @@ def test_an_outside_project_finds_the_cmake_package(prefix, tmp_path):
     written = run([built / "write_frozen", wal, 750, 5, 16384]).stdout
     assert "  row 30\n" in written
     commit = re.findall(r"lsn: (\S+),", written)[-1]
+    assert run([built / "follow_commits", commit, 0, wal]).stdout.startswith("750 ")
     run([built / "replay_to_lsn", tmp_path / "empty", wal, commit])
     assert (tmp_path / "empty/base/5/16384").stat().st_size == 8192
+    # These need a real cluster, and tests/oracle/test_api_jobs.py gives them one.
+    for example in ("print_table", "print_changes", "verify"):
+        assert run([built / example], status=2).stderr.startswith(f"usage: {example} ")
 
 
 def test_pkg_config_gives_working_flags(prefix, tmp_path):
@@ -156,6 +160,9 @@ def test_the_debian_package_runs_the_demo_and_names_its_dependencies(tools, tmp_
     assert "postgres" not in depends
     run(["dpkg-deb", "--extract", package, tmp_path / "root"])
     usr = tmp_path / "root/usr"
-    assert (usr / "share/man/man1/waldump.1.gz").exists()
-    assert (usr / "share/zsh/vendor-completions/_waldump").exists()
+    for tool in Tools.NAMES:
+        assert (usr / "bin" / tool).exists()
+        assert (usr / f"share/man/man1/{tool}.1.gz").exists()
+        assert (usr / f"share/bash-completion/completions/{tool}").exists()
+        assert (usr / f"share/zsh/vendor-completions/_{tool}").exists()
     run_demo(usr / "bin", tmp_path)

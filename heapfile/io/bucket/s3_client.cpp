@@ -13,6 +13,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/interrupt.h"
 #include "heapfile/io/bucket/bucket_file_system.h"
+#include "heapfile/io/bucket/request_error.h"
 
 namespace walkit {
 namespace {
@@ -324,10 +325,10 @@ void S3Client::send(const Request& request, const std::function<bool(const Reply
             return;
         }
         if (!reply.may_pass() || attempt == settings_.attempts || has_given_up_ || interrupted()) {
-            throw Error("could not {} \"{}\"{}: {}", request.query.empty() ? "read" : "list",
-                        request.name->path(),
-                        attempt > 1 ? fmt::format(" in {} attempts", attempt) : "",
-                        reply.describe(settings_.region));
+            throw BucketRequestError("could not {} \"{}\"{}: {}",
+                                     request.query.empty() ? "read" : "list", request.name->path(),
+                                     attempt > 1 ? fmt::format(" in {} attempts", attempt) : "",
+                                     reply.describe(settings_.region));
         }
         back_off(attempt);
     }

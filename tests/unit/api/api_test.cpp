@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "heapfile/io/files.h"
+#include "libwal/api/wording.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "tests/unit/scratch_folder.h"
 
@@ -57,7 +58,7 @@ TEST_CASE("A multi-insert comes back with its offsets, flags and tuples") {
     CHECK(record->manager() + "/" + record->type() == "Heap2/MULTI_INSERT");
     CHECK(record->xid() == xid);
     CHECK(record->block(0).number == 7);
-    CHECK_THROWS_AS(record->block(1), wal::Error);
+    CHECK_THROWS_AS(record->block(1), wal::UsageError);
     std::array<std::uint8_t, wal::page_size> page{};
     CHECK_FALSE(record->copy_image(0, page));
     const wal::MultiInsert read = record->multi_insert().value();
@@ -121,7 +122,8 @@ TEST_CASE("Damage is an error that names the segment, for readers and for writer
         ->write(20000, row);
     wal::Reader reader(log.directory);
     CHECK_THROWS_WITH(read_positions(reader), Contains(segment));
-    CHECK_THROWS_AS(reader.next(), wal::Error);
+    CHECK_THROWS_AS(reader.next(), wal::DamageError);
+    CHECK_THROWS_AS(reader.follow(std::chrono::milliseconds(0)), wal::DamageError);
     CHECK_THROWS_WITH(wal::Writer::open(log.directory), Contains(segment));
 }
 
@@ -226,11 +228,86 @@ TEST_CASE_METHOD(LoadedPair, "A replay follows a tablespace link only where it i
     CHECK(fs->read_link(copy + "/pg_tblspc/16400") == own);
 }
 
+TEST_CASE_METHOD(LoadedPair, "A record gives its fields as JSON, and one by one") {
+    const wal::Record& record = find("MULTI_INSERT+INIT");
+    CHECK_THAT(record.fields(), Catch::Matchers::StartsWith("{") && Contains("ALL_FROZEN_SET"));
+    CHECK(record.field("flags").value() == R"(["ALL_FROZEN_SET","LAST_IN_MULTI"])");
+    CHECK_FALSE(record.field("absent").has_value());
+    CHECK_FALSE(find("COMMIT").field("gid").has_value());
+    CHECK(find("CHECKPOINT_SHUTDOWN").field("timeline").value() == "1");
+}
+
+TEST_CASE("A reader that follows gets each later record once, across segments") {
+    NewLog log;
+    const std::vector<wal::Lsn> first = append_many(log.writer);
+    wal::Reader reader(wal::Archive().path(log.directory), first.back());
+    CHECK(read_positions(reader) == std::vector{first.back()});
+    const std::chrono::milliseconds no_time(0);
+    CHECK(reader.follow(no_time) == nullptr);
+
+    const std::vector<wal::Lsn> later = append_many(log.writer);
+    std::vector<wal::Lsn> followed;
+    while (const wal::Record* record = reader.follow(no_time)) {
+        followed.push_back(record->lsn());
+    }
+    CHECK(followed == later);
+    CHECK(reader.next() == nullptr);
+}
+
+TEST_CASE_METHOD(LoadedPair, "A load that is cancelled leaves no record") {
+    wal::Load load(copy, "", "");
+    load.columns("b text, a int").csv().header().delimiter(';').quote('\'').escape('^').sync(false);
+    load.file(directory + "/rows").on_progress([](const wal::Progress& now) {
+        return now.done == 0;
+    });
+    CHECK_THROWS_AS(load.run(), wal::Cancelled);
+    wal::Reader log(copy + "/pg_wal");
+    CHECK(read_positions(log).size() == 1);
+    load.on_progress({}).run();
+    CHECK(load.rows() == 2);
+}
+
+TEST_CASE_METHOD(LoadedPair, "Errors tell their kind, and name settings in place of flags") {
+    const auto load = [&](const std::string& file) {
+        wal::Load(copy, "", "").columns("t timestamptz").sync(false).file(directory + file).run();
+    };
+    walkit::write_file(*fs, directory + "/times", walkit::as_bytes("2000-01-01 01:00\n"));
+    CHECK_THROWS_AS(load("/times"), wal::DamageError);
+    CHECK_THROWS_WITH(load("/times"), Contains("with time_zone()") && !Contains(" --"));
+    std::error_code code;
+    try {
+        wal::Writer::create(directory + "/times/log", {18});
+    } catch (const wal::IoError& error) {
+        code = error.code();
+    }
+    CHECK(code == std::make_error_code(std::errc::not_a_directory));
+    CHECK_THROWS_AS(wal::Reader(wal::Archive(), wal::Lsn{}), wal::UsageError);
+    CHECK_THROWS_AS(wal::Reader(wal::Archive().restore_command("cp %f %p"), wal::Lsn{}),
+                    wal::UsageError);
+}
+
+TEST_CASE("Advice that needs a flag is reworded or dropped, and users' text stays") {
+    using wal::without_flags;
+    CHECK(without_flags("block 3 is bad; --salvage takes the rows") == "block 3 is bad");
+    CHECK(without_flags("t is cut; see --datestyle; line 4") == "t is cut; line 4");
+    CHECK(without_flags("t is unclear; name the schema, or the database with -d") ==
+          "t is unclear; name the schema");
+    CHECK(without_flags("t is incremental; use walreplay -o DIR, or another tool") ==
+          "t is incremental");
+    CHECK(without_flags("no WAL. Name it with -p") == "no WAL. Name it with an Archive");
+    CHECK(without_flags("--quote and --escape need --format csv") ==
+          "quote() and escape() need csv()");
+    for (const std::string kept :
+         {R"("a; --raw -p b" is missing)", "copy it with cp -a", "x--raw; -5 -- 3", ""}) {
+        CHECK(without_flags(kept) == kept);
+    }
+}
+
 TEST_CASE("Bad arguments throw the public error") {
     NewLog log;
     append_many(log.writer);
     CHECK_THROWS_AS(wal::Reader(log.directory + "/missing"), wal::Error);
-    CHECK_THROWS_AS(wal::parse_lsn("16"), wal::Error);
+    CHECK_THROWS_AS(wal::parse_lsn("16"), wal::UsageError);
     CHECK(wal::parse_lsn("16/b374d848") == wal::Lsn{0x16B374D848});
     CHECK_THROWS_WITH(wal::Writer::create(log.directory, {18}), Contains("not empty"));
     CHECK_THROWS_WITH(wal::Writer::create(log.directory, {12}), Contains("13 to 18"));

@@ -42,6 +42,8 @@ public:
     Load& sync(bool on);
     /// Gets remarks on input that loaded but may be a mistake. They are otherwise dropped.
     Load& on_warning(std::function<void(std::string_view)> handler);
+    /// Counts the input. A load that is cancelled leaves the cluster as it was.
+    Load& on_progress(ProgressHandler handler);
 
     /// Throws Error. The server then shows none of the rows, unless the message says otherwise.
     void run();

@@ -1,8 +1,10 @@
 // Reads records in log order.
 #pragma once
 
+#include <wal/source.h>
 #include <wal/types.h>
 
+#include <chrono>
 #include <memory>
 #include <optional>
 
@@ -29,6 +31,11 @@ public:
     std::string type() const;
     /// The line that this release's pg_waldump prints, without the line break.
     std::string text() const;
+    /// Its own fields as one JSON object, as waldump prints them: {"offnum":3,...}. They have the
+    /// same names in all releases. An extension's record has none.
+    std::string fields() const;
+    /// One of those: a string's text, or else the value's JSON. Nothing if it is absent or null.
+    std::optional<std::string> field(std::string_view name) const;
 
     std::size_t block_count() const noexcept;
     /// `index` counts from 0, and is not the block's id.
@@ -52,6 +59,9 @@ public:
     /// `path` is anything that waldump's -p takes: a pg_wal, an archive, a tar file. Reading begins
     /// with the oldest record, and follows the history of `timeline`; 0 means the newest.
     explicit Reader(const std::string& path, std::uint32_t timeline = 0);
+    /// Reading begins with the first record at or after `start`, and seek goes no further back.
+    /// Lsn{} means the oldest record, which a restore command cannot tell.
+    Reader(const Archive& archive, Lsn start, std::uint32_t timeline = 0);
     Reader(Reader&& other) noexcept;
     Reader& operator=(Reader&& other) noexcept;
     ~Reader();
@@ -60,8 +70,11 @@ public:
 
     /// Goes to the first record that starts at or after `lsn`.
     void seek(Lsn lsn);
-    /// Null at the clean end of the log. Damage, or a gap with WAL after it, throws Error.
+    /// Null at the clean end of the log. Damage, or a gap with WAL after it, throws DamageError.
     const Record* next();
+    /// The same, but at the end of the log it waits for more, also on a new timeline. Null if none
+    /// came within about `patience`; the next call then goes on from the same place.
+    const Record* follow(std::chrono::milliseconds patience);
 
 private:
     struct Body;

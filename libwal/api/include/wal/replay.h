@@ -1,6 +1,7 @@
 // Brings a data directory forward through its WAL, as walreplay does.
 #pragma once
 
+#include <wal/source.h>
 #include <wal/types.h>
 
 #include <chrono>
@@ -21,6 +22,8 @@ public:
 
     /// A folder, archive or tar file. By default only the directory's own pg_wal is read.
     Replay& wal_path(const std::string& path);
+    /// In place of wal_path: several paths, or a restore command.
+    Replay& archive(const Archive& wal);
     /// Writes the tablespace that the WAL or a link places at `from` at `to`. May be repeated.
     Replay& map_tablespace(const std::string& from, const std::string& to);
 
@@ -44,6 +47,8 @@ public:
     Replay& sync(bool on);
     /// Warnings are otherwise dropped. The handler may be called from another thread.
     Replay& on_warning(std::function<void(std::string_view)> handler);
+    /// A replay that is cancelled goes on when it is run again.
+    Replay& on_progress(ProgressHandler handler);
 
     /// Throws Error. Nothing is lost then: once the cause is mended, the same call goes on.
     void run();

@@ -1,15 +1,17 @@
 // The values that the rest of libwal speaks in.
 //
-// A plain struct here mirrors a format of PostgreSQL's and never changes. Whatever may grow is a
-// class with a hidden body, so that a program keeps working with later builds of the library.
+// A plain struct here never changes, and most mirror a format of PostgreSQL's. Whatever may grow is
+// a class with a hidden body, so that a program keeps working with later builds of the library.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #define WAL_API __attribute__((visibility("default")))
@@ -17,11 +19,57 @@
 
 namespace wal {
 
-/// Every expected failure. The message names the file, the position and the cause.
+/// Every expected failure. The message names the file, the position and the cause. One that is
+/// of none of the kinds below is a refusal, such as a target that the WAL does not reach.
 class WAL_API Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
+
+/// Stored bytes break their format: in the WAL, a cluster, a backup or the input of a load.
+class WAL_API DamageError : public Error {
+public:
+    using Error::Error;
+};
+
+/// The operating system refused, or a request to a bucket failed. It says nothing about the data.
+class WAL_API IoError : public Error {
+public:
+    IoError(const std::string& message, std::error_code reason) : Error(message), code_(reason) {}
+
+    std::error_code code() const noexcept { return code_; }
+
+private:
+    std::error_code code_;
+};
+
+/// The arguments or the settings are wrong, whatever the data.
+class WAL_API UsageError : public Error {
+public:
+    using Error::Error;
+};
+
+/// A progress handler returned false.
+class WAL_API Cancelled : public Error {
+public:
+    using Error::Error;
+};
+
+/// How far a long call has come in its present step. Steps may repeat, and then count from 0 again.
+struct Progress {
+    enum class Step : std::uint8_t { reading_files, replaying_wal };
+
+    Step step = Step::reading_files;
+    std::uint64_t done = 0;   ///< In bytes.
+    std::uint64_t total = 0;  ///< An estimate, never less than `done`; 0 if there is none.
+};
+
+// The handlers of one call may run on any thread, but never two at once. An exception from a
+// handler ends the call, and comes out of it unchanged.
+
+/// Returning false ends the call with Cancelled.
+using ProgressHandler = std::function<bool(const Progress&)>;
+using MessageHandler = std::function<void(std::string_view)>;
 
 /// The library's release, such as "0.1.0".
 WAL_API std::string_view version() noexcept;
