@@ -180,11 +180,10 @@ def test_the_tables_of_everything_sql_dump_again_the_same(release, workloads, cl
         server.client(*restore, "--section=pre-data")
     load_dump(tools, data, dump, database="postgres")
     with Server(release, data) as server:
-        # Refreshing one of its views would draw from a sequence.
-        listed = server.client("pg_restore", "-l", dump).stdout
-        listed = re.sub(".*MATERIALIZED VIEW DATA.*", "", listed)
-        server.client(*restore, "--section=post-data", "-L", write_input(scratch / "list", listed))
-        assert expected.count("\nCOPY ") > 5 and dumped_data(server, "postgres") == expected
+        # Before the rest, which draws from a sequence. Without foreign keys the order may differ.
+        found = dumped_data(server, "postgres").split("\n--\n")
+        assert len(found) > 30 and sorted(found) == sorted(expected.split("\n--\n"))
+        server.client(*restore, "--section=post-data")
 
 
 @pytest.mark.one_release
