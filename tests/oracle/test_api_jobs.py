@@ -221,9 +221,16 @@ def test_a_running_cluster_is_checked_only_when_that_is_asked_for(shop, release,
 
 @one_release
 @pytest.mark.parametrize("job", ["rows", "changes", "check", "compare", "prove"])
-def test_a_cancelled_call_gives_no_result(shop, drive, job):
+def test_a_cancelled_call_gives_no_result(shop, tools, drive, job):
     settings = {"source": shop.backup, "other": shop.data, "wal": shop.wal, "table": "t"}
     assert drive(job, cancel=1, error="Cancelled", **settings).stdout == ""
+    # How many reports a run makes depends on its speed, but one that was refused always counts.
+    for report in (2, 4):
+        late = tools["api_driver"](job, f"cancel={report}", "source_backup=second",
+                                   f"source={shop.backups}", f"other={shop.data}",
+                                   f"wal={shop.wal}", "table=t", status=None)
+        assert (late.returncode, "Cancelled: " in late.stderr) == (
+            (2, True) if late.stderr.count("progress ") >= report else (0, False)), late.stderr
 
 
 @one_release
