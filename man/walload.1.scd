@@ -46,7 +46,8 @@ of the new rows.
 
 *-t*, *--table*=_table_
 	_table_ or _schema_._table_. As in SQL, names are folded to lower case unless
-	they are in double quotes. It may be a partitioned table or a partition.
+	they are in double quotes. It may be a partitioned table or a partition. A table's file,
+	such as _base/5/16384_, names it too.
 
 *--columns*=_list_
 	The columns that the input has, in its order: 'b, a'. The others take their

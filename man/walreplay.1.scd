@@ -197,11 +197,12 @@ are not read.
 
 *-R*, *--relation*=_NAME_
 	Rebuild only this relation as it was at the target, and leave the data directory untouched.
-	_NAME_ is _table_, _schema.table_, _db.schema.table_ or _TABLESPACE/DATABASE/FILENODE_.
-	Rewrites are followed, and the table may have been dropped since.
+	_NAME_ is _table_, _schema.table_, _db.schema.table_ or a file, such as _base/5/16384_ or
+	_1663/5/16384_. Rewrites are followed, and the table may have been dropped since. The option
+	may be repeated.
 
 *-B*, *--block*=_N_
-	Rebuild only this block of it.
+	Rebuild only this block of each relation. The option may be repeated.
 
 *-o*, *--output*=_DIR_
 	A new or empty folder for its files, which keep the paths that they have in a cluster.

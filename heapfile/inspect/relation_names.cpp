@@ -137,7 +137,8 @@ void RelationNames::name_subjects(FindingReport& report) {
 
 RelationWishes::RelationWishes(std::span<const std::string> wanted, RelationNames& names) {
     for (const std::string& text : wanted) {
-        const bool is_file = parse_oid_name(text.substr(text.rfind('/') + 1)).has_value();
+        const bool is_file =
+            parse_locator(text) || parse_oid_name(text.substr(text.rfind('/') + 1));
         wishes_.push_back(
             {text, is_file ? std::set<Locator>{} : names.find_all(NamePattern(text))});
     }
@@ -146,8 +147,8 @@ RelationWishes::RelationWishes(std::span<const std::string> wanted, RelationName
 bool RelationWishes::includes(const Locator& locator, std::string_view path) {
     bool is_wanted = wishes_.empty();
     for (Wish& wish : wishes_) {
-        if (wish.named.contains(locator) || wish.text == path || wish.text == to_string(locator) ||
-            parse_oid_name(wish.text) == locator.relation) {
+        if (wish.named.contains(locator) || wish.text == path ||
+            parse_locator(wish.text) == locator || parse_oid_name(wish.text) == locator.relation) {
             wish.is_met = is_wanted = true;
         }
     }

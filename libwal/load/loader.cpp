@@ -245,6 +245,17 @@ const TextEncoding& Loader::encoding() {
 }
 
 const Relation& Loader::find_relation(std::string_view typed_name) {
+    if (const std::optional<Locator> file = parse_locator(typed_name)) {
+        const Relation* found = catalog().find(*file);
+        const DatabaseRow* chosen = state_->database_row_;
+        if (found == nullptr || (chosen != nullptr && chosen->oid != found->database)) {
+            throw Error(R"(no table{} has the file "{}")",
+                        chosen != nullptr ? fmt::format(R"( in database "{}")", chosen->name) : "",
+                        typed_name);
+        }
+        state_->database_row_ = catalog().find_database(found->database);
+        return *found;
+    }
     const NamePattern pattern(typed_name);
     if (state_->database_row_ == nullptr) {
         const Relation& found = catalog().find_one(pattern);

@@ -74,6 +74,11 @@ public:
             attempt_step(proof_.check, [&] { check(); });
             as_of_->require_unchanged();
             judge_age();
+            // Replay went on without the page, so that the check could name what else is hit.
+            if (const std::optional<std::string>& obstacle = as_of_->obstacle()) {
+                proof_.wal = {proof_.wal.name, StepOutcome::failed, *obstacle};
+                proof_.span.reset();
+            }
         }
         return std::move(proof_);
     }

@@ -48,6 +48,7 @@ public:
     bool has_replayed() const { return has_replayed_; }
     RecoverySummary summary() const;
     const std::map<PageId, std::string>& lost_pages() const { return result_.lost_pages; }
+    const std::optional<std::string>& obstacle() const { return result_.obstacle; }
 
     /// The length of a main fork. It needs tracks_lengths, and no replay of the relation.
     std::uint32_t block_count(const Locator& locator);

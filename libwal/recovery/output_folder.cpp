@@ -45,17 +45,12 @@ std::string OutputFolder::open() {
     return draft();
 }
 
-std::vector<std::string> OutputFolder::deliver(const std::string& folder,
-                                               std::span<const RelationFileName> files) {
-    const std::string top = folder.substr(0, folder.find('/'));
-    fs_->rename(join_path(draft(), top), join_path(path_, top));
+void OutputFolder::deliver() {
+    for (const DirectoryEntry& entry : fs_->list(draft())) {
+        fs_->rename(join_path(draft(), entry.name), join_path(path_, entry.name));
+    }
     remove_tree(*fs_, draft());
     fs_->sync_directory(path_);
-    std::vector<std::string> paths;
-    for (const RelationFileName name : files) {
-        paths.push_back(join_path(join_path(path_, folder), to_string(name)));
-    }
-    return paths;
 }
 
 void OutputFolder::abandon() {

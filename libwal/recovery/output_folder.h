@@ -15,9 +15,8 @@ public:
 
     /// Starts the draft, and returns its path.
     std::string open();
-    /// Moves a folder such as "base/5" out of the draft. Returns the paths of its `files`.
-    std::vector<std::string> deliver(const std::string& folder,
-                                     std::span<const RelationFileName> files);
+    /// Moves everything out of the draft.
+    void deliver();
     /// Removes what `open` and later writes have made.
     void abandon();
 

@@ -42,12 +42,13 @@ public:
     bool sifts_effects() const override { return true; }
 
     bool keeps(PageEffect& effect) const override {
-        if (!options_.main_forks_only && !options_.only_block) {
+        const std::set<BlockNumber>& blocks = options_.only_blocks;
+        if (!options_.main_forks_only && blocks.empty()) {
             return true;
         }
         effect.gate.free_space = FreeSpaceNote::none;
         const PageId page = page_of(effect);
-        return page.fork == Fork::main && page.block == options_.only_block.value_or(page.block);
+        return page.fork == Fork::main && (blocks.empty() || blocks.contains(page.block));
     }
 
 private:
@@ -120,7 +121,10 @@ public:
                 fmt::format("{}; replay stopped at {}", error.what(), result_.reach.end));
         }
         if (const std::optional<MissingPage> missing = store_.first_missing_page()) {
-            throw missing_page_error(*missing, stored_);
+            if (!options_.gives_up_pages) {
+                throw missing_page_error(*missing, stored_);
+            }
+            result_.obstacle = missing_page_error(*missing, stored_).what();
         }
         store_.flush();
         cluster_.flush(Lsn::max);
@@ -134,11 +138,14 @@ private:
         if (!options_.gives_up_pages) {
             return {};
         }
-        return [this](const PageId& page, std::string_view cause) {
+        return [this](const LostPage& lost) {
             constexpr std::size_t most_kept = 1000;
             const std::scoped_lock lock(mutex_);
             if (result_.lost_pages.size() < most_kept) {
-                result_.lost_pages.emplace(page, cause);
+                result_.lost_pages.emplace(lost.page, lost.cause);
+            }
+            if (!lost.is_missing && !result_.obstacle) {
+                result_.obstacle = lost.cause;
             }
         };
     }

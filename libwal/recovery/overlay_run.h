@@ -1,6 +1,8 @@
 // One run of the engine on an overlay, for the relations that it has chosen.
 #pragma once
 
+#include <set>
+
 #include "heapfile/cluster/cluster_overlay.h"
 #include "libwal/recovery/recovery.h"
 #include "libwal/redo/engine.h"
@@ -10,8 +12,8 @@ namespace walkit {
 struct OverlayOptions {
     /// Leaves the maps as the source has them.
     bool main_forks_only = false;
-    /// Of the main fork. All other pages stay as the source has them.
-    std::optional<BlockNumber> only_block;
+    /// Of the main fork. If there are any, all other pages stay as the source has them.
+    std::set<BlockNumber> only_blocks;
     /// A page that redo cannot bring forward becomes a lost page (lane.h) and stops nothing.
     bool gives_up_pages = false;
     /// Follows the lengths of the relations that are not chosen.
@@ -32,6 +34,8 @@ struct LengthChange {
 struct OverlayResult {
     Reach reach;
     std::map<PageId, std::string> lost_pages;  ///< The first thousand, with the causes.
+    /// What stops a recovery that gives up no page, even if a later image replaces that page.
+    std::optional<std::string> obstacle;
     std::unordered_map<Locator, LengthChange, LocatorHash> lengths;
 };
 

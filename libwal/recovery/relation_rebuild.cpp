@@ -80,7 +80,8 @@ public:
     Rebuild(FileSystem& fs, const RecoveryOptions& options, const RebuildRequest& request)
         : options_(options),
           request_(request),
-          cluster_(fs, options, {.only_block = request.block, .links = OutsideLinks::need_mapping}),
+          cluster_(fs, options,
+                   {.only_blocks = request.blocks, .links = OutsideLinks::need_mapping}),
           directory_(cluster_.stored()),
           pool_(cluster_.pool()),
           start_(cluster_.start()) {}
@@ -88,22 +89,26 @@ public:
     RebuildSummary run() {
         OutputFolder output(directory_, request_.output);
         require_no_stray_link(directory_);
-        const std::optional<Locator> by_number = parse_locator(request_.relation);
-        const NamePattern pattern(request_.relation);
-        const NameHistory names = survey();
-        const NamedFile chosen =
-            by_number ? file_by_number(names, *by_number) : file_by_name(names, pattern);
-        if (chosen.persistence == Persistence::unlogged) {
-            throw Error("{} is unlogged: its contents are not in the WAL", chosen.text);
-        }
+        const std::vector<NamedFile> chosen = choose_files();
+        std::vector<Locator> locators;
+        std::ranges::transform(chosen, std::back_inserter(locators), &NamedFile::locator);
         try {
             const std::string draft = output.open();
-            cluster_.replay({&chosen.locator, 1});
-            require_result(cluster_.directory(), chosen);
-            const std::string folder = parent_path(directory_.relative_path(chosen.locator));
-            const std::vector<RelationFileName> files =
-                copy_out(chosen.locator, join_path(draft, folder));
-            return {cluster_.summary(), chosen.text, chosen.locator, output.deliver(folder, files)};
+            cluster_.replay(locators);
+            RebuildSummary summary{cluster_.summary()};
+            for (const NamedFile& file : chosen) {
+                require_result(cluster_.directory(), file);
+                const std::string folder = parent_path(directory_.relative_path(file.locator));
+                RebuiltRelation& built =
+                    summary.relations.emplace_back(RebuiltRelation{file.text, file.locator});
+                for (const RelationFileName name :
+                     copy_out(file.locator, join_path(draft, folder))) {
+                    built.files.push_back(
+                        join_path(join_path(request_.output, folder), to_string(name)));
+                }
+            }
+            output.deliver();
+            return summary;
         } catch (const Error&) {
             output.abandon();
             throw;
@@ -111,6 +116,25 @@ public:
     }
 
 private:
+    std::vector<NamedFile> choose_files() {
+        const std::vector<NamePattern> patterns(request_.relations.begin(),
+                                                request_.relations.end());
+        const NameHistory names = survey();
+        std::vector<NamedFile> chosen;
+        for (std::size_t index = 0; index < patterns.size(); ++index) {
+            const std::optional<Locator> by_number = parse_locator(request_.relations[index]);
+            NamedFile file = by_number ? file_by_number(names, *by_number)
+                                       : file_by_name(names, patterns[index]);
+            if (file.persistence == Persistence::unlogged) {
+                throw Error("{} is unlogged: its contents are not in the WAL", file.text);
+            }
+            if (std::ranges::find(chosen, file.locator, &NamedFile::locator) == chosen.end()) {
+                chosen.push_back(std::move(file));
+            }
+        }
+        return chosen;
+    }
+
     /// Reads a range to its end, or throws.
     void read(ScanRange range, const std::function<void(std::span<const Record>)>& use) {
         const auto consume = [&](std::span<const Record> records, std::size_t /*worker*/) {
@@ -188,14 +212,16 @@ private:
         FileSystem& fs = directory_.fs();
         make_directories(fs, to);
         const std::string from = folder_of(built, locator);
-        if (request_.block) {
-            PageBuffer buffer;
-            ForkFile(built, locator, Fork::main, Access::read_only)
-                .read(*request_.block, buffer.page());
+        if (!request_.blocks.empty()) {
+            ForkFile source(built, locator, Fork::main, Access::read_only);
             // Written as if without checksums, so that a wrong one stays wrong.
             ForkFile copy(fs, join_path(to, to_string(RelationFileName{locator.relation})), false,
                           Access::read_write);
-            copy.write(*request_.block, buffer.page());
+            PageBuffer buffer;
+            for (const BlockNumber block : request_.blocks) {
+                source.read(block, buffer.page());
+                copy.write(block, buffer.page());
+            }
             copy.sync();
         } else {
             for (const RelationFileName name : list_files(built.fs(), from, locator.relation)) {
@@ -211,9 +237,10 @@ private:
 
     void require_result(const DataDirectory& replayed, const NamedFile& chosen) const {
         ForkFile built(replayed, chosen.locator, Fork::main, Access::read_only);
-        if (request_.block && raw(*request_.block) >= built.block_count()) {
-            throw Error("at {}, {} has no block {} with any content", end_, chosen.text,
-                        *request_.block);
+        for (const BlockNumber block : request_.blocks) {
+            if (raw(block) >= built.block_count()) {
+                throw Error("at {}, {} has no block {} with any content", end_, chosen.text, block);
+            }
         }
         if (!built.exists()) {
             throw Error("at {}, {} has no files", end_, chosen.text);

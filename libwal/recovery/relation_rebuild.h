@@ -1,23 +1,29 @@
-// Rebuilds one relation's files, or one block, as of a target. The data directory is only read.
+// Rebuilds some relations' files, or some blocks, as of a target. The data directory is only read.
 #pragma once
+
+#include <set>
 
 #include "libwal/recovery/recovery.h"
 
 namespace walkit {
 
 struct RebuildRequest {
-    /// A name, or files by number as "1663/5/16384".
-    std::string relation;
-    std::optional<BlockNumber> block;  ///< Of the main fork.
+    /// Names, or files by number as "1663/5/16384".
+    std::vector<std::string> relations;
+    std::set<BlockNumber> blocks;  ///< Of each main fork; none means the whole relations.
     /// Missing or empty. It gets the files under the paths that they have in a cluster.
     std::string output;
 };
 
-struct RebuildSummary {
-    RecoverySummary recovery;
+struct RebuiltRelation {
     std::string name;  ///< At the target; the numbers if it has none.
     Locator locator;
     std::vector<std::string> files;
+};
+
+struct RebuildSummary {
+    RecoverySummary recovery;
+    std::vector<RebuiltRelation> relations;
 };
 
 /// Throws as `recover` does, and then leaves the output as it found it.

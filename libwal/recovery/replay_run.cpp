@@ -21,6 +21,7 @@ public:
         return verdict == RecoveryTarget::Verdict::stop_before ? Choice::stop_before
                                                                : Choice::stop_after;
     }
+    bool sifts_effects() const override { return false; }
 
 private:
     RecoveryTarget target_;

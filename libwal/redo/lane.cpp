@@ -25,7 +25,7 @@ void Lane::apply(std::span<const PageEffect> effects) {
                 if (!context_->lose_page || effects[0].ref->block == BlockNumber::invalid) {
                     throw;
                 }
-                lose_page(page_of(effects[0]), error.what());
+                lose_page({page_of(effects[0]), error.what(), false});
             }
         }
     }
@@ -183,24 +183,25 @@ void Lane::extend_visibility_map(const PageEffect& effect, const PageId& id) {
 }
 
 void Lane::note_missing(const PageEffect& effect, Frame& frame) {
-    if (context_->lose_page) {
-        lose_page(frame.id, fmt::format("the record at {} changes it, but it is missing or blank",
-                                        effect.record->lsn));
-        return;
-    }
     const MissingPage missing{frame.id, effect.record->lsn};
     MissingPage& lowest =
         missing_.try_emplace({frame.id.locator, frame.id.fork}, missing).first->second;
     if (missing.page.block < lowest.page.block) {
         lowest = missing;
     }
-    if (!frame.dirty) {
+    if (context_->lose_page) {
+        lose_page({frame.id,
+                   fmt::format("the record at {} changes it, but it is missing or blank",
+                               effect.record->lsn),
+                   true});
+    } else if (!frame.dirty) {
         cache_.discard(frame);
     }
 }
 
-void Lane::lose_page(const PageId& id, std::string_view cause) {
-    context_->lose_page(id, cause);
+void Lane::lose_page(const LostPage& lost) {
+    const PageId& id = lost.page;
+    context_->lose_page(lost);
     const PageCache::FrameIndex index = cache_.find(id);
     Frame& frame = index != PageCache::none ? cache_[index] : cache_.add(id);
     std::ranges::fill(frame.page().bytes(), lost_page_filler);

@@ -16,8 +16,14 @@ using ImageCheck =
 using WarningSink = std::function<void(const std::string&)>;
 /// Gets the page after each effect that found one. Called from several threads, a lane on each.
 using PageWatch = std::function<void(std::size_t lane, const PageEffect&, PageView)>;
-/// Gets a page that redo could not bring forward, and why. Called from several threads.
-using LostPageSink = std::function<void(const PageId&, std::string_view cause)>;
+/// A page that redo could not bring forward.
+struct LostPage {
+    PageId page;
+    std::string cause;
+    bool is_missing;  ///< Then a later drop or truncation may excuse it.
+};
+/// Called from several threads.
+using LostPageSink = std::function<void(const LostPage&)>;
 
 /// A lost page is filled with this byte. No reader accepts such a page, and its LSN makes redo pass
 /// over it until an image or an init record replaces it.
@@ -90,7 +96,7 @@ private:
     void extend_visibility_map(const PageEffect& effect, const PageId& id);
     void list_free_space(const PageEffect& effect, std::uint8_t category);
     void note_missing(const PageEffect& effect, Frame& frame);
-    void lose_page(const PageId& id, std::string_view cause);
+    void lose_page(const LostPage& lost);
     void show_page(std::span<const PageEffect> from_effect, PageView page) const;
     void check_image(std::span<const PageEffect> from_effect, PageView page) const;
 

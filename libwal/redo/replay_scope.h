@@ -24,7 +24,7 @@ public:
     /// An Error refuses the record.
     virtual Choice choose(const Record& record) const = 0;
     /// Whether `keeps` is to be asked at all.
-    virtual bool sifts_effects() const { return false; }
+    virtual bool sifts_effects() const = 0;
     /// Whether to carry out one effect of a record that is replayed. It may change the gate.
     virtual bool keeps(PageEffect& /*effect*/) const { return true; }
 };

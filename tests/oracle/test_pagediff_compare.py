@@ -193,7 +193,7 @@ HOSTILE = 'we<b>ird "\x1b[31m'
 @pytest.fixture(scope="session")
 def shop(release, clusters, release_scratch):
     """A stopped cluster without checksums, and the paths of its relations."""
-    data = clusters.create(release_scratch / "shop")
+    data = clusters.create(release_scratch / "compared-shop")
     with Server(release, data) as server:
         server.sql(f"""
             CREATE TABLE t (id int PRIMARY KEY, name text);

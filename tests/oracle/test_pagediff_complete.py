@@ -228,10 +228,13 @@ def test_data_that_is_not_at_hand_is_never_skipped(release, clusters, tools, scr
         if release.major >= 17:
             server.client("pg_basebackup", "-D", scratch / "increment", *options,
                           "--incremental", scratch / "full/backup_manifest")
-    for name, words in [("full", f"tablespace {oid}"), ("increment", "pg_combinebackup")]:
+    for name, words in [("full", f"tablespace {oid}"), ("increment", "incremental")]:
         if (scratch / name).exists():
             unpacked = make_directory(scratch / f"unpacked-{name}")
             run(["tar", "-xf", scratch / name / "base.tar", "-C", unpacked])
+            if name == "increment":
+                run(["tar", "-xf", scratch / name / f"{oid}.tar", "-C",
+                     make_directory(unpacked / f"pg_tblspc/{oid}")])
             for arguments in (["--check"], ["--check", "--quick"], [data]):
                 assert words in tools.pagediff(*arguments, unpacked, status=2).stderr
 

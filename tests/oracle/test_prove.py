@@ -103,6 +103,22 @@ def test_a_lost_file_that_replay_makes_anew_is_found(history, tools, scratch):
 
 
 @pytest.mark.one_release
+def test_a_blank_page_that_a_later_image_replaces_is_found(release, clusters, tools, scratch):
+    """Without checksums, VACUUM logs no image of a page that it marks all-visible."""
+    data, backup = clusters.create(scratch / "data", checksums=False), scratch / "backup"
+    with Server(release, data) as server:
+        path = server.sql("CREATE TABLE t AS SELECT 1 AS id; SELECT pg_relation_filepath('t')")
+        server.client("pg_basebackup", "-D", backup, "--checkpoint=fast", "--no-sync",
+                      "--no-manifest", "--wal-method=none")
+        server.sql("VACUUM t; UPDATE t SET id = 2")
+        server.crash()
+    overwrite(backup / path, 0, bytes(PAGE))
+    proof = prove(tools, backup, data / "pg_wal", status=1)[0]
+    assert outcomes(proof)[1:3] == ["failed", "passed"] and proof["recoverable"] is None
+    assert "missing or blank" in proof["wal"]["message"]
+
+
+@pytest.mark.one_release
 def test_each_step_fails_by_itself(history, tools, scratch):
     data = copy_tree(history.backup, scratch / "data")
     flip(data / history.paths["diary"], PAGE - 10, 1)

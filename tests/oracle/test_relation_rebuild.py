@@ -12,7 +12,8 @@ import pytest
 
 from ddl_history import ddl_history
 from harness import Server, copy_tree, format_lsn, make_directory, record_workload
-from harness.compare import PAGE_SIZE, is_free_space_map, logged_bytes, snapshot
+from harness.compare import (PAGE_SIZE, as_that_minor_writes, is_free_space_map, logged_bytes,
+                             snapshot)
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty
 from harness.process import locked
 from harness.workload import tablespace_of
@@ -42,7 +43,8 @@ def assert_same_relation(output, data, path, *, with_free_space=True):
     assert files_in(output) == expected
     for name in expected:
         if with_free_space or not is_free_space_map(name):
-            assert logged_bytes(output, name) == logged_bytes(data, name), name
+            found, wanted = logged_bytes(output, name), logged_bytes(data, name)
+            assert as_that_minor_writes(found, wanted, name, data) == wanted, name
 
 
 def test_it_equals_the_servers_recovery(release, workload, tools, scratch):
@@ -128,6 +130,25 @@ def test_one_block(workloads, tools, scratch):
         page = (workload.recovered / path).read_bytes()[block * 8192:][:8192]
         assert (output / path).read_bytes() == bytes(block * 8192) + page
     assert "no block 9999" in rebuild(*arguments, scratch / "no", "-B", 9999, status=2).stderr
+
+
+@pytest.mark.one_release
+def test_relations_and_blocks_add_up(workloads, tools, scratch):
+    workload = workloads("pgbench")
+    arguments = [tools, workload.base, workload.wal, "pgbench_accounts"]
+    summary = json.loads(rebuild(*arguments, scratch / "whole", "-R", "pg_database", "-R",
+                                 "pgbench_tellers", "--json").stdout)
+    assert [relation["name"].split(".")[-1] for relation in summary["relations"]] == [
+        "pgbench_accounts", "pg_database", "pgbench_tellers"]
+    paths = [os.path.relpath(relation["files"][0], scratch / "whole")
+             for relation in summary["relations"]]
+    for path in paths:
+        assert logged_bytes(scratch / "whole", path) == logged_bytes(workload.recovered, path)
+
+    rebuild(*arguments, scratch / "blocks", "-R", paths[0], "-B", 2, "-B", 0)
+    pages = (workload.recovered / paths[0]).read_bytes()
+    assert (scratch / "blocks" / paths[0]).read_bytes() == (
+        pages[:PAGE_SIZE] + bytes(PAGE_SIZE) + pages[2 * PAGE_SIZE:3 * PAGE_SIZE])
 
 
 @pytest.mark.one_release

@@ -34,12 +34,13 @@ class Shop:
 
 @pytest.fixture(scope="module")
 def shop(release, clusters, release_scratch):
-    folder = make_directory(release_scratch / "shop")
+    folder = make_directory(release_scratch / "dumped-shop")
     forms = {"custom": ["-Fc"], "custom-bare": ["-Fc", "-Z0"], "directory": ["-Fd", "-j2"],
              "plain": [], "plain.gz": ["-Z1"], "via-root": ["-Fc", "--load-via-partition-root"]}
     if release.major >= 16:
         forms |= {f"{name}-{codec}": [option, "-Z", codec] for codec in ("lz4", "zstd")
-                  for name, option in (("custom", "-Fc"), ("directory", "-Fd"), ("plain", "-Fp"))}
+                  for name, option in (("custom", "-Fc"), ("directory", "-Fd"), ("plain", "-Fp"))
+                  if release.is_built_with(codec)}
     others = {"tar": ["-Ft"], "inserts": ["--inserts", "-t", "lines"], "schema": ["-s"],
               "inserts-custom": ["-Fc", "--inserts", "-t", "lines"], "latin": ["-E", "LATIN1"]}
     with Server(release, clusters.create(folder / "empty", checksums=True)) as server:

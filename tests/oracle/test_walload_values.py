@@ -124,7 +124,7 @@ def test_wide_values_are_compressed_and_moved_as_the_server_does(release, cluste
     # Values that take a thread several rounds of its buffers.
     rows[100] = (100, chooser.randbytes(400000).hex(), "m", "u" * 2_000_000, "e" * 900, "1", "p")
     file = write_input(scratch / "rows", copy_text(rows))
-    lz4 = "ALTER e SET COMPRESSION lz4," if release.has_lz4_toast() else ""
+    lz4 = "ALTER e SET COMPRESSION lz4," if release.is_built_with("lz4") else ""
     data = clusters.create(scratch / "data", checksums=True)
     paths = prepare(release, data, EXTENSIONS + "".join(f"""
         CREATE TABLE {name} (id int, gone text, x text, m text, u text, e text, n numeric, p text)

@@ -58,7 +58,7 @@ BEGIN; INSERT INTO hits VALUES ('prepared'); PREPARE TRANSACTION 'open';
 @pytest.fixture(scope="session")
 def shop(release, clusters, release_scratch):
     """A backup, and an archive in which its tables are altered, and at last dropped."""
-    home = make_directory(release_scratch / "shop")
+    home = make_directory(release_scratch / "exported-shop")
     archive = make_directory(home / "archive")
     data = clusters.create(home / "primary", checksums=True)
     with Server(release, data, archive_settings(archive)) as server:

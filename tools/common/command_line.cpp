@@ -60,17 +60,23 @@ std::string CommandLine::required(std::string_view option) const {
 
 std::optional<std::uint64_t> CommandLine::number(std::string_view option, std::uint64_t least,
                                                  std::uint64_t most) const {
-    const std::optional<std::string> text = value(option);
-    if (!text) {
-        return std::nullopt;
+    const std::vector<std::uint64_t> all = numbers(option, least, most);
+    return all.empty() ? std::nullopt : std::optional(all.back());
+}
+
+std::vector<std::uint64_t> CommandLine::numbers(std::string_view option, std::uint64_t least,
+                                                std::uint64_t most) const {
+    std::vector<std::uint64_t> all;
+    for (const std::string& text : values(option)) {
+        std::string_view rest = text;
+        const std::optional<std::uint64_t> result = take_number(rest);
+        if (!result || !rest.empty() || *result < least || *result > most) {
+            throw UsageError("--{} takes a whole number from {} to {}, not \"{}\"", option, least,
+                             most, text);
+        }
+        all.push_back(*result);
     }
-    std::string_view rest = *text;
-    const std::optional<std::uint64_t> result = take_number(rest);
-    if (!result || !rest.empty() || *result < least || *result > most) {
-        throw UsageError("--{} takes a whole number from {} to {}, not \"{}\"", option, least, most,
-                         *text);
-    }
-    return result;
+    return all;
 }
 
 std::optional<std::uint64_t> CommandLine::size(std::string_view option) const {

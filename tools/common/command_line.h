@@ -49,6 +49,8 @@ public:
 
     std::optional<std::uint64_t> number(std::string_view option, std::uint64_t least,
                                         std::uint64_t most) const;
+    std::vector<std::uint64_t> numbers(std::string_view option, std::uint64_t least,
+                                       std::uint64_t most) const;
     /// Bytes, from "512MB", "2 gb" or "64k".
     std::optional<std::uint64_t> size(std::string_view option) const;
     std::optional<Lsn> lsn(std::string_view option) const;

@@ -116,9 +116,8 @@ ExitStatus show(const CommandLine& line, FileSystem& fs) {
     const std::vector<std::string> paths = operands(line, 1, "one file");
     const Fork fork = choose_fork(line, fs, paths);
     std::vector<BlockNumber> blocks;
-    for (const std::string& text : line.values("block")) {
-        const CommandLine one(line.program(), {{"block", text}});
-        blocks.push_back(static_cast<BlockNumber>(one.number("block", 0, UINT32_MAX - 1).value()));
+    for (const std::uint64_t block : line.numbers("block", 0, UINT32_MAX - 1)) {
+        blocks.push_back(static_cast<BlockNumber>(block));
     }
     TextBuffer out;
     const bool is_sound = show_file(fs, StoredRelations::of_file(fs, paths[0], fork), fork, blocks,

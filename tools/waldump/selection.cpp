@@ -34,18 +34,6 @@ std::size_t parse_manager(const std::string& name) {
     throw UsageError("resource manager \"{}\" does not exist; see --rmgr=list", name);
 }
 
-std::vector<std::uint64_t> each_number(const CommandLine& line, const std::string& option,
-                                       std::uint64_t most) {
-    const std::vector<std::string> texts = line.values(option);
-    std::vector<std::uint64_t> numbers;
-    numbers.reserve(texts.size());
-    for (const std::string& text : texts) {
-        const CommandLine alone(line.program(), {{option, text}});
-        numbers.push_back(alone.number(option, 0, most).value_or(0));
-    }
-    return numbers;
-}
-
 }  // namespace
 
 LogRequest read_log_request(const CommandLine& line) {
@@ -123,7 +111,7 @@ RecordFilter read_record_filter(const CommandLine& line) {
     for (const std::string& name : line.values("rmgr")) {
         filter.managers.set(parse_manager(name));
     }
-    for (const std::uint64_t xid : each_number(line, "xid", UINT64_MAX)) {
+    for (const std::uint64_t xid : line.numbers("xid", 0, UINT64_MAX)) {
         filter.xids.push_back(xid_of(FullXid{xid}));  // pg_current_xact_id() includes the epoch.
     }
     filter.needs_image = line.has("fullpage");
@@ -139,7 +127,7 @@ RecordFilter read_record_filter(const CommandLine& line) {
                 text);
         }
     }
-    for (const std::uint64_t block : each_number(line, "block", raw(BlockNumber::invalid) - 1)) {
+    for (const std::uint64_t block : line.numbers("block", 0, raw(BlockNumber::invalid) - 1)) {
         if (!line.has("relation")) {
             throw UsageError("option -B/--block requires option -R/--relation to be specified");
         }

@@ -31,8 +31,8 @@ constexpr auto walreplay_options = std::to_array<Option>({
     target_timeline_option,
     {"promote", 0, "", "then end recovery, on a new timeline"},
     {"finish", 0, "", "then end crash recovery, on the same timeline"},
-    {"relation", 'R', "NAME", "rebuild only this relation, and leave DIR untouched"},
-    {"block", 'B', "N", "with --relation, rebuild only this block"},
+    {"relation", 'R', "NAME", "rebuild only these relations, and leave DIR untouched"},
+    {"block", 'B', "N", "with --relation, rebuild only these blocks"},
     {"output", 'o', "OUT", "restore the backup, or only --relation, into this new folder"},
     {"tablespace-mapping", 'T', "OLD=NEW", "write the tablespace of path OLD at path NEW"},
     {"dry-run", 'n', "", "write nothing; check the WAL and say what would be replayed"},
@@ -83,10 +83,9 @@ std::optional<RebuildRequest> rebuild_request_from(const CommandLine& line) {
         return std::nullopt;
     }
     line.require_at_most_one({"relation", "promote", "dry-run", "check-images"});
-    RebuildRequest request{.relation = line.required("relation"),
-                           .output = line.required("output")};
-    if (const auto block = line.number("block", 0, raw(BlockNumber::invalid) - 1)) {
-        request.block = static_cast<BlockNumber>(*block);
+    RebuildRequest request{.relations = line.values("relation"), .output = line.required("output")};
+    for (const std::uint64_t block : line.numbers("block", 0, raw(BlockNumber::invalid) - 1)) {
+        request.blocks.insert(static_cast<BlockNumber>(block));
     }
     return request;
 }

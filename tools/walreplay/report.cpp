@@ -111,19 +111,33 @@ void ReplayReport::finish(const RebuildSummary& summary) {
         JsonWriter json(text);
         json.begin_object();
         json.field("outcome", "rebuilt");
-        json.field("name", summary.name);
-        json.field("relation", summary.locator);
-        json.array("files", summary.files);
+        const auto write_relation = [&](const RebuiltRelation& relation) {
+            json.field("name", relation.name);
+            json.field("relation", relation.locator);
+            json.array("files", relation.files);
+        };
+        write_relation(summary.relations.back());
+        json.begin_array("relations");
+        for (const RebuiltRelation& relation : summary.relations) {
+            json.begin_object();
+            write_relation(relation);
+            json.end_object();
+        }
+        json.end_array();
         write_fields(summary.recovery, json);
         json.end_object();
     } else {
-        text.format("rebuilt {} as of {} in {:.2f} s\n", printable(summary.name), reach.end,
-                    seconds());
+        for (const RebuiltRelation& relation : summary.relations) {
+            text.format("rebuilt {} as of {} in {:.2f} s\n", printable(relation.name), reach.end,
+                        seconds());
+        }
         if (reach.last_commit_time) {
             text.put("last commit: ", *reach.last_commit_time, '\n');
         }
-        for (const std::string& path : summary.files) {
-            text.put(printable(path), '\n');
+        for (const RebuiltRelation& relation : summary.relations) {
+            for (const std::string& path : relation.files) {
+                text.put(printable(path), '\n');
+            }
         }
     }
     write_stdout(text.view());

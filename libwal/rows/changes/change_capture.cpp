@@ -32,7 +32,7 @@ ChangeCapture::ChangeCapture(const DataDirectory& stored, const Checkpoint& star
       store_(directory_, pool,
              {.cache_bytes = memory - memory / 4,
               .watch = std::bind_front(&ChangeCapture::watch, this),
-              .lose_page = [](const PageId& /*page*/, std::string_view /*cause*/) {}}),
+              .lose_page = [](const LostPage& /*lost*/) {}}),
       cluster_(directory_, store_, start),
       catches_(store_.lane_count()) {}
 

@@ -63,6 +63,7 @@ private:
 
     FileUse use_of(const Locator& file) const;
     Choice choose(const Record& record) const override;
+    bool sifts_effects() const override { return true; }
     bool keeps(PageEffect& effect) const override;
     void watch(std::size_t lane, const PageEffect& effect, PageView page);
 

@@ -67,7 +67,7 @@ def _describe(expected: bytes, actual: bytes) -> str:
             f"({shown})")
 
 
-def _as_that_minor_writes(found: bytes, wanted: bytes, name: str, expected: Path) -> bytes:
+def as_that_minor_writes(found: bytes, wanted: bytes, name: str, expected: Path) -> bytes:
     """Sets the one bit that the server in `expected` sets and its major's newest minor does not."""
     version = version_that_ran_in(expected)
     if version is None or not GIST_TUPLES_DELETED.affects(*version) or len(found) != len(wanted):
@@ -93,7 +93,7 @@ def logged_file_differences(expected: Path, actual: Path, *, checksums: bool) ->
         wanted, found = logged_bytes(expected, name), logged_bytes(actual, name)
         if checksums and is_free_space_map(name) and len(wanted) == len(found):
             continue
-        found = _as_that_minor_writes(found, wanted, name, expected)
+        found = as_that_minor_writes(found, wanted, name, expected)
         if wanted != found:
             differences.append(f"{name}: {_describe(wanted, found)}")
     return sorted(differences)

@@ -38,9 +38,9 @@ class Release:
         sys.stderr.write(result.stderr)  # pytest shows it if the test fails.
         return result
 
-    def has_lz4_toast(self) -> bool:
-        """conda-forge builds some releases without lz4."""
-        return self.major >= 14 and "--with-lz4" in self.run("pg_config", "--configure").stdout
+    def is_built_with(self, library: str) -> bool:
+        """conda-forge builds some releases without lz4 or zstd."""
+        return f"--with-{library}" in self.run("pg_config", "--configure").stdout
 
     def controldata(self, data: Path) -> dict[str, str]:
         """What pg_controldata prints, by label."""
