@@ -284,7 +284,7 @@ many map bits, flags and unused files were masked.
 *Sequence reserve*
 	A sequence logs a value ahead of those handed out. last_value and log_cnt may
 	differ only so: one side has log_cnt 0, and leads by the other's log_cnt times
-	the increment. Without catalogs any increment is believed.
+	the increment. Without catalogs any increment is accepted.
 
 *Unused pages and files*
 	Extending a file is not logged, so a zero page, or an empty page that was

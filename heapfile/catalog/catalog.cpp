@@ -9,8 +9,8 @@
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/catalog/catalog_file.h"
 #include "heapfile/catalog/toast_reader.h"
-#include "heapfile/cluster/outcomes.h"
 #include "heapfile/cluster/relation_map.h"
+#include "heapfile/cluster/status/outcomes.h"
 
 namespace walkit {
 namespace {

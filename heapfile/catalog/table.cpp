@@ -2,7 +2,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/catalog_file.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/types/stored_value.h"
 
 namespace walkit {

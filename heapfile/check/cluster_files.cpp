@@ -1,7 +1,7 @@
 #include "heapfile/check/cluster_files.h"
 
 #include "heapfile/base/error.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 #include "heapfile/io/files.h"
 
 namespace walkit {

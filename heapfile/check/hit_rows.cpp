@@ -101,7 +101,7 @@ void HitRows::add_from_index(const std::map<BlockNumber, BlockRun>& runs) const 
             return;
         }
     };
-    StretchReader reader;
+    BlockSpanReader reader;
     for (const auto& [segment, file] : (*key_files_)[Fork::main].segments) {
         reader.start(setting_->cluster->fs(), &file,
                      {0, Fork::main, segment, 0, file.block_count()});

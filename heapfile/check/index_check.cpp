@@ -5,7 +5,7 @@
 #include "heapfile/check/index/leaf_visitors.h"
 #include "heapfile/check/index/live_rows.h"
 #include "heapfile/check/index/other_methods.h"
-#include "heapfile/cluster/hot_chain.h"
+#include "heapfile/cluster/status/hot_chain.h"
 
 namespace walkit {
 namespace {

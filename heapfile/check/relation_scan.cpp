@@ -18,21 +18,21 @@ public:
           visit_(&visit),
           has_checksums_(setting.cluster->control().has_checksums) {}
 
-    void check_stretch(const BlockStretch& stretch, CheckWorker& worker, std::size_t worker_number,
-                       Findings& findings) {
-        worker.reader.start(setting_->cluster->fs(),
-                            checked_->fork(stretch.fork).find(stretch.segment), stretch);
+    void check_span(const BlockSpan& span, CheckWorker& worker, std::size_t worker_number,
+                    Findings& findings) {
+        worker.reader.start(setting_->cluster->fs(), checked_->fork(span.fork).find(span.segment),
+                            span);
         std::optional<BlockNumber> map_block;
-        for (std::uint32_t index = 0; index < stretch.count; ++index) {
+        for (std::uint32_t index = 0; index < span.count; ++index) {
             const PageView page = worker.reader.page(index);
-            const PageFindings out{&findings, stretch.fork, stretch.block(index), ""};
+            const PageFindings out{&findings, span.fork, span.block(index), ""};
             if (!is_sound(page, out) || checked_->is_abandoned) {
                 continue;
             }
             const bool is_late = check_lsn(page, out);
-            if (stretch.fork == Fork::visibility && !setting_->redo) {
+            if (span.fork == Fork::visibility && !setting_->redo) {
                 check_map_page(page, out);
-            } else if (stretch.fork == Fork::main &&
+            } else if (span.fork == Fork::main &&
                        (*visit_ ||
                         (checked_->relation == nullptr && page_kind(page) <= PageKind::heap))) {
                 if (map_block != visibility_map_block(out.block)) {
@@ -231,8 +231,8 @@ void scan_fork(const CheckSetting& setting, const CheckCrew& crew, CheckedRelati
     part.subjects.resize(1);
     std::swap(part.subjects.front().findings, checked.subject.findings);
     survey.run(part, setting.options->limit, *crew.pool,
-               [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
-                   scan.check_stretch(stretch, *crew.workers[worker], worker, findings);
+               [&](const BlockSpan& span, Findings& findings, std::size_t worker) {
+                   scan.check_span(span, *crew.workers[worker], worker, findings);
                });
     std::swap(part.subjects.front().findings, checked.subject.findings);
     checked.pages_read += part.pages_read;

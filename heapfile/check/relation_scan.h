@@ -29,7 +29,7 @@ struct CheckWorker {
         : claims(*setting.cluster, setting.is_consistent, setting.knows_counters) {}
 
     TupleClaims claims;
-    StretchReader reader;
+    BlockSpanReader reader;
     PageBuffer map;
 };
 

@@ -1,7 +1,7 @@
 // Holds what a tuple's header claims against how its transactions ended.
 #pragma once
 
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 
 namespace walkit {
 
@@ -20,7 +20,7 @@ struct StatusDoubt {
     std::uint32_t group() const { return id >> (kind == Kind::lost_multixact ? 10 : 20); }
 };
 
-/// For one thread at a time. Where the status files do not know, the tuple is believed.
+/// For one thread at a time. Hint bits are trusted where the status files do not know the xid.
 class TupleClaims {
 public:
     /// For a comparison, where pg_xact is compared itself: it keeps no doubts.

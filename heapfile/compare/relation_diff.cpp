@@ -133,8 +133,8 @@ public:
         }
         std::vector<std::array<Side, 2>> workers(pool.size());
         survey_.run(report_, options.limit, pool,
-                    [&](const BlockStretch& stretch, Findings& findings, std::size_t worker) {
-                        compare_stretch(stretch, workers[worker], findings);
+                    [&](const BlockSpan& span, Findings& findings, std::size_t worker) {
+                        compare_span(span, workers[worker], findings);
                     });
         for (std::size_t index = 0; options.with_states && index < pairs_.size(); ++index) {
             paint_states(fs_of(pairs_[index].sides[0] != nullptr ? 0 : 1),
@@ -148,7 +148,7 @@ public:
 private:
     /// What one worker keeps for one side.
     struct Side {
-        StretchReader reader;
+        BlockSpanReader reader;
         std::optional<TupleClaims> claims;
     };
 
@@ -265,15 +265,14 @@ private:
                    : !excuses_as_abandoned(pair);
     }
 
-    void compare_stretch(const BlockStretch& stretch, std::array<Side, 2>& sides,
-                         Findings& findings) {
-        const RelationPair& pair = pairs_[stretch.subject];
+    void compare_span(const BlockSpan& span, std::array<Side, 2>& sides, Findings& findings) {
+        const RelationPair& pair = pairs_[span.subject];
         for (std::size_t side = 0; side < 2; ++side) {
-            sides.at(side).reader.start(
-                fs_of(side), pair.fork(side, stretch.fork).find(stretch.segment), stretch);
+            sides.at(side).reader.start(fs_of(side), pair.fork(side, span.fork).find(span.segment),
+                                        span);
         }
-        for (std::uint32_t index = 0; index < stretch.count; ++index) {
-            if (takes_page_ && !takes_page_({pair.locator, stretch.fork, stretch.block(index)})) {
+        for (std::uint32_t index = 0; index < span.count; ++index) {
+            if (takes_page_ && !takes_page_({pair.locator, span.fork, span.block(index)})) {
                 continue;
             }
             const std::array pages{sides[0].reader.page(index), sides[1].reader.page(index)};
@@ -281,11 +280,11 @@ private:
                 is_left_by_failed_work(pair, pages)) {
                 continue;
             }
-            const BlockNumber block = stretch.block(index);
-            note_differences(pair, pages, {stretch.fork, block}, sides, findings);
+            const BlockNumber block = span.block(index);
+            note_differences(pair, pages, {span.fork, block}, sides, findings);
             for (std::size_t side = 0; side < 2; ++side) {
                 check_masked_fields(pages.at(side), sides, side,
-                                    {&findings, stretch.fork, block, side_labels.at(side)});
+                                    {&findings, span.fork, block, side_labels.at(side)});
             }
         }
     }

@@ -1,7 +1,7 @@
 // Tells which rows lie behind the differences of two heap pages.
 #pragma once
 
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/inspect/shown_row.h"
 
 namespace walkit {

@@ -7,10 +7,10 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
-#include "heapfile/cluster/commit_timestamps.h"
-#include "heapfile/cluster/multixact.h"
 #include "heapfile/cluster/relation_map.h"
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/commit_timestamps.h"
+#include "heapfile/cluster/status/multixact.h"
+#include "heapfile/cluster/status/transaction_status.h"
 #include "heapfile/inspect/cluster_position.h"
 #include "heapfile/io/files.h"
 

@@ -56,7 +56,7 @@ std::string hexadecimal_text(Bytes bytes);
 bool same_value(const PageField& left, PageView left_page, const PageField& right,
                 PageView right_page);
 
-/// Lists the fields of one stretch of a page, front to back. Whatever does not fit the stretch is
+/// Lists the fields of one part of a page, front to back. Whatever does not fit that part is
 /// left out, so describing damaged bytes never fails.
 class FieldList {
 public:

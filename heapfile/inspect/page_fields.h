@@ -17,7 +17,7 @@ struct PageContext {
     BlockNumber block{};
     /// Without them, a row's data or a B-tree's key is one field.
     std::span<const ColumnRow> columns;
-    /// A sequence's increment. Without it, any that explains a difference is believed.
+    /// A sequence's increment. Without it, any that explains a difference is accepted.
     std::optional<std::int64_t> sequence_step;
     /// Without them, only built-in types are known.
     const TypeCatalog* types = nullptr;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 
 namespace walkit {
 

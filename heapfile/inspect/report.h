@@ -112,7 +112,7 @@ enum class BlockState : std::uint8_t {
     missing,  ///< With its file.
 };
 
-/// The findings in some stretch of work: all are counted, and the first few are kept.
+/// The findings in one part of the work: all are counted, and the first few are kept.
 struct Findings {
     std::size_t quota = SIZE_MAX;
     std::vector<Finding> listed;

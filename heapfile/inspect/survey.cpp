@@ -9,10 +9,9 @@ namespace walkit {
 
 void BlockSurvey::add_file(std::size_t subject, Fork fork, std::uint32_t segment,
                            std::uint32_t blocks) {
-    constexpr std::uint32_t stretch_blocks = 1024;
-    for (std::uint32_t first = 0; first < blocks; first += stretch_blocks) {
-        stretches_.push_back(
-            {subject, fork, segment, first, std::min(stretch_blocks, blocks - first)});
+    constexpr std::uint32_t span_blocks = 1024;
+    for (std::uint32_t first = 0; first < blocks; first += span_blocks) {
+        spans_.push_back({subject, fork, segment, first, std::min(span_blocks, blocks - first)});
     }
 }
 
@@ -22,7 +21,7 @@ void BlockSurvey::run(FindingReport& report, std::size_t limit, WorkerPool& pool
     const std::size_t batch_size =
         std::clamp<std::size_t>(1'000'000 / limit, 4 * pool.size(), 256 * pool.size());
     report.share_out(limit);
-    for (std::span<const BlockStretch> left = stretches_; !left.empty();) {
+    for (std::span<const BlockSpan> left = spans_; !left.empty();) {
         const auto batch = left.first(std::min(batch_size, left.size()));
         left = left.subspan(batch.size());
         std::vector<Findings> found(batch.size());
@@ -45,19 +44,19 @@ void BlockSurvey::run(FindingReport& report, std::size_t limit, WorkerPool& pool
     }
 }
 
-void StretchReader::start(FileSystem& fs, const MeasuredFile* file, const BlockStretch& stretch) {
+void BlockSpanReader::start(FileSystem& fs, const MeasuredFile* file, const BlockSpan& span) {
     file_ = file != nullptr ? fs.open(file->path, OpenMode::read) : nullptr;
-    stretch_ = stretch;
+    blocks_ = span;
     buffered_from_.reset();
 }
 
-PageView StretchReader::page(std::uint32_t index) {
+PageView BlockSpanReader::page(std::uint32_t index) {
     const std::uint32_t from = index - index % buffered_pages;
     if (buffered_from_ != from) {
         const MutableBytes bytes(reinterpret_cast<Byte*>(buffer_.data()),
-                                 std::min(buffered_pages, stretch_.count - from) * page_size);
+                                 std::min(buffered_pages, blocks_.count - from) * page_size);
         const std::size_t size =
-            file_ ? file_->read(std::uint64_t{stretch_.first + from} * page_size, bytes) : 0;
+            file_ ? file_->read(std::uint64_t{blocks_.first + from} * page_size, bytes) : 0;
         std::fill(bytes.begin() + static_cast<std::ptrdiff_t>(size), bytes.end(), Byte{0});
         buffered_from_ = from;
     }

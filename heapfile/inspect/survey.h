@@ -1,4 +1,4 @@
-// What comparing and checking share: cutting files into stretches, and reading those in parallel.
+// What comparing and checking share: cutting files into spans, and reading those in parallel.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 namespace walkit {
 
 /// Some blocks of one file of a subject.
-struct BlockStretch {
+struct BlockSpan {
     std::size_t subject;
     Fork fork;
     std::uint32_t segment;
@@ -24,7 +24,7 @@ struct BlockStretch {
 
 class BlockSurvey {
 public:
-    using Visit = std::function<void(const BlockStretch&, Findings&, std::size_t worker)>;
+    using Visit = std::function<void(const BlockSpan&, Findings&, std::size_t worker)>;
 
     void add_file(std::size_t subject, Fork fork, std::uint32_t segment, std::uint32_t blocks);
 
@@ -33,15 +33,15 @@ public:
     void run(FindingReport& report, std::size_t limit, WorkerPool& pool, const Visit& visit) const;
 
 private:
-    std::vector<BlockStretch> stretches_;
+    std::vector<BlockSpan> spans_;
 };
 
-/// Reads stretches through a buffer small enough to stay in the processor's cache.
-class StretchReader {
+/// Reads spans through a buffer small enough to stay in the processor's cache.
+class BlockSpanReader {
 public:
     /// A null file, like the end of any, reads as zeros.
-    void start(FileSystem& fs, const MeasuredFile* file, const BlockStretch& stretch);
-    /// `index` counts from the start of the stretch. The view lasts until the next call.
+    void start(FileSystem& fs, const MeasuredFile* file, const BlockSpan& span);
+    /// `index` counts from the start of the span. The view lasts until the next call.
     PageView page(std::uint32_t index);
 
 private:
@@ -49,7 +49,7 @@ private:
 
     std::vector<PageBuffer> buffer_{buffered_pages};
     std::unique_ptr<File> file_;
-    BlockStretch stretch_{};
+    BlockSpan blocks_{};
     std::optional<std::uint32_t> buffered_from_;
 };
 

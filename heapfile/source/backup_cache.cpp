@@ -92,7 +92,7 @@ private:
     std::vector<std::optional<SpillSpace::Slot>> slots_;
 };
 
-/// An open file: a copy, or a stretch of a stored file.
+/// An open file: a copy, or a part of a stored file.
 class BackupCache::Reader final : public File {
 public:
     Reader(std::string name, std::shared_ptr<const Copy> copy)

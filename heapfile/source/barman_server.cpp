@@ -6,7 +6,7 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/io/files.h"
 #include "heapfile/source/backup_lists.h"
-#include "heapfile/types/typed_time.h"
+#include "heapfile/types/time/typed_time.h"
 
 namespace walkit {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "heapfile/base/version.h"
 #include "heapfile/types/text_encoding.h"
-#include "heapfile/types/time_zone.h"
+#include "heapfile/types/time/time_zone.h"
 
 namespace walkit {
 

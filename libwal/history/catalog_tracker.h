@@ -1,7 +1,7 @@
 // Follows the catalogs through a log, starting from those of a data directory.
 #pragma once
 
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "libwal/history/catalog_history.h"
 #include "libwal/history/net_changes.h"
 #include "libwal/history/open_transactions.h"

@@ -6,7 +6,7 @@
 #include "heapfile/check/check.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/fork_file.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/inspect/cluster_position.h"
 #include "heapfile/inspect/relation_names.h"
 #include "heapfile/io/files.h"

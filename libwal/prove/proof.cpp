@@ -7,7 +7,7 @@
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/check/check.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/inspect/relation_names.h"
 #include "libwal/log/scan.h"
 #include "libwal/prove/relation_families.h"

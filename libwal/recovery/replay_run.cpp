@@ -137,7 +137,7 @@ bool ReplayRun::after_window(const Record& last, std::size_t record_count) {
 void ReplayRun::make_restartpoint() {
     ControlFile& control = directory_->control();
     const std::optional<ReplayedCheckpoint>& latest = cluster_.latest_checkpoint();
-    // A run that started after a missing page's record would not know to look for its excuse.
+    // A missing page is an error unless its relation is dropped later. A rerun must meet it again.
     const bool advances =
         latest && latest->lsn > control.checkpoint_lsn && !store_.first_missing_page();
     store_.sync();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/timestamp.h"
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/transaction_status.h"
 #include "libwal/log/scan.h"
 #include "libwal/redo/rehearsal.h"
 #include "libwal/rmgr/transaction/transaction_records.h"

@@ -4,10 +4,10 @@
 
 #include <functional>
 
-#include "heapfile/cluster/commit_timestamps.h"
-#include "heapfile/cluster/multixact.h"
 #include "heapfile/cluster/replication_origins.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/commit_timestamps.h"
+#include "heapfile/cluster/status/multixact.h"
+#include "heapfile/cluster/status/two_phase.h"
 #include "libwal/rmgr/relation_storage.h"
 
 namespace walkit {

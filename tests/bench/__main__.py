@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="where corpora and results are kept (default: %(default)s)")
     parser.add_argument("--make-only", action="store_true", help="only make the rows' corpora")
     parser.add_argument("--write-docs", action="store_true",
-                        help="put the latest result of every row into docs/performance.md")
+                        help="put every row's latest result into the manual and the README")
     arguments = parser.parse_args()
     if arguments.scale <= 0 or arguments.runs < 1:
         parser.error("--scale and --runs must be positive")
@@ -77,8 +77,8 @@ def main() -> None:
     if results:
         print(markdown(results, facts), end="")
     if arguments.write_docs:
-        write_docs(ROOT / "docs", [(row, load_outcome(saved[row.name])) for row in rows()
-                                   if saved[row.name].exists()], facts)
+        write_docs(ROOT, [(row, load_outcome(saved[row.name])) for row in rows()
+                          if saved[row.name].exists()], facts)
 
 
 main()

@@ -1,4 +1,4 @@
-"""Turns outcomes into the tables and the chart of docs/performance.md."""
+"""Turns outcomes into the tables of docs/performance.md and the README, and the chart."""
 
 import html
 import math
@@ -12,6 +12,16 @@ from .rows import Row
 
 Results = Sequence[tuple[Row, Outcome]]
 BEGIN, END = "<!-- begin: ./dev bench --write-docs -->", "<!-- end -->"
+IN_README = [
+    ("production-gzip", "a restore to a time, from a gzipped archive", "the server's recovery"),
+    ("replay-oltp", "replay of pgbench", "the server's crash recovery"),
+    ("rows-from-backup", "one table out of a backup", "a copy, recovery and `COPY TO`"),
+    ("rows-csv", "a table as CSV", "`COPY TO`"),
+    ("check-complete", "`pagediff --check`", "`pg_amcheck`"),
+    ("dump-oltp", "`waldump`", "`pg_waldump`"),
+    ("load-freeze", "`walload --freeze`", "`COPY FREEZE`"),
+    ("load-dump", "`walload --dump`", "`pg_restore`"),
+]
 
 
 def machine() -> str:
@@ -31,15 +41,10 @@ def _cost(figure: Figure) -> str:
 
 
 def _cells(row: Row, outcome: Outcome) -> list[str]:
+    is_floor = 0 < outcome.floor < min(outcome.ours.seconds, outcome.peer.seconds)
     return [row.name, outcome.ours.label, _cost(outcome.ours), outcome.peer.label,
-            _cost(outcome.peer), f"**{outcome.ratio:.2f}×**", f"{outcome.floor:.3f} s"]
-
-
-def _scaling(row: Row, outcome: Outcome) -> list[str]:
-    """Amdahl's law, solved for the serial share from the gain of the second core."""
-    serial = min(1.0, max(0.0, 2 / outcome.ratio - 1))
-    return [row.name, f"{outcome.ratio:.2f}×", f"{serial:.0%}",
-            f"{1 / (serial + (1 - serial) / 16):.1f}×"]
+            _cost(outcome.peer), f"**{outcome.ratio:.2f}×**",
+            f"{outcome.floor:.3f} s" if is_floor else "none"]
 
 
 def markdown(results: Results, facts: Mapping[str, object]) -> str:
@@ -49,7 +54,6 @@ def markdown(results: Results, facts: Mapping[str, object]) -> str:
                  f"{row.needed:g}×" + ("" if outcome.ratio >= row.needed else ", missed")]
                 for row, outcome in results if row.needed]
     others = [_cells(row, outcome) for row, outcome in results if not row.needed]
-    scaling = [_scaling(row, outcome) for row, outcome in results if row.name.startswith("jobs-")]
     runs = sorted({outcome.runs for _, outcome in results})
     facts = {**facts, "runs of each command": " to ".join(
         map(str, sorted({runs[0], runs[-1]})))}
@@ -58,9 +62,6 @@ def markdown(results: Results, facts: Mapping[str, object]) -> str:
         parts.append(_table([*headings, "Target"], headline))
     if others:
         parts.append(_table(headings, others))
-    if scaling:
-        parts.append(_table(["Row", "Two cores against one", "Serial share (inferred)",
-                             "16 cores against one (projected)"], scaling))
     return "\n".join(parts)
 
 
@@ -94,10 +95,16 @@ def chart(results: Results) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def write_docs(docs: Path, results: Results, facts: Mapping[str, object]) -> None:
-    page = docs / "performance.md"
+def _replace_between_marks(page: Path, text: str) -> None:
     before, rest = page.read_text().split(BEGIN)
-    after = rest.split(END, 1)[1]
-    page.write_text(f"{before}{BEGIN}\n\n![Speed against each peer](performance.svg)\n\n"
-                    f"{markdown(results, facts)}\n{END}{after}")
-    (docs / "performance.svg").write_text(chart(results))
+    page.write_text(f"{before}{BEGIN}\n\n{text}\n{END}{rest.split(END, 1)[1]}")
+
+
+def write_docs(root: Path, results: Results, facts: Mapping[str, object]) -> None:
+    _replace_between_marks(root / "docs/performance.md",
+                           "![Speed against each peer](performance.svg)\n\n"
+                           + markdown(results, facts))
+    (root / "docs/performance.svg").write_text(chart(results))
+    ratios = {row.name: outcome.ratio for row, outcome in results}
+    _replace_between_marks(root / "README.md", _table(["Work", "Against", "Times faster"], [
+        [work, peer, f"{ratios[name]:.1f}"] for name, work, peer in IN_README if name in ratios]))

@@ -82,7 +82,7 @@ def text_rows(lines: list[str]) -> list[list[str | None]]:
     """The values in lines of COPY's text format."""
     letters = dict(zip("bfnrtv", "\b\f\n\r\t\v"))
     return [[None if field == "\\N"
-             else re.sub(r"\\(.)", lambda it: letters.get(it[1], it[1]), field)
+             else re.sub(r"\\(.)", lambda it: letters.get(str(it[1]), str(it[1])), field)
              for field in line.split("\t")] for line in lines]
 
 
@@ -91,8 +91,8 @@ def recovered_server(release: Release, data: Path, wal: Path, target: Settings) 
     """A server that has recovered `data` to the target, with no prepared transaction left."""
     (data / "recovery.signal").touch()
     give_to_server(data / "recovery.signal")
-    settings = {"restore_command": f"cp {wal}/%f %p", "recovery_target_action": "promote",
-                "hot_standby": "off", **target}
+    settings: Settings = {"restore_command": f"cp {wal}/%f %p", "hot_standby": "off",
+                          "recovery_target_action": "promote", **target}
     with Server(release, data, settings) as server:
         deadline = time.monotonic() + 120
         while "database system is ready to accept" not in server.log:

@@ -1,4 +1,4 @@
-"""Runs the commands that the manual's pages on rows show, in the scene that they describe."""
+"""Runs the commands of the README and the manual's pages on rows, in the scene they describe."""
 
 import re
 from pathlib import Path
@@ -72,6 +72,15 @@ def test_undo_a_dropped_table(scene):
     archive_everything(scene.server)
     scene.follow("undo-a-dropped-table.md", {"763": xid})
     assert all_rows(scene.server, "shop") == before
+
+
+def test_the_readme(scene):
+    before = all_rows(scene.server, "shop")["public.customers"]
+    update = scene.commit("UPDATE customers SET plan = 'free'")
+    drop = scene.commit("DROP TABLE invoices")
+    archive_everything(scene.server)
+    scene.follow("../README.md", {"757": update, "763": drop})
+    assert all_rows(scene.server, "shop") == {"public.customers": before}
 
 
 def test_a_cluster_that_will_not_start(scene, scratch):

@@ -7,7 +7,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/resource_limits.h"
 #include "heapfile/base/worker_pool.h"
-#include "heapfile/types/typed_time.h"
+#include "heapfile/types/time/typed_time.h"
 
 namespace walkit {
 namespace {

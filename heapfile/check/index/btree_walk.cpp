@@ -24,7 +24,7 @@ struct ChainLink {
 };
 
 /// The children of one parent.
-struct ChildStretch {
+struct Subtrees {
     /// Nothing where a page could not be read.
     std::optional<ChainLink> first;
     std::optional<ChainLink> last;
@@ -46,21 +46,21 @@ public:
 
     void run(WorkerPool& pool) {
         scratches_.resize(pool.size());
-        std::vector<ChildStretch> stretches(1);
-        visitor_.expect_stretches(1);
-        walk_child({0, 0, meta_.level, stretches[0]}, meta_.root, {}, {}, true);
-        bool is_whole = join(stretches, meta_.level, true);
+        std::vector<Subtrees> sections(1);
+        visitor_.expect_sections(1);
+        walk_child({0, 0, meta_.level, sections[0]}, meta_.root, {}, {}, true);
+        bool is_whole = join(sections, meta_.level, true);
         for (std::uint32_t level = meta_.level; level-- > 0;) {
             std::vector<ParentPage> parents;
-            for (ChildStretch& stretch : stretches) {
-                std::ranges::move(stretch.parents, std::back_inserter(parents));
+            for (Subtrees& section : sections) {
+                std::ranges::move(section.parents, std::back_inserter(parents));
             }
-            stretches.assign(parents.size(), {});
-            visitor_.expect_stretches(parents.size());
+            sections.assign(parents.size(), {});
+            visitor_.expect_sections(parents.size());
             pool.run(parents.size(), [&](std::size_t task, std::size_t worker) {
-                walk_children({task, worker, level, stretches[task]}, parents[task]);
+                walk_children({task, worker, level, sections[task]}, parents[task]);
             });
-            is_whole = join(stretches, level, is_whole);
+            is_whole = join(sections, level, is_whole);
         }
         if (is_whole && meta_.fast_root != meta_.root) {
             check_fast_root();
@@ -77,7 +77,7 @@ private:
         std::size_t number;
         std::size_t worker;
         std::uint32_t level;
-        ChildStretch& stretch;
+        Subtrees& section;
     };
 
     bool is_in_order(const KeyPosition& left, const KeyPosition& right, bool may_equal) const {
@@ -253,7 +253,7 @@ private:
     /// Takes the page that a downlink leads to, and the right halves of its unfinished splits.
     void walk_child(const Task& task, BlockNumber block, Bytes lower, Bytes upper, bool is_first) {
         const Page page = scratches_[task.worker].child.page();
-        ChildStretch& stretch = task.stretch;
+        Subtrees& section = task.section;
         ByteVector split_key;
         for (IndexPlace place{block};; is_first = false) {
             try {
@@ -265,16 +265,16 @@ private:
                 if ((link.special.flags & btree_flag::half_dead) != 0) {
                     throw DataError("a downlink leads to this page, but it is half dead");
                 }
-                if (stretch.last) {
-                    check_links(*stretch.last, link);
+                if (section.last) {
+                    check_links(*section.last, link);
                 }
-                stretch.last = link;
-                stretch.first = is_first ? link : stretch.first;
+                section.last = link;
+                section.first = is_first ? link : section.first;
                 if (task.level == 0) {
                     check_leaf(task, page, link, lower, place);
                 } else {
                     check_inner_page(page, link, lower, place);
-                    stretch.parents.push_back({link.block, {lower.begin(), lower.end()}});
+                    section.parents.push_back({link.block, {lower.begin(), lower.end()}});
                 }
                 const Bytes high_key = high_key_of(page, link.special);
                 if ((link.special.flags & btree_flag::incomplete_split) == 0 || high_key.empty()) {
@@ -288,8 +288,8 @@ private:
                 place = {link.special.next};
             } catch (const DataError& error) {
                 faults_.add_broken(place, error);
-                stretch.last.reset();
-                stretch.is_whole = false;
+                section.last.reset();
+                section.is_whole = false;
                 return;
             }
         }
@@ -311,24 +311,23 @@ private:
             }
         } catch (const DataError& error) {
             faults_.add_broken({parent.block}, error);
-            task.stretch.is_whole = false;
+            task.section.is_whole = false;
         }
     }
 
-    /// Below a broken page, stretches need not adjoin. Returns whether the level is whole.
-    bool join(const std::vector<ChildStretch>& stretches, std::uint32_t level,
-              bool has_all_parents) {
+    /// Below a broken page, sections need not adjoin. Returns whether the level is whole.
+    bool join(const std::vector<Subtrees>& sections, std::uint32_t level, bool has_all_parents) {
         if (!has_all_parents) {
             return false;
         }
-        for (std::size_t at = 1; at < stretches.size(); ++at) {
-            const std::optional<ChainLink>& left = stretches[at - 1].last;
-            const std::optional<ChainLink>& right = stretches[at].first;
+        for (std::size_t at = 1; at < sections.size(); ++at) {
+            const std::optional<ChainLink>& left = sections[at - 1].last;
+            const std::optional<ChainLink>& right = sections[at].first;
             if (left && right) {
                 check_links(*left, *right);
             }
         }
-        const std::optional<ChainLink>& first = stretches.front().first;
+        const std::optional<ChainLink>& first = sections.front().first;
         if (first && first->special.previous != btree_no_page) {
             try {
                 BtreeSpecial left;
@@ -341,7 +340,7 @@ private:
                 faults_.add_broken({first->block}, DataError("{}", error.what()));
             }
         }
-        return std::ranges::all_of(stretches, &ChildStretch::is_whole);
+        return std::ranges::all_of(sections, &Subtrees::is_whole);
     }
 
     /// Searches start there.

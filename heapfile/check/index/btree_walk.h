@@ -17,10 +17,10 @@ class LeafVisitor {
 public:
     virtual ~LeafVisitor() = default;
 
-    /// The leaves come in this many stretches, numbered from the left.
-    virtual void expect_stretches(std::size_t count) = 0;
-    /// One thread takes a stretch, and its leaves in order. It may throw DataError.
-    virtual void visit(std::size_t stretch, std::size_t worker, BlockNumber block,
+    /// The leaves come in this many sections, numbered from the left.
+    virtual void expect_sections(std::size_t count) = 0;
+    /// One thread takes a section, and its leaves in order. It may throw DataError.
+    virtual void visit(std::size_t section, std::size_t worker, BlockNumber block,
                        std::span<const LeafEntry> entries) = 0;
 };
 

@@ -8,11 +8,11 @@ BlockRanges::BlockRanges(std::uint32_t heap_blocks)
     : shift(std::max(static_cast<int>(std::bit_width(heap_blocks)) - 13, 0)),
       count((heap_blocks >> shift) + 1) {}
 
-void EntrySums::visit(std::size_t stretch, std::size_t worker, BlockNumber block,
-                      std::span<const LeafEntry> entries) {
+void EntrySums::visit(std::size_t section, std::size_t worker, BlockNumber block,
+                      std::section<const LeafEntry> entries) {
     std::vector<std::uint64_t>& sums = sums_[worker];
     sums.resize(ranges_.count);
-    Edges& edges = edges_[stretch];
+    Edges& edges = edges_[section];
     ByteVector scratch;
     const LeafEntry* last_live = nullptr;
     ItemPointer last_row;
@@ -93,8 +93,8 @@ EntrySearch::WantedEntry* EntrySearch::find(ItemPointer row) {
     return found != wanted_.end() && found->row == row ? &*found : nullptr;
 }
 
-void EntrySearch::visit(std::size_t /*stretch*/, std::size_t /*worker*/, BlockNumber block,
-                        std::span<const LeafEntry> entries) {
+void EntrySearch::visit(std::size_t /*section*/, std::size_t /*worker*/, BlockNumber block,
+                        std::section<const LeafEntry> entries) {
     ByteVector scratch;
     for (const LeafEntry& entry : entries) {
         const KeyHash hash = KeyHash::of_entry(key_, entry.tuple.key, scratch);

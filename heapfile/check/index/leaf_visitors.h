@@ -28,11 +28,11 @@ public:
           faults_(faults),
           sums_(workers) {}
 
-    void expect_stretches(std::size_t count) override { edges_.assign(count, {}); }
-    void visit(std::size_t stretch, std::size_t worker, BlockNumber block,
+    void expect_sections(std::size_t count) override { edges_.assign(count, {}); }
+    void visit(std::size_t section, std::size_t worker, BlockNumber block,
                std::span<const LeafEntry> entries) override;
 
-    /// Looks for duplicates where stretches meet.
+    /// Looks for duplicates where sections meet.
     void finish();
     std::uint64_t sum(std::size_t range) const;
 
@@ -77,8 +77,8 @@ public:
           searched_(std::move(searched)),
           wanted_(std::move(wanted)) {}
 
-    void expect_stretches(std::size_t /*count*/) override {}
-    void visit(std::size_t stretch, std::size_t worker, BlockNumber block,
+    void expect_sections(std::size_t /*count*/) override {}
+    void visit(std::size_t section, std::size_t worker, BlockNumber block,
                std::span<const LeafEntry> entries) override;
 
     void report(IndexFaultList& faults);

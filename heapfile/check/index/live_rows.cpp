@@ -3,7 +3,7 @@
 #include <set>
 
 #include "heapfile/check/index/entry_hash.h"
-#include "heapfile/cluster/hot_chain.h"
+#include "heapfile/cluster/status/hot_chain.h"
 #include "heapfile/index/page_kind.h"
 
 namespace walkit {

@@ -5,7 +5,7 @@
 #include "heapfile/catalog/table.h"
 #include "heapfile/catalog/toast_reader.h"
 #include "heapfile/check/index/item_marks.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/index/btree_key.h"
 
 namespace walkit {

@@ -21,7 +21,7 @@ std::uint64_t within_map_limit(std::uint64_t value, std::uint64_t limit) {
     return value;
 }
 
-/// The map is a list of groups, one for each stretch of the file that comes from one backup. A
+/// The map is a list of groups, one for each part of the file that comes from one backup. A
 /// group is a list of super blocks, each with the blocks that are taken from it. Numbers have
 /// seven bits to a byte, and carry flags in their lowest bits.
 class BlockMapParser {

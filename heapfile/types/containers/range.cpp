@@ -3,9 +3,9 @@
 // each one's flags, and each one's bounds.
 #include <algorithm>
 
-#include "heapfile/types/date_input.h"
 #include "heapfile/types/routines/support.h"
 #include "heapfile/types/stored_value.h"
+#include "heapfile/types/time/date_input.h"
 #include "heapfile/types/varlena.h"
 
 namespace walkit {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "heapfile/types/date_spelling.h"
 #include "heapfile/types/routines/clock_text.h"
 #include "heapfile/types/routines/support.h"
+#include "heapfile/types/time/date_spelling.h"
 #include "heapfile/types/type_modifier.h"
 
 namespace walkit {

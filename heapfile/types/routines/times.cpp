@@ -1,10 +1,10 @@
 // Dates, times of day and timestamps. Those with a zone are printed in UTC.
 #include <limits>
 
-#include "heapfile/types/date_input.h"
-#include "heapfile/types/date_spelling.h"
 #include "heapfile/types/routines/clock_text.h"
 #include "heapfile/types/routines/support.h"
+#include "heapfile/types/time/date_input.h"
+#include "heapfile/types/time/date_spelling.h"
 #include "heapfile/types/type_modifier.h"
 
 namespace walkit {

@@ -1,4 +1,4 @@
-// The rows that one thread has made of a stretch of the input, by the leaves that they go to.
+// The rows that one thread has made of a part of the input, by the leaves that they go to.
 #pragma once
 
 #include <deque>

@@ -1,6 +1,6 @@
 #include "libwal/load/index/unique_guard.h"
 
-#include "heapfile/cluster/hot_chain.h"
+#include "heapfile/cluster/status/hot_chain.h"
 #include "heapfile/page/checksum.h"
 
 namespace walkit {

@@ -1,7 +1,7 @@
 // Finds two rows with one key among the sorted entries of a unique index.
 #pragma once
 
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "libwal/load/index/index_build.h"
 
 namespace walkit {

@@ -6,7 +6,7 @@
 #include "heapfile/catalog/catalog_file.h"
 #include "heapfile/catalog/expression/routines.h"
 #include "heapfile/catalog/toast_reader.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/page/checksum.h"
 #include "libwal/load/interruption.h"
 #include "libwal/load/target/partition_scheme.h"

@@ -30,7 +30,7 @@ std::string take_sql_name(std::string_view& text) {
         name = to_lower(text.substr(0, text.find_first_of(" \t\r\n")));
         text.remove_prefix(name.size());
     } else {
-        // A doubled quote closes one stretch and opens the next.
+        // A doubled quote closes one quoted part and opens the next.
         for (bool first = true; text.starts_with('"'); first = false) {
             const std::size_t close = text.find('"', 1);
             if (close == std::string_view::npos) {

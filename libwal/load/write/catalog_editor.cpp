@@ -4,7 +4,7 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/catalog_file.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/heap/heap_page.h"
 #include "heapfile/heap/visibility_map.h"
 #include "libwal/load/write/catalog_index.h"

@@ -4,8 +4,8 @@
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
-#include "heapfile/cluster/commit_timestamps.h"
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/commit_timestamps.h"
+#include "heapfile/cluster/status/transaction_status.h"
 #include "heapfile/index/btree_page.h"
 #include "heapfile/io/files.h"
 #include "libwal/load/interruption.h"

@@ -7,7 +7,7 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/io/files.h"
-#include "heapfile/types/date_input.h"
+#include "heapfile/types/time/date_input.h"
 
 namespace walkit {
 namespace {

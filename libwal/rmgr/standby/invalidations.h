@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heapfile/base/json_writer.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 
 namespace walkit {
 

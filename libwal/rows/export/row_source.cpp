@@ -1,7 +1,7 @@
 #include "libwal/rows/export/row_source.h"
 
 #include "heapfile/cluster/fork_file.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "libwal/history/read_names.h"
 #include "libwal/rows/export/salvage.h"
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/io/files.h"
 #include "heapfile/page/checksum.h"
 #include "libwal/archive/requested_log.h"

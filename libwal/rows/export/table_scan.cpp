@@ -5,7 +5,7 @@
 
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/turns.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/heap/heap_page.h"
 #include "heapfile/page/checksum.h"
 #include "libwal/rows/export/row_printer.h"

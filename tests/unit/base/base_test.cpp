@@ -8,7 +8,7 @@
 #include "heapfile/base/timestamp.h"
 #include "heapfile/base/worker_pool.h"
 #include "heapfile/page/checksum.h"
-#include "heapfile/types/typed_time.h"
+#include "heapfile/types/time/typed_time.h"
 #include "tests/unit/catch.h"
 
 using namespace walkit;

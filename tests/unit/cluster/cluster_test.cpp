@@ -6,7 +6,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/replication_origins.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 #include "heapfile/io/files.h"
 #include "libwal/redo/relation_files.h"
 #include "libwal/rmgr/registry.h"

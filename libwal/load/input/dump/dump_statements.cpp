@@ -37,7 +37,7 @@ bool take_words(std::string_view& text, std::string_view words) {
 
 std::optional<std::string> take_string_literal(std::string_view& text) {
     std::optional<std::string> value;
-    // A doubled quote closes one stretch and opens the next.
+    // A doubled quote closes one quoted part and opens the next.
     while (text.starts_with('\'')) {
         const std::size_t close = text.find('\'', 1);
         if (close == std::string_view::npos) {

@@ -51,7 +51,7 @@ MISTAKES = [
     "SAVEPOINT s; UPDATE users SET extra = NULL WHERE id <= {m}; RELEASE s",
 ]
 SITE = """
-UPDATE users SET visits = visits + 1 WHERE id > 100 OR id IN ({kept_users});
+UPDATE users SET visits = visits + 1 WHERE id BETWEEN 101 AND 200 OR id IN ({kept_users});
 UPDATE billing.invoices SET sent_at = NULL WHERE user_id > 100 OR id IN ({kept_invoices});
 INSERT INTO hits VALUES ('p1', '(1,0.1)', 1, '[ 1 ]');
 DELETE FROM users WHERE id BETWEEN 150 AND 160;

@@ -1,4 +1,4 @@
-#include "heapfile/types/typed_time.h"
+#include "heapfile/types/time/typed_time.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,8 +8,8 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
-#include "heapfile/types/date_input.h"
-#include "heapfile/types/date_spelling.h"
+#include "heapfile/types/time/date_input.h"
+#include "heapfile/types/time/date_spelling.h"
 
 namespace walkit {
 namespace {

@@ -245,7 +245,7 @@ def test_mistakes_are_named(workloads, tools, arguments, message):
 
 def test_the_manual_lists_the_json_fields_of_each_record_type(workloads, tools):
     documented = {}
-    manual = (Path(__file__).parents[2] / "docs" / "json-records.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "json-records.md").read_text()
     for section in manual.split("\n## ")[1:]:
         for types, fields in re.findall(r"^\| (.*) \| (.*) \|$", section, re.MULTILINE):
             for name in types.split(", "):

@@ -4,8 +4,8 @@
 
 #include <unordered_set>
 
-#include "heapfile/cluster/multixact.h"
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/multixact.h"
+#include "heapfile/cluster/status/transaction_status.h"
 #include "heapfile/heap/tuple.h"
 
 namespace walkit {

@@ -1,9 +1,9 @@
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 
 #include <charconv>
 
 #include "heapfile/base/error.h"
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 
 namespace walkit {
 namespace {

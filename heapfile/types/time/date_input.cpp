@@ -1,4 +1,4 @@
-#include "heapfile/types/date_input.h"
+#include "heapfile/types/time/date_input.h"
 
 #include <cctz/civil_time.h>
 
@@ -6,7 +6,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
-#include "heapfile/types/date_spelling.h"
+#include "heapfile/types/time/date_spelling.h"
 #include "heapfile/types/type_modifier.h"
 
 namespace walkit {

@@ -1,4 +1,4 @@
-#include "heapfile/cluster/two_phase.h"
+#include "heapfile/cluster/status/two_phase.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "heapfile/cluster/slru.h"
+#include "heapfile/cluster/status/slru.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/transaction_status.h"
 
 #include <algorithm>
 

@@ -12,7 +12,7 @@ from harness.compare import snapshot
 from rows_support import SHOP, SHOP_TABLES, all_rows
 from walload_support import write_input
 
-RAILS = (Path(__file__).parent / "workloads/rails.sql").read_text()
+RAILS = (Path(__file__).parents[1] / "workloads/rails.sql").read_text()
 
 
 def dumped_data(server, database, *options):

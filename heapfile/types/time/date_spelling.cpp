@@ -1,4 +1,4 @@
-#include "heapfile/types/date_spelling.h"
+#include "heapfile/types/time/date_spelling.h"
 
 #include <algorithm>
 #include <array>

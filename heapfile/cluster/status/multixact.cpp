@@ -1,4 +1,4 @@
-#include "heapfile/cluster/multixact.h"
+#include "heapfile/cluster/status/multixact.h"
 
 #include <algorithm>
 

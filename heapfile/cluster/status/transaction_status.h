@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heapfile/cluster/data_directory.h"
-#include "heapfile/cluster/slru.h"
+#include "heapfile/cluster/status/slru.h"
 
 namespace walkit {
 

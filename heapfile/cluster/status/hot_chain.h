@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heapfile/base/error.h"
-#include "heapfile/cluster/outcomes.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/heap/heap_page.h"
 
 namespace walkit {

@@ -1,4 +1,4 @@
-#include "heapfile/types/time_zone.h"
+#include "heapfile/types/time/time_zone.h"
 
 #include <cctz/time_zone.h>
 

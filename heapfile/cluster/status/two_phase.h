@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "heapfile/cluster/transaction_status.h"
+#include "heapfile/cluster/status/transaction_status.h"
 
 namespace walkit {
 
