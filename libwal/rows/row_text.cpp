@@ -13,7 +13,7 @@ using Sixteen = Byte __attribute__((vector_size(16)));
 
 /// Copies the text if it has no control character, neither of two others and, unless that is
 /// allowed, nothing beyond ASCII. Most text is like that, so sixteen bytes are tested at a time.
-template <char first, char second, bool ascii_only = false>
+template <Byte first, Byte second, bool ascii_only = false>
 [[gnu::always_inline]] inline bool put_if_ordinary(std::string_view text, TextBuffer& out) {
     const std::size_t size = text.size();
     const Byte* const from = as_bytes(text).data();

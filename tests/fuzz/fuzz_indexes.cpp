@@ -29,8 +29,8 @@ public:
 
 class EntryCounter final : public LeafVisitor {
 public:
-    void expect_stretches(std::size_t /*count*/) override {}
-    void visit(std::size_t /*stretch*/, std::size_t /*worker*/, BlockNumber /*block*/,
+    void expect_sections(std::size_t /*count*/) override {}
+    void visit(std::size_t /*section*/, std::size_t /*worker*/, BlockNumber /*block*/,
                std::span<const LeafEntry> entries) override {
         for (const LeafEntry& entry : entries) {
             total += entry.tuple.address_count();

@@ -17,7 +17,7 @@
 namespace walkit {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto pagediff_options = std::to_array<Option>({
     {"check", 0, "", "check that a server could read all of one stopped cluster"},
     {"quick", 0, "", "check only each page by itself, and the visibility maps"},
     online_option,
@@ -151,7 +151,7 @@ const Tool& pagediff_tool() {
                                "pagediff --online [--check] [OPTION]... DATADIR [DATADIR]\n"
                                "pagediff --mend [--from BACKUP] [-p WAL] [-R NAME [-B N]] DATADIR\n"
                                "pagediff --show [-B BLOCK]... [--json] FILE",
-                               options, run};
+                               pagediff_options, run};
     return tool;
 }
 

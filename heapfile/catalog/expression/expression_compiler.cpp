@@ -132,7 +132,7 @@ std::string_view ExpressionCompiler::default_of(const Type& type) {
 DomainGuard ExpressionCompiler::guard_for_domain(const Type& domain,
                                                  std::vector<UnevaluatedRule>& unevaluated) {
     const DomainRules& rules = rules_of(domain);
-    const DomainGuard inner = guard_for(*domain.element, unevaluated);
+    DomainGuard inner = guard_for(*domain.element, unevaluated);
     std::vector<std::pair<std::string, Expression>> checks;
     for (const auto& [name, tree] : rules.checks) {
         std::string title =

@@ -9,7 +9,7 @@ BlockRanges::BlockRanges(std::uint32_t heap_blocks)
       count((heap_blocks >> shift) + 1) {}
 
 void EntrySums::visit(std::size_t section, std::size_t worker, BlockNumber block,
-                      std::section<const LeafEntry> entries) {
+                      std::span<const LeafEntry> entries) {
     std::vector<std::uint64_t>& sums = sums_[worker];
     sums.resize(ranges_.count);
     Edges& edges = edges_[section];
@@ -94,7 +94,7 @@ EntrySearch::WantedEntry* EntrySearch::find(ItemPointer row) {
 }
 
 void EntrySearch::visit(std::size_t /*section*/, std::size_t /*worker*/, BlockNumber block,
-                        std::section<const LeafEntry> entries) {
+                        std::span<const LeafEntry> entries) {
     ByteVector scratch;
     for (const LeafEntry& entry : entries) {
         const KeyHash hash = KeyHash::of_entry(key_, entry.tuple.key, scratch);

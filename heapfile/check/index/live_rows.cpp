@@ -56,7 +56,7 @@ bool LiveRowReader::read(BlockNumber block, PageView page) {
         return false;
     }
     marks_.resize(page.item_count());
-    for (OffsetNumber root = 1; root <= marks_.size(); ++root) {
+    for (OffsetNumber root = 1; root <= page.item_count(); ++root) {
         try {
             marks_[root - 1] = read_item(block, page, root);
         } catch (const IoError&) {

@@ -111,7 +111,7 @@ std::string ChangeStatements::statement_of(const RowChange& change) {
         return insertion(table);
     }
     const std::string condition = row_condition(table);
-    const std::string removal = fmt::format("DELETE FROM ONLY {} WHERE {};\n", table, condition);
+    std::string removal = fmt::format("DELETE FROM ONLY {} WHERE {};\n", table, condition);
     if (change.head.kind == ChangeKind::remove) {
         return removal;
     }

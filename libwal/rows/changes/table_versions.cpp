@@ -197,7 +197,7 @@ const std::shared_ptr<const TableVersion>& TableVersions::of_file(const Locator&
 std::shared_ptr<const TableVersion> TableVersions::of_table(Oid database, Oid table, Lsn lsn) {
     const NamedFile* named = names_->find(database, table, lsn);
     LsnSpan span;
-    const std::shared_ptr<const TableVersion> version =
+    std::shared_ptr<const TableVersion> version =
         describe(database, lsn, span, [&](TableVersion& it) -> const Relation& {
             const Relation* relation = it.moment->catalog.find(database, table);
             if (relation == nullptr) {
