@@ -136,9 +136,10 @@ An unlogged table is read only from a cluster that was shut down cleanly.
 
 # CHANGES
 
-*--changes* prints committed row changes in commit order, each with its whole old and new row. This
-works at *wal_level=replica*, and needs no slot and no replica identity. _CLUSTER_ may be older than
-the changes or newer. Rows are read with the catalogs of their own moment.
+*--changes*
+	Print committed row changes in commit order, each with its whole old and new row. This works
+	at *wal_level=replica*, and needs no slot and no replica identity. _CLUSTER_ may be older than
+	the changes or newer. Rows are read with the catalogs of their own moment.
 
 Rewrites of a table, rolled-back work and row locks never show. A row that moved to another
 partition is a delete and an insert. Unlogged and temporary tables and materialized views have no
@@ -178,9 +179,10 @@ away, and when a transaction began before the WAL at hand.
 
 # UNDO
 
-*--undo* takes the same selection, in one database, and prints one SQL transaction that reverses
-it. Read the script, and run it with psql as a superuser. Its head says what it undoes, by table, and
-what it cannot; if there is any such thing, the exit status is 1.
+*--undo*
+	Take the same selection, in one database, and print one SQL transaction that reverses it. Read
+	the script, and run it with psql as a superuser. Its head says what it undoes, by table, and
+	what it cannot; if there is any such thing, the exit status is 1.
 
 - An update is undone only in the columns that it changed, so later writes to others survive.
 - Rows are found by the primary key or another unique index, or else by their content.
@@ -211,6 +213,9 @@ what it cannot; if there is any such thing, the exit status is 1.
 
 *-N*, *--no-sync*
 	Do not wait for the files of *-o* to reach the disk.
+
+*-V*, *--version*; *-?*, *--help*
+	Print the version or the options, and exit.
 
 # EXIT STATUS
 
