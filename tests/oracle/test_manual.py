@@ -27,7 +27,8 @@ INSERT INTO invoices SELECT g, g * 1.5, '{"paid": true}', g FROM generate_series
 
 def shape(text):
     """What is left of output without the numbers, which differ from run to run."""
-    return re.sub(r" +", " ", re.sub(r"\b[0-9A-F]+/[0-9A-F]+\b|\d+", "N", text)).strip()
+    number = r"\b[0-9A-F]+/[0-9A-F]+\b|\d+( seconds?)?"
+    return re.sub(r" +", " ", re.sub(number, "N", text)).strip()
 
 
 @pytest.fixture

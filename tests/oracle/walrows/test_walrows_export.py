@@ -288,6 +288,7 @@ def test_a_refusal_says_what_to_do(shop, tools, scratch):
 
     # A file of a later time than the WAL must not pass for the table of the target.
     mixed = copy_tree(shop.home / "backup", scratch / "mixed")
+    (mixed / "backup_manifest").unlink()
     path = json_lines(tools.walrows("-D", mixed, "--list", "-F", "json", "-d", "postgres"))[-1]
     copy_tree(shop.primary / path["file"], mixed / path["file"])
     assert "of a later time" in refusal("-D", mixed, "-t", path["table"], status=1)
