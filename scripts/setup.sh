@@ -75,3 +75,16 @@ need_releases() {
             "${packages[@]}" </dev/null >&2)
     done <<<"$prefixes"
 }
+
+# Debian has no S3 server. Without one, the tests of buckets are skipped and say so.
+need_minio() {
+    local prefix=${WALKIT_MINIO:-/var/tmp/walkit-minio}
+    [ ! -x "$prefix/bin/minio" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "dev: MinIO is installed with micromamba, which is not on the PATH" >&2
+        return 0
+    fi
+    echo "dev: installing MinIO in $prefix" >&2
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge minio-server \
+        </dev/null >&2
+}
