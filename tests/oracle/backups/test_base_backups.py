@@ -401,7 +401,7 @@ def test_a_stopped_restore_cannot_be_started_and_the_same_command_finishes(shop,
 
 
 @pytest.mark.one_release
-def test_pagediff_and_waldump_read_backups(shop, tools, scratch):
+def test_pagediff_and_waldump_read_backups(release, shop, tools, scratch):
     backup, chain = shop.folder / "gzip", shop.folder / "chain"
     unpacked = untar(backup, scratch / "unpacked")
     oid = (unpacked / "tablespace_map").read_text().split()[0]
@@ -411,7 +411,8 @@ def test_pagediff_and_waldump_read_backups(shop, tools, scratch):
     assert "public.still" in tools.pagediff("--exact", unpacked, backup / "base.tar.gz",
                                             status=1).stdout
     assert "reading backup friday" in tools.pagediff("--check", chain, "-p", shop.wal).stderr
-    with harmed(chain / "sunday" / shop.files["still"], flip_bit, scratch):
+    newest_full = "sunday" if release.major >= 17 else "friday"
+    with harmed(chain / newest_full / shop.files["still"], flip_bit, scratch):
         result = tools.pagediff("--check", chain, "-p", shop.wal, "--backup", "friday", status=None)
         assert result.returncode != 0 and "its checksum" in result.stdout + result.stderr
     assert "only be read" in tools.pagediff("--repair", backup, status=2).stderr
