@@ -196,12 +196,10 @@ def test_what_cannot_be_ordered_or_stored_is_refused(release, data, tools, scrat
     prepare(release, data, """
         CREATE COLLATION aged FROM "de_DE.utf8"; CREATE COLLATION gone FROM "de_DE.utf8";
         CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-        CREATE COLLATION ruled (provider = icu, locale = 'und', rules = '&z < a');
         CREATE COLLATION old_icu (provider = icu, locale = 'und', version = '58.0');
         CREATE TABLE aged (t text COLLATE aged UNIQUE);
         CREATE TABLE gone (t text COLLATE gone UNIQUE);
         CREATE TABLE loose (t text COLLATE loose UNIQUE);
-        CREATE TABLE ruled (t text COLLATE ruled UNIQUE);
         CREATE TABLE old_icu (t text COLLATE old_icu UNIQUE);
         UPDATE pg_collation SET collversion = '2.17' WHERE collname = 'aged';
         UPDATE pg_collation SET collcollate = 'xx_YY.utf8' WHERE collname = 'gone';
@@ -210,11 +208,16 @@ def test_what_cannot_be_ordered_or_stored_is_refused(release, data, tools, scrat
         CREATE TABLE own (t text); CREATE UNIQUE INDEX ON own (t own_ops);
         CREATE TYPE label AS (t text COLLATE "de_DE.utf8"); CREATE TABLE nested (l label UNIQUE);
         CREATE TABLE long (t text UNIQUE)""")
+    since_16 = {"ruled": "tailoring rules"} if release.major >= 16 else {}
+    if since_16:
+        prepare(release, data, """
+            CREATE COLLATION ruled (provider = icu, locale = 'und', rules = '&z < a');
+            CREATE TABLE ruled (t text COLLATE ruled UNIQUE)""")
     rows = write_input(scratch / "rows", f"(a)\n{Random(1).randbytes(1400).hex()}\n")
     before = snapshot(data)
     for table, cause in {
         "aged": "the cluster recorded 2.17", "gone": 'lacks the locale "xx_YY.utf8"',
-        "loose": "nondeterministic", "ruled": "tailoring rules",
+        "loose": "nondeterministic", **since_16,
         "old_icu": "the cluster recorded 58.0", "own": 'operator class "own_ops"',
         "nested": "type (public.)?label",
         "long": r'line 2\b.* index "long_t_key" would take 2816 bytes, and the limit is 2704',
