@@ -228,9 +228,10 @@ def test_data_that_is_not_at_hand_is_never_skipped(release, clusters, tools, scr
         if release.major >= 17:
             server.client("pg_basebackup", "-D", scratch / "increment", *options,
                           "--incremental", scratch / "full/backup_manifest")
-    for name, words in [("full", f"tablespace {oid}"), ("increment", "incremental")]:
+    for name, words in [("full", f"tablespace {oid}"), ("increment", "is not beside it")]:
         if (scratch / name).exists():
-            unpacked = make_directory(scratch / f"unpacked-{name}")
+            # Apart from the others, or an incremental backup would find its parent beside it.
+            unpacked = make_directory(scratch / f"apart-{name}/unpacked")
             run(["tar", "-xf", scratch / name / "base.tar", "-C", unpacked])
             if name == "increment":
                 run(["tar", "-xf", scratch / name / f"{oid}.tar", "-C",
@@ -238,7 +239,7 @@ def test_data_that_is_not_at_hand_is_never_skipped(release, clusters, tools, scr
             for arguments in (["--check"], ["--check", "--quick"], [data]):
                 assert words in tools.pagediff(*arguments, unpacked, status=2).stderr
 
-    unpacked = scratch / "unpacked-full"
+    unpacked = scratch / "apart-full/unpacked"
     run(["tar", "-xf", scratch / f"full/{oid}.tar", "-C",
          make_directory(unpacked / f"pg_tblspc/{oid}")])
     without_wal = report(tools, "--check", unpacked, status=0).summary
