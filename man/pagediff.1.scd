@@ -21,8 +21,8 @@ pagediff - compare, check and show PostgreSQL's pages, with no server
 *pagediff* reads the files of PostgreSQL 13 to 18: heaps, visibility maps, free
 space maps, sequences, and B-tree, hash, GIN, GiST, SP-GiST and BRIN indexes.
 Pages of other access methods are compared as bytes around a standard header.
-Only *--repair* writes to a cluster. A directory in use by a server is refused.
-So are an unpacked incremental backup, and an unpacked backup whose
+Only *--repair* and *--mend* write to a cluster. Without *--online*, a directory
+in use by a server is refused. So are an unpacked incremental backup, and an unpacked backup whose
 _tablespace_map_ names a tablespace that is not in _pg_tblspc_.
 
 ## Comparing
@@ -39,9 +39,9 @@ heap block 2: all-frozen / not set
 ```
 
 Names, columns and B-tree keys come from the catalogs, if a data directory holds
-the file. Values of unknown types print in hexadecimal, and long values are cut
-to the place where they differ. A row that is live on one side alone is printed
-with its columns, as _only in_, _deleted in_ or _updated in_ a side. Columns that
+the file. Values of unknown types print in hexadecimal, and of a long value only
+the part that differs is shown. A row that is live in only one cluster is printed
+with its columns, labelled _only in_, _deleted in_ or _updated in_ A or B. Columns that
 were added after the row was written are left out.
 
 For two clusters, _pg_xact_, _pg_multixact_, _pg_commit_ts_, _pg_twophase_ and
@@ -51,15 +51,14 @@ directory or still need recovery. A folder is compared with a cluster only in
 the relations that it holds. Two folders with one relation each are compared
 even if a rewrite has changed its file number.
 
-Where two pages of a cluster differ at all, each must also have a right
-checksum, sound line pointers and hint bits that agree with its own _pg_xact_.
-Equal pages are not looked into: that is what *--check* is for.
+If the two copies of a page differ in any byte, each is also checked for a right
+checksum, valid line pointers, and hint bits that agree with its own _pg_xact_.
+Equal pages are not checked; use *--check* for that.
 
 ## Checking
 
 *--check* finds what would keep a server from reading every row of a cluster, by
-table scan and by B-tree. On each page by itself, which is all that *--quick*
-does, it finds:
+table scan and by B-tree. *--quick* checks only each page by itself, and finds:
 
 - bad checksums, broken page headers and broken line pointers;
 - files that end within a page, or that follow a file shorter than 1 GB;
@@ -74,41 +73,43 @@ PD_ALL_VISIBLE without the bit in the map is legal. Without *--quick* it also
 finds:
 
 - databases, tablespaces and relations whose files are missing;
-- catalogs that cannot be read, or whose references lead nowhere;
+- catalogs that cannot be read, or that refer to objects that do not exist;
 - a missing _PG_VERSION_, relation map, last checkpoint or folder that a server needs, and damaged files in _pg_twophase_;
 - pages of zeros, and tables that end early, where an index or the visibility map shows that rows were there;
-- live tuples that cannot be cut into their columns, and values that cannot be decompressed;
+- live tuples that do not match the table's columns, and values that cannot be decompressed;
 - broken update chains, and xids that are older than relfrozenxid or newer than the next one;
 - TOAST pointers without all their chunks;
 - B-trees with a wrong metapage, link or order, live rows without their entry, entries that point at nothing, and duplicates in a unique index;
 - in other indexes, a wrong metapage and entries that point at nothing.
 
-One cause is one finding. Where a table and its indexes disagree, it is reported
-on the odd one out; with a single index that is the index, although the table may
-be at fault. A finding names the rows that it hits by their primary key, or by
-ctid if there is no key. For a page that cannot be read, these are the keys that
-the index has for it, which may include those of dead rows.
+One cause gives one finding. If a table and its indexes disagree, the finding is
+reported on the one that disagrees with the others. If there is only one index, it
+is reported on the index, although the table may be at fault. A finding names the
+affected rows by their primary key, or by ctid if there is no key. For a page that
+cannot be read, the keys come from the index, and may include those of dead rows.
 
-Lines that start with _not checked_ say what was out of reach, such as the order
-of an index whose collation this machine lacks. They do not change the exit
-status. Files that no relation has are a note: a crash leaves such files, with
-pages whose WAL was never flushed, so only their checksums and headers count.
+Lines that start with _not checked_ say what could not be checked, such as the
+order of an index whose collation this machine lacks. They do not change the exit
+status. Files that belong to no relation get a note, and only their checksums and
+page headers are checked, because a crash can leave such files with pages whose
+WAL was never flushed.
 
 A crashed cluster, a base backup, and a standby that stopped between two
 restartpoints are checked as their recovery would leave them. Their WAL, from
 _pg_wal_ and *-p*, is replayed in memory and in _$TMPDIR_, and the directory is
-not changed. With *--quick*, or if the WAL is not at hand, the pages are checked
-as they are, except for what recovery may yet put right: visibility maps, and torn
-pages that were changed after the checkpoint.
+not changed. With *--quick*, or if the WAL is missing, the pages are checked as
+they are stored. What recovery could still repair is then not reported: visibility
+maps, and torn pages that were changed after the checkpoint.
 
 ## Repairing
 
 *--repair* checks, then clears the wrong bits in the maps, and PD_ALL_VISIBLE on
 pages with a tuple that is not visible to all. A page that is visible but not
 frozen loses only all-frozen. All other bits stay, and checksums stay right.
-Other findings, and pages that are damaged, are left alone. So are the bits of
-lost pages, which may be their last trace. If a file of _pg_xact_ or _pg_multixact_
-has a finding, nothing is repaired, because rows are judged by these files.
+Other findings, and pages that are damaged, are left alone. So are the map bits of
+lost pages, which may be the only evidence that those pages existed. If a file of
+_pg_xact_ or _pg_multixact_ has a finding, nothing is repaired, because the
+visibility of rows depends on these files.
 
 The cluster must have been stopped cleanly, as a primary or as a standby. A
 repair may be killed at any moment and run again. It writes no WAL: repair each
@@ -214,7 +215,7 @@ visibility map the default is all of it, as runs of heap blocks.
 	is 1GB.
 
 *-q*, *--quiet*
-	Print nothing; the exit status tells.
+	Print nothing, and report only through the exit status.
 
 *-j*, *--jobs*=_n_
 	Use _n_ threads. The default is all cores. The output does not depend on it.
@@ -228,12 +229,12 @@ visibility map the default is all of it, as runs of heap blocks.
 # MASKS
 
 These may differ between a healthy primary and its standby, and are not reported
-without *--exact*. Everything else is, the frozen bits above all. Notes say how
-many map bits, flags and unused files were masked.
+without *--exact*. Every other difference is reported, including the bits that
+mark a tuple as frozen. Notes say how many map bits, flags and unused files were masked.
 
 *Page LSN*
-	Whether setting a page all-visible stamps it depends on each server's own
-	*wal_log_hints*, and redo stamps some hash pages that the primary does not.
+	Whether marking a page all-visible sets its LSN depends on each server's own
+	*wal_log_hints*. Redo also sets the LSN of some hash pages where the primary does not.
 
 *Checksum*
 	It covers the masked bytes. In a cluster, it must still be right.
@@ -255,8 +256,8 @@ many map bits, flags and unused files were masked.
 	a record.
 
 *Speculative tokens*
-	INSERT ... ON CONFLICT keeps a token in ctid until it is confirmed, and for
-	good if it fails first. Redo never writes the token.
+	INSERT ... ON CONFLICT keeps a token in ctid until the insert is confirmed, and
+	leaves it there if the statement fails before that. Redo never writes the token.
 
 *Killed index entries*
 	Scans set LP_DEAD on B-tree, hash and GiST entries, and a flag on their page,
@@ -283,8 +284,8 @@ many map bits, flags and unused files were masked.
 
 *Sequence reserve*
 	A sequence logs a value ahead of those handed out. last_value and log_cnt may
-	differ only so: one side has log_cnt 0, and leads by the other's log_cnt times
-	the increment. Without catalogs any increment is accepted.
+	differ only in this way: one side has log_cnt 0, and its last_value is ahead by the
+	other's log_cnt times the increment. Without catalogs any increment is accepted.
 
 *Unused pages and files*
 	Extending a file is not logged, so a zero page, or an empty page that was
@@ -297,7 +298,7 @@ many map bits, flags and unused files were masked.
 	such a file or some of its pages may be on one side only. That is masked if
 	both sides' catalogs are sound and no relation has the file, or if CREATE INDEX
 	CONCURRENTLY failed before the index was ready. So is the relation map in a
-	directory that is no database's own. Pages that both sides have must agree.
+	directory that is not a database's main one. Pages that both sides have must agree.
 
 *PD_ALL_VISIBLE after a crash*
 	Without checksums, VACUUM sets this flag and leaves the page's LSN alone, so

@@ -53,9 +53,9 @@ and may carry the suffixes that an archive adds.
 	the period do not matter.
 
 *-f*, *--follow*
-	At the end of the WAL wait for more, until interrupted. A newest file that is
-	cut short is taken to be still arriving. If a server removes segments before
-	they are read, that is trouble and no damage. Not with *--until* or *-D*.
+	At the end of the WAL wait for more, until interrupted. If the newest file is
+	short, waldump assumes that it is still being written. If a server removes segments
+	before they are read, the exit status is 2, not 1. Not with *--until* or *-D*.
 
 *-n*, *--limit*=_n_
 	Stop after _n_ records, or _n_ lines of *--transactions*.
@@ -78,7 +78,7 @@ Each of these may be repeated, and then selects any of its values.
 	Only records with a page of this relation: _tablespace_/_database_/_filenode_,
 	a file's path such as _base/5/16384_ or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
 	relation has had, and selects every file that it has had. A partitioned table
-	or a view has none, so only its DDL is found, by *--transactions*.
+	or a view has no file, so only *--transactions* finds it, by its DDL.
 
 *-B*, *--block*=_n_
 	With *-R*, only records with this block.
@@ -107,8 +107,8 @@ Each of these may be repeated, and then selects any of its values.
 	Print a line for each transaction as it ends: outcome, time, first and last
 	record, bytes, rows by table and, with *-D*, DDL. Subtransactions count for
 	their parent. A transaction is listed, in full, if the filters select any of
-	its records, or if it creates, renames or drops the relation of *-R*, also by
-	way of its schema or database.
+	its records, or if it creates, renames or drops the relation of *-R* or that
+	relation's schema or database.
 
 *--verify*
 	Read every record and check every file of every timeline, going on after
@@ -178,7 +178,7 @@ Patroni reads the end of the WAL from that line.
 # ENVIRONMENT
 
 *PGDATA*
-	Where to look for WAL last.
+	The last place in which waldump looks for WAL.
 
 *AWS_ACCESS_KEY_ID*, *AWS_SECRET_ACCESS_KEY*, *AWS_REGION*, *AWS_ENDPOINT_URL*
 	For *s3://* paths. walkit's docs/archives.md lists the others.

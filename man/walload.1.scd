@@ -137,8 +137,8 @@ of the new rows.
 
 *--rejects*=_file_
 	Set bad rows aside in _file_, which is overwritten, and load the rest. Each
-	row stands there as it was written, in the database's encoding, after a first
-	field with its file, line and reason. Once mended, the file loads with the
+	row is written there unchanged, in the database's encoding, after a first
+	field with its file, line and reason. Once corrected, the file loads with the
 	same options and *--skip-columns 1*. A duplicate key, a missing foreign key, a
 	quote that never closes and a character that cannot be converted still stop
 	the load.
@@ -198,9 +198,8 @@ of the new rows.
 
 The built-in types, enums, arrays, ranges, composites, domains, and those of
 citext, hstore, ltree and pgvector are read and stored in the server's bytes. A
-few, such as xml and jsonpath, are refused by name: *docs/types.md* lists them.
-Wide values are compressed
-and moved to the TOAST table as the columns' storage settings say.
+few, such as xml and jsonpath, are refused; walkit's _docs/types.md_ lists them.
+Wide values are compressed and moved to the TOAST table as the columns' storage settings say.
 
 # INDEXES
 
@@ -212,15 +211,15 @@ one's place. A duplicate key stops the load, and the message names both rows.
 
 Text is ordered by the same library as on the server. A libc or ICU collation is
 used only if this machine has the version that the cluster recorded. Releases 13
-and 14 record none for a database's own collation, so the version of the libc
-collations in pg_collation stands for it. Nondeterministic collations, tailoring
+and 14 record none for a database's own collation, so walload uses the version of
+the libc collations in pg_collation. Nondeterministic collations, tailoring
 rules, ICU in an encoding other than UTF8, and operator classes other than a
 type's own and the pattern classes are refused. So is an index whose old entries
 are damaged or out of order.
 
 Keys beyond *--memory* are sorted in a temporary file inside the data directory.
-An index is deduplicated only if the server marked the old one as fit for that,
-which an index from before release 13 is not until REINDEX.
+An index is deduplicated only if its metapage allows that. One that was built
+before release 13 does not, until REINDEX.
 
 # DEFAULTS AND CONSTRAINTS
 
@@ -248,7 +247,7 @@ predicates may be made of these:
 
 # REFUSALS
 
-These are refused before anything is written, with the way round:
+These are refused before anything is written, and the message says what to do:
 
 - A cluster that is running, was not stopped cleanly, is a standby, or has
   prepared transactions.
@@ -274,7 +273,7 @@ run the command again; either clears the temporary files away.
 The commit itself marks the cluster as running while it moves the files into
 place. If it is cut off there, the server starts with crash recovery and shows
 all the rows or none. As after any crash, unlogged tables are then empty, a
-sequence may have advanced, and files that no table has may be left.
+sequence may have advanced, and files that belong to no table may be left.
 
 # EXIT STATUS
 

@@ -35,15 +35,15 @@ left in it, because a server started without a signal file would end recovery wh
 ends and open an inconsistent cluster.
 
 WAL from outside is not copied into _pg_wal_, which can leave a gap there. A warning names each
-replication slot that needs WAL from the gap, and what to copy. From release 17 on, the segments
-before the gap are renamed to _.partial_, because the server's WAL summarizer would stop at it
-and keep all later WAL from being removed. Those that a slot needs or that await the archiver
-stay, with a warning. For the summarizer too, *--promote* copies in the old timeline's last segment.
+replication slot that needs WAL from the gap, and what to copy. From release 17 on, the server's WAL
+summarizer would stop at such a gap and keep all later WAL from being removed. So walreplay renames
+the segments before the gap to _.partial_, and *--promote* copies the old timeline's last segment
+into _pg_wal_. Segments that a slot needs or that are not archived yet keep their names, with a warning.
 
 If a run is killed, or the disk fills, or the power fails, run the same command again: it ends in
 the same bytes. A target that has been reached already is a success that changes nothing.
 
-The exceptions are those of a server that starts recovery again: a few estimates in the free space
+A repeated run has the same exceptions as a server that starts recovery again: a few estimates in the free space
 map may differ, and where *full_page_writes* was off, the visibility map may have fewer bits set.
 Both are safe.
 
@@ -71,13 +71,13 @@ Both are safe.
 	ahead of need. With a target other than an LSN each segment is fetched twice; see TARGETS.
 
 *-T*, *--tablespace-mapping*=_OLD_=_NEW_
-	Keep the tablespace that the cluster places at _OLD_ at _NEW_. walreplay writes outside the
+	Use the directory _NEW_ for the tablespace whose path is _OLD_. walreplay writes outside the
 	data directory only where this option says, because the old path may be the live primary's.
 	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
 	A tablespace whose files are not there, as on a disk that is not mounted, is refused, unless it
 	was made while the backup ran.
-	Any other link that leads out from among the data, such as a _base_ moved to another disk,
-	must be allowed in the same way.
+	Any other symbolic link that leads out of the data directory, such as a _base_ that was moved
+	to another disk, must be allowed in the same way.
 
 *--promote*
 	End recovery: begin a new timeline, with its history file and shutdown checkpoints, and
@@ -88,13 +88,13 @@ Both are safe.
 	End crash recovery as the server does, on the same timeline: reset unlogged relations and append
 	a shutdown checkpoint to _pg_wal_. The server then starts with no redo, and its standbys and its
 	archive go on. If the crash cut a record short, an OVERWRITE_CONTRECORD record says so. A
-	directory with a signal file is refused, and so is WAL from elsewhere. The only target is
-	*--target-lsn*, to give up a damaged last record that has nothing valid after it.
+	directory with a signal file is refused, and so is WAL from elsewhere. The only target that it takes is
+	*--target-lsn*, which discards a damaged last record that has no valid WAL after it.
 
 *-n*, *--dry-run*
 	Write nothing. Read all WAL up to the target, check that it is whole and that every record
 	can be replayed, and say what would be done. It reads no relation, so it cannot tell whether a
-	record suits the page that it edits.
+	record can be applied to its page.
 
 *-P*, *--progress*
 	Show the LSN and commit time reached, the speed and the time left. This is the default when
@@ -157,20 +157,20 @@ If the directory has _recovery.signal_ or _standby.signal_ and no target is give
 *recovery_target_timeline* in the configuration files, as pgBackRest and Barman write them, and says
 so. A time without a zone is in the server's *timezone*. Only *--promote* promotes, whatever
 *recovery_target_action* is. A standby with *recovery_min_apply_delay* is refused without a target.
-The signal file that walreplay itself leaves does not put older settings in force for its next run,
-though it does for a server.
+If walreplay itself created the signal file, its next run ignores these settings. A server obeys them
+in either case.
 
-Nothing is written until the WAL is known to reach the target, so a mistyped one cannot carry the
-data past the moment that you want. For a time, the last commits in the archive show that; a
-transaction or a restore point is found by reading the WAL once more.
+Nothing is written until the WAL is known to reach the target, so a mistyped target cannot replay
+past the moment that you want. For a time, walreplay checks the last commits in the archive. For a
+transaction or a restore point, it reads the WAL one more time.
 
-A target that the WAL does not reach is refused, saying where the WAL ends.
-So is one before the data is consistent: before a backup's end, before what the directory already
-holds, or before the end of a crashed cluster's own WAL. Nor can a crashed cluster follow a
+A target that the WAL does not reach is refused, and the message says where the WAL ends. A target
+before the data is consistent is refused too: one before a backup's end, before what the directory
+already holds, or before the end of a crashed cluster's own WAL. A crashed cluster cannot follow a
 timeline that branched off before the crash.
 
-A time before the directory's checkpoint stops at the first commit after that checkpoint, as in the
-server, with a warning: replay cannot take back what the directory holds.
+With a time before the directory's checkpoint, replay stops at the first commit after that checkpoint,
+as the server does. walreplay warns of this, because the directory already holds later changes.
 
 # BACKUPS
 
@@ -233,22 +233,21 @@ walreplay never skips a record. It stops cleanly before a bad CRC, a gap, a reco
 extension's resource manager, and WAL written at *wal_level=minimal* (release 13 only warns, as
 its server does). The message names the last good record, which *--target-lsn* accepts.
 
-What stops it before it could bring consistent data one record further is found before the first
-write.
+If such a fault would keep the run from reaching a consistent point beyond the directory's present one,
+walreplay finds it before it writes anything.
 
 A base backup that has lost its _backup_label_ looks like a crashed cluster, but recovering it as
-one can leave out changes. It is refused where its _backup_manifest_, a BACKUP_END record or a
-_.backup_ file in the archive shows what it is. That file can serve as the label.
+one can leave out changes. It is refused if its _backup_manifest_, a BACKUP_END record or a
+_.backup_ file in the archive shows that it is a backup. You can copy that _.backup_ file to _backup_label_.
 
 If a database is moved or copied while a backup runs, the backup may no longer have the source.
 walreplay then keeps the destination, which the server would empty. If the backup has neither, a
 warning says that the database is lost.
 
-It does not build on a page whose checksum or header is wrong, nor go on when a page that a record
-needs is missing; it names the file and block. A damaged page of a visibility or free space map
-starts again blank, with a warning, as in the server. It warns where *full_page_writes* was off,
-and when a crashed cluster has lost its _pg_wal_, because then only you can know that the archive
-reaches the crash.
+It stops at a page whose checksum or header is wrong, and at a missing page that a record needs, and
+names the file and block. A damaged page of a visibility or free space map is reset to an empty one,
+with a warning, as in the server. It warns where *full_page_writes* was off. It also warns if a crashed
+cluster has lost its _pg_wal_, because it then cannot tell whether the archive reaches the crash.
 
 The first Ctrl-C stops it cleanly within a few megabytes of WAL.
 

@@ -57,9 +57,9 @@ replays only the catalogs, the table and its TOAST table. The table's name and c
 the target's moment.
 
 *--target-lsn*=_LSN_, *--target-time*=_TIME_, *--target-xid*=_XID_, *--target-name*=_NAME_, *--exclusive*, *--target-timeline*=_TIMELINE_
-	The moment, with the meanings that they have for *walreplay*(1). The default is the end of
-	the WAL. A moment before the cluster is consistent is refused, so a running cluster can only
-	be read as it is now. To go back from there, use *--undo*.
+	The recovery target, as for *walreplay*(1). The default is the end of the WAL. A target
+	before the cluster is consistent is refused, so a running cluster can only be read as it is
+	now. For its earlier rows, use *--changes* or *--undo*.
 
 *-l*, *--list*
 	List the tables and materialized views of that moment. Sizes include TOAST tables and
@@ -96,8 +96,8 @@ the target's moment.
 	same target.
 
 *--raw*
-	Print the stored bytes of a type that walkit does not know, in hexadecimal. Otherwise such a
-	column refuses its table. In SQL the column becomes a *bytea*.
+	Print the stored bytes of a type that walkit does not know, in hexadecimal. Without this option, a
+	table with such a column is refused. In SQL the column becomes a *bytea*.
 
 *--for-spreadsheet*
 	Put an apostrophe before each CSV cell that a spreadsheet would run as a formula.
@@ -111,16 +111,16 @@ An unlogged table is read only from a cluster that was shut down cleanly.
 
 *--salvage*
 	Take every row that can be read. walrows reports on standard error what it skipped and what
-	it assumed, and exits with 1 if there was any. It takes the last checkpoint in _pg_wal_ in
-	place of a lost _pg_control_, and reads the files as they lie if the WAL is lost too. A
-	transaction whose status is lost is taken to have committed, unless a hint bit says
+	it assumed, and exits with 1 if there was any. If _pg_control_ is lost, it starts from the last
+	checkpoint in _pg_wal_. If the WAL is lost too, it reads the files without replay. A
+	transaction whose status is lost is assumed to have committed, unless a hint bit says
 	otherwise. Rows on a page with a wrong checksum are taken, with a warning. In SQL, the table
 	gets no primary key.
 
 *--types*=_TYPES_
 	The types of all the table's columns, dropped ones included, as in *'int, text, numeric'*.
-	With these a relation _FILE_ can be read with no cluster around it, and a table with *-t*
-	although _pg_attribute_ is lost.
+	With these, walrows can read a relation _FILE_ without its cluster, or the table of *-t*
+	when _pg_attribute_ is lost.
 
 *--toast*=_FILE_
 	The file of that relation's TOAST table.
@@ -139,17 +139,17 @@ An unlogged table is read only from a cluster that was shut down cleanly.
 *--changes*
 	Print committed row changes in commit order, each with its whole old and new row. This works
 	at *wal_level=replica*, and needs no slot and no replica identity. _CLUSTER_ may be older than
-	the changes or newer. Rows are read with the catalogs of their own moment.
+	the changes or newer. Each row is decoded with the columns that its table had at that time.
 
 Rewrites of a table, rolled-back work and row locks never show. A row that moved to another
 partition is a delete and an insert. Unlogged and temporary tables and materialized views have no
 changes.
 
-The selection is made of *-d*, *-t* and the following. The default is all user tables of all
-databases: from a backup's start on, or for the cluster itself from the oldest checkpoint in the WAL.
+Select changes with *-d*, *-t* and the following options. The default is all user tables of all
+databases. Reading begins at a backup's start or, for any other cluster, at the oldest checkpoint in the WAL.
 
 *-x*, *--xid*=_XID_
-	This transaction. A subtransaction selects the whole. May be repeated.
+	This transaction. The xid of a subtransaction selects its whole top-level transaction. May be repeated.
 
 *-s*, *--start*=_LSN_, *-e*, *--end*=_LSN_
 	Transactions that commit at or after the start, and before the end.
@@ -175,14 +175,14 @@ databases: from a backup's start on, or for the cluster itself from the oldest c
 What cannot be known is marked as unavailable and counted, and the exit status is then 1. The
 message says which WAL or backup would supply it. That happens when WAL has been recycled, when
 *full_page_writes* was off, when a TOAST value that a change left alone has since been vacuumed
-away, and when a transaction began before the WAL at hand.
+away, and when a transaction began before the oldest available WAL.
 
 # UNDO
 
 *--undo*
 	Take the same selection, in one database, and print one SQL transaction that reverses it. Read
-	the script, and run it with psql as a superuser. Its head says what it undoes, by table, and
-	what it cannot; if there is any such thing, the exit status is 1.
+	the script, and run it with psql as a superuser. The comment at its top lists what it undoes, by
+	table. If there is anything that it cannot undo, that is listed too and the exit status is 1.
 
 - An update is undone only in the columns that it changed, so later writes to others survive.
 - Rows are found by the primary key or another unique index, or else by their content.
@@ -191,7 +191,7 @@ away, and when a transaction began before the WAL at hand.
 - Triggers and cascades do not fire, because their changes are undone too. Triggers that are
   enabled ALWAYS or REPLICA do. The script checks the foreign keys of the rows that it touches.
 - It uses the names that tables, columns and enum labels have at the end of the WAL.
-- DDL and sequences stay as they are. For TRUNCATE and DROP TABLE, the head gives the command that
+- DDL and sequences stay as they are. For TRUNCATE and DROP TABLE, the comment gives the command that
   brings the rows back from a backup.
 
 *--on-conflict*=_ACTION_
@@ -205,8 +205,8 @@ away, and when a transaction began before the WAL at hand.
 	Show progress. This is the default when standard error is a terminal.
 
 *--memory*=_SIZE_
-	Keep this much in memory, from 16MB; the default is 1GB. The rest goes to files in *$TMPDIR*
-	that have no name.
+	Keep this much in memory, from 16MB; the default is 1GB. The rest goes to temporary files
+	in *$TMPDIR*, which vanish when walrows ends.
 
 *-j*, *--jobs*=_N_
 	Use _N_ threads. The default is one for each core.
