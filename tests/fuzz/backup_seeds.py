@@ -32,6 +32,38 @@ BLOCK_MAPS = [
     [0, 0, 0xC7, 1, 6, 0, 0, 1 << 3 | 4, 24, 0xF9, 1, 0, 7, 1, 1, 0]]
 FACTS = ["[('far', 16384, '/srv/it\\'s'), (\"b\", 7, '')]",
          "LABEL: x\nINCREMENTAL FROM LSN: 0/2000028\nINCREMENTAL FROM TLI: 1\n"]
+STANZA = """[backup:current]
+F={"backup-archive-start":"000000010000000000000002","backup-lsn-start":"0/2000028",\
+"backup-lsn-stop":"0/2000100","backup-timestamp-start":1709294400,\
+"backup-timestamp-stop":1709294409,"backup-type":"full","db-id":1}
+F_I={"backup-prior":"F","backup-timestamp-start":1,"backup-timestamp-stop":2,\
+"backup-type":"incr","db-id":1}
+[cipher]
+cipher-pass="inner"
+[db:history]
+1={"db-system-id":7,"db-version":"18"}
+"""
+# It also serves as the backup's label.
+BARMAN = """START WAL LOCATION: 0/2000028 (file 000000010000000000000002)
+CHECKPOINT LOCATION: 0/2000060
+BACKUP METHOD: streamed
+BACKUP FROM: primary
+START TIMELINE: 1
+begin_time=2024-03-01 12:00:00.5+01:00
+end_time=2024-03-01 12:00:09+01:00
+end_xlog=0/2000100
+encryption=None
+status=DONE
+systemid=7
+tablespaces=[('far', 16384, '/srv/far')]
+"""
+S3_REPLIES = ["""<?xml version="1.0" encoding="UTF-8"?>
+<ListBucketResult xmlns="urn:s3"><Prefix>wal/</Prefix><IsTruncated>true</IsTruncated>
+<NextContinuationToken>1u/e=</NextContinuationToken><Contents><Key>wal/a&amp;b</Key>
+<ETag>&#34;9a&#34;</ETag><Size>16777216</Size></Contents>
+<CommonPrefixes><Prefix>wal/sub/</Prefix></CommonPrefixes></ListBucketResult>""",
+              "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>",
+              "<Error><Code>NoSuchKey</Code><Message><![CDATA[It is gone.]]></Message></Error>"]
 
 
 def incremental_file(inherited: int, blocks: list[int]) -> bytes:
@@ -56,5 +88,8 @@ def backup_seeds() -> Iterator[bytes]:
         [tar_file(), gzip.compress(tar_file(), mtime=0)],
         [PGBACKREST.format(compression=name).encode() for name in ("none", "gz")],
         [bytes(numbers) for numbers in BLOCK_MAPS],
-        [text.encode() for text in FACTS]]
+        [text.encode() for text in FACTS],
+        [STANZA.encode()],
+        [BARMAN.encode()],
+        [text.encode() for text in S3_REPLIES]]
     return (bytes([reader]) + seed for reader, group in enumerate(seeds) for seed in group)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "heapfile/io/bucket/s3_replies.h"
 #include "heapfile/io/files.h"
 #include "heapfile/io/streams.h"
 #include "heapfile/source/backup_chain.h"
@@ -67,7 +68,7 @@ void fuzz_backup_tar(Bytes bytes) {
 }
 
 /// The lines have no checksum, so the one that they need is worked out here.
-void fuzz_pgbackrest_manifest(Bytes bytes) {
+std::string as_pgbackrest_file(Bytes bytes) {
     std::string text = "[backrest]\nbackrest-format=5\n";
     std::string summed = R"({"backrest":{"backrest-format":5)";
     std::string_view separator = ",";
@@ -84,11 +85,40 @@ void fuzz_pgbackrest_manifest(Bytes bytes) {
             separator = ",";
         }
     }
-    text += fmt::format("[backrest]\nbackrest-checksum=\"{}\"\n",
-                        Digest(DigestKind::sha1).add(as_bytes(summed + "}}")).finish_hex());
+    return text + fmt::format("[backrest]\nbackrest-checksum=\"{}\"\n",
+                              Digest(DigestKind::sha1).add(as_bytes(summed + "}}")).finish_hex());
+}
+
+void fuzz_pgbackrest_manifest(Bytes bytes) {
     MemoryFileSystem fs;
     fs.put("/stanza/F/bundle/1", bytes);
-    read_through_view(fs, *open_pgbackrest_backup(fs, "/stanza", "F", {text, "manifest"}));
+    read_through_view(
+        fs, *open_pgbackrest_backup(fs, "/stanza", "F", {as_pgbackrest_file(bytes), "manifest"}));
+}
+
+void fuzz_pgbackrest_stanza(Bytes bytes) {
+    MemoryFileSystem fs;
+    fs.put("/repo/backup/main/backup.info", as_bytes(as_pgbackrest_file(bytes)));
+    fs.put("/repo/backup/main/F/backup.manifest", {});
+    for (const BackupInfo& backup : list_pgbackrest_stanza(fs, "/repo/backup/main")) {
+        require_confined(std::string_view(backup.path).substr(1));
+    }
+}
+
+void fuzz_barman_server(Bytes bytes) {
+    MemoryFileSystem fs;
+    fs.put("/server/base/1/backup.info", bytes);
+    fs.put("/server/base/1/data/backup_label", bytes);
+    list_barman_server(fs, "/server");
+}
+
+void fuzz_s3_reply(Bytes bytes) {
+    const S3Refusal refusal = parse_refusal(as_text(bytes));
+    require(refusal.code.size() + refusal.message.size() <= 600, "a refusal is quoted briefly");
+    const std::optional<ListingPage> page = parse_listing(as_text(bytes), "wal/");
+    if (!page && refusal.code.empty()) {
+        throw DataError("it is neither a listing nor a refusal");
+    }
 }
 
 void fuzz_block_map(Bytes bytes) {
@@ -112,7 +142,7 @@ void fuzz_backup(Cursor in) {
     // Kept inputs name a reader by its place here.
     static constexpr std::array readers{fuzz_manifest,   fuzz_incremental_file,
                                         fuzz_backup_tar, fuzz_pgbackrest_manifest,
-                                        fuzz_block_map,  fuzz_backup_facts};
+                                        fuzz_block_map,  fuzz_backup_facts, fuzz_pgbackrest_stanza, fuzz_barman_server, fuzz_s3_reply};
     const auto reader = readers.at(in.read<Byte>() % readers.size());
     reader(in.read_rest());
 }

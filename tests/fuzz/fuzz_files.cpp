@@ -4,14 +4,12 @@
 #include "heapfile/base/pglz.h"
 #include "heapfile/base/timestamp.h"
 #include "heapfile/catalog/catalog_file.h"
-#include "heapfile/catalog/expression/node_tree.h"
 #include "heapfile/catalog/qualified_name.h"
 #include "heapfile/catalog/row_values.h"
 #include "heapfile/cluster/backup_label.h"
 #include "heapfile/cluster/relation_map.h"
 #include "heapfile/cluster/replication_origins.h"
 #include "heapfile/cluster/status/two_phase.h"
-#include "heapfile/io/bucket/s3_replies.h"
 #include "heapfile/types/time/typed_time.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "libwal/load/target/server_settings.h"
@@ -91,13 +89,10 @@ void parse_typed_text(Bytes bytes, PgVersion /*version*/) {
     const std::string_view text = as_text(bytes);
     parse_lsn(text);
     parse_locator(text);
-    parse_listing(text, "wal/");
-    parse_refusal(text);
     parse_relation_file_name(text);
     require(printable(text).find('\x1b') == std::string::npos, "no escape reaches a terminal");
     attempt([&] { to_string(parse_time(text)); });
     attempt([&] { NamePattern(text).matches({"shop", "public", "t"}); });
-    attempt([&] { TreeNode::parse(text); });
     attempt([&] { define_scratch_table(text, PgVersion::newest); });
 }
 

@@ -83,6 +83,21 @@ void insert_names(std::size_t first, std::size_t end, std::minstd_rand& random,
     }
 }
 
+constexpr std::size_t entry_count = 400;
+
+/// Each is made once, because that takes far longer than checking it.
+const TreeInMemory& whole_tree(const BtreeKey& key, Byte seed) {
+    static std::array<TreeInMemory, 256> trees;
+    TreeInMemory& tree = trees.at(seed);
+    if (tree.pages.empty()) {
+        std::minstd_rand random(seed);
+        const std::size_t built_count = seed % 4 * entry_count / 4;
+        build_tree(key, built_count, random, tree);
+        insert_names(built_count, entry_count, random, tree);
+    }
+    return tree;
+}
+
 }  // namespace
 
 void fuzz_indexes(Cursor in) {
@@ -93,11 +108,8 @@ void fuzz_indexes(Cursor in) {
                                     .is_c_string = true,
                                     .order = KeyOrder::bytes}},
                        .key_count = 1};
-    constexpr std::size_t entry_count = 400;
-    const std::size_t built_count = seed % 4 * entry_count / 4;
     TreeInMemory tree;
-    build_tree(key, built_count, random, tree);
-    insert_names(built_count, entry_count, random, tree);
+    tree.pages = whole_tree(key, seed).pages;
     const bool is_whole = in.remaining() < 4;
     while (in.remaining() >= 4) {
         PageBuffer& page = tree.pages[in.read<Byte>() % tree.pages.size()];
@@ -106,6 +118,7 @@ void fuzz_indexes(Cursor in) {
     }
 
     ByteVector content;
+    content.reserve(tree.pages.size() * page_size);
     for (const PageBuffer& page : tree.pages) {
         append(content, page.bytes);
     }

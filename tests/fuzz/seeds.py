@@ -14,11 +14,12 @@ from pathlib import Path
 from random import Random
 
 from fuzz.backup_seeds import backup_seeds
+from fuzz.expression_seeds import expression_seeds
 from golden.fixture import unpack_fixture
 from harness.typed_values import BUILT_IN_TYPES
 
 TARGETS = ("record", "log", "files", "pages", "indexes", "rows", "dump", "backup", "values",
-           "tables")
+           "tables", "expressions")
 CRASHES = Path(__file__).parent / "crashes"
 PAGE = 8192
 
@@ -50,10 +51,12 @@ OWN_VALUES = [
     ("citext", "A"),
     ("hstore", 'a=>1, "b c"=>NULL'), ("ltree", "a.bcdefgh"), ("vector(2)", "[1,2.5]"),
     ("geometry", "0107000020E61000000200000001030000000100000001000000" + "0" * 32 + "0101000000"
-     + "0" * 32)]
+     + "0" * 32),
+    ("geography", "0102000020E610000002000000" + "0" * 64)]
 # Stored values of types that have no input. The path is
 # $.**{1}[0 to -1]?(@ like_regex "a" flag "i" || @.a.decimal(2) > $x).
 STORED_VALUES = [
+    ("pg_mcv_list", b"\xc2\x51\xa6\xe1"), ("pg_node_tree", b"{CONST}"),
     ("xml", b"<?xml version='1.1' standalone='no'?><a/>"),
     ("pg_ndistinct", struct.pack("<IIIdIhh", 0xA352BFA4, 1, 1, 9.0, 2, 1, 2)),
     ("pg_dependencies", struct.pack("<IIIdHhh", 0xB4549A2C, 1, 1, 0.5, 2, 1, 2)),
@@ -203,7 +206,7 @@ def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> Non
                     ("log", log_seeds(fixture)), ("files", file_seeds(fixture, major)),
                     ("pages", page_seeds(fixture)), ("rows", row_seeds(major)),
                     ("backup", backup_seeds()), ("tables", table_seeds(fixture)),
-                    ("indexes", index_seeds(major)),
+                    ("indexes", index_seeds(major)), ("expressions", expression_seeds(major)),
                     ("dump", dump_seeds(major)), ("values", value_seeds(major))]:
                 for number, seed in enumerate(seeds):
                     (folder / target / f"{release}-{number}").write_bytes(seed)

@@ -18,6 +18,7 @@ FuzzTarget find_fuzz_target(std::string_view name) {
         {"backup", fuzz_backup},
         {"values", fuzz_values},
         {"tables", fuzz_tables},
+        {"expressions", fuzz_expressions},
     });
     for (const auto& [known, target] : targets) {
         if (known == name) {

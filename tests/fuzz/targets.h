@@ -30,9 +30,13 @@ void fuzz_values(Cursor in);
 /// An encoding; a count of columns; each one's length times 4 (0 for a varlena) plus the power of 2
 /// of its alignment; a table's page; its TOAST table. Cuts the rows, and fetches and quotes values.
 void fuzz_tables(Cursor in);
-/// A reader's number; a manifest of either tool without its checksum, an incremental file, a tar
-/// file, a block map, or a label or Barman's list of tablespaces. Reads the files that it gives.
+/// A reader's number; a manifest of either tool or a stanza's backup.info without its checksum, an
+/// incremental file, a tar file, a block map, a label, Barman's backup.info, or a reply from S3.
+/// Reads the files that it gives.
 void fuzz_backup(Cursor in);
+/// A release; a stored expression and a NUL; for each column that it reads, a type's name and a
+/// text, each with a NUL. Compiles the expression, evaluates it and prints the result.
+void fuzz_expressions(Cursor in);
 
 /// Throws UsageError if there is no such target.
 using FuzzTarget = void (*)(Cursor);

@@ -9,7 +9,8 @@ import pytest
 from fuzz.seeds import CRASHES, TARGETS, write_seeds
 
 VARIANTS = {"record": 300, "log": 20, "files": 200, "pages": 10, "rows": 200,
-            "indexes": 10, "dump": 200, "backup": 100, "values": 60, "tables": 40}
+            "indexes": 10, "dump": 200, "backup": 100, "values": 60, "tables": 40,
+            "expressions": 60}
 pytestmark = pytest.mark.xdist_group("fuzz")
 
 

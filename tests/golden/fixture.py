@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import run
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
+EXPRESSION_TREES = FIXTURES / "expression-trees.txt.xz"
 
 
 @dataclass(frozen=True)
