@@ -12,6 +12,8 @@ namespace {
 using Magnitude = std::vector<int>;
 
 constexpr int largest_numeric_scale = 16383;
+/// A product and a quotient take time by the square of this.
+constexpr std::size_t longest_factor = 4000;
 
 void drop_leading_zeros(Magnitude& digits) {
     while (!digits.empty() && digits.back() == 0) {
@@ -164,6 +166,11 @@ ExactDecimal decimal_quotient(ExactDecimal left, const ExactDecimal& right) {
 std::string calculate_decimal(std::string_view left, char operation, std::string_view right) {
     if (left == "NaN" || right == "NaN") {
         return "NaN";
+    }
+    if (operation != '+' && operation != '-' &&
+        std::max(left.size(), right.size()) > longest_factor) {
+        throw DataError("walkit multiplies and divides only numbers of up to {} characters",
+                        longest_factor);
     }
     ExactDecimal one = ExactDecimal::read(left);
     ExactDecimal other = ExactDecimal::read(right);

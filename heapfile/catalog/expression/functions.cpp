@@ -128,7 +128,7 @@ UnaryFunction function_of_one(const RoutineCall& call) {
     if (call.name == "round" && type.oid == type_oid::numeric) {
         return rounding_function(type, 0, call.settings);
     }
-    if (call.name == "jsonb_typeof") {
+    if (call.name == "jsonb_typeof" && type.oid == type_oid::jsonb) {
         return [&type](Bytes value, Evaluation& /*evaluation*/) { return jsonb_kind(type, value); };
     }
     if (call.name == "cardinality" && type.form == TypeForm::array) {
@@ -200,6 +200,7 @@ std::optional<Expression> at_time_zone(RoutineCall& call) {
                                   if (routine::is_infinite_time(value)) {
                                       return value;
                                   }
+                                  routine::keep_timestamp(time, evaluation);
                                   return routine::keep_timestamp(
                                       type == type_oid::timestamp
                                           ? routine::from_local_time(time, zone)

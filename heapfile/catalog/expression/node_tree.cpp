@@ -20,7 +20,8 @@ public:
     }
 
 private:
-    static constexpr std::size_t deepest = 200;
+    /// An operator takes two levels: its node, and the list of its operands.
+    static constexpr std::size_t deepest = 4000;
     static constexpr std::string_view blanks = " \n\t";
     static constexpr std::string_view brackets = "(){}";
 

@@ -68,6 +68,7 @@ private:
 void output_composite(const Type& type, Bytes payload, TextBuffer& out) {
     FieldWalk values(type, payload);
     std::string_view lead;
+    const std::size_t start = out.size();
     out.put('(');
     for (const TypeField& field : type.fields) {
         const std::optional<Bytes> value = values.next();
@@ -78,6 +79,7 @@ void output_composite(const Type& type, Bytes payload, TextBuffer& out) {
         lead = ",";
         if (value) {
             put_member(out, *field.declared.type, *value, "(),");
+            limit_text(out.size() - start);
         }
     }
     out.put(')');

@@ -228,7 +228,11 @@ private:
 
     std::uint32_t read_shape(int depth) {
         using namespace stored_shape;
-        require(in_.read<Byte>() == 1 && depth < 100);
+        constexpr int deepest = 200;  // PostGIS itself reads no deeper.
+        if (depth > deepest) {
+            throw DataError("its collections are nested more than {} deep", deepest);
+        }
+        require(in_.read<Byte>() == 1);
         std::uint32_t shape = in_.read<std::uint32_t>() ^ axis_flags_;
         if (depth == 0 && (shape & wkb_flag::has_srid) != 0) {
             shape ^= wkb_flag::has_srid;

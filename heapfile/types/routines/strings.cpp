@@ -6,6 +6,7 @@ namespace walkit {
 namespace {
 
 constexpr std::size_t name_width = 64;
+constexpr std::size_t max_declared_characters = 10 << 20;
 
 Bytes input_text(const Type& /*type*/, std::string_view text, std::int32_t /*modifier*/,
                  const InputRules& /*rules*/, ByteVector& /*buffer*/) {
@@ -26,6 +27,9 @@ Bytes input_limited_text(const Type& /*type*/, std::string_view text, std::int32
     const Bytes value = as_bytes(text.substr(0, kept.bytes));
     if (!Pads || kept.characters == limit) {
         return value;
+    }
+    if (limit > max_declared_characters) {
+        throw DataError("type character cannot have the length {}", limit);
     }
     buffer.assign(value.size() + limit - kept.characters, ' ');
     copy_bytes(buffer.data(), value);
