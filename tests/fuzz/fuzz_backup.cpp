@@ -140,9 +140,10 @@ void fuzz_backup_facts(Bytes bytes) {
 
 void fuzz_backup(Cursor in) {
     // Kept inputs name a reader by its place here.
-    static constexpr std::array readers{fuzz_manifest,   fuzz_incremental_file,
-                                        fuzz_backup_tar, fuzz_pgbackrest_manifest,
-                                        fuzz_block_map,  fuzz_backup_facts, fuzz_pgbackrest_stanza, fuzz_barman_server, fuzz_s3_reply};
+    static constexpr std::array readers{
+        fuzz_manifest,  fuzz_incremental_file, fuzz_backup_tar,        fuzz_pgbackrest_manifest,
+        fuzz_block_map, fuzz_backup_facts,     fuzz_pgbackrest_stanza, fuzz_barman_server,
+        fuzz_s3_reply};
     const auto reader = readers.at(in.read<Byte>() % readers.size());
     reader(in.read_rest());
 }

@@ -173,7 +173,8 @@ private:
             throw UnsupportedExpression("it calls {} with an array of arguments", call.name);
         }
         call.operands = translate_all(node.child("args"));
-        if (call.name == "nextval" && is_integer_type(call.result) && call.operands.size() == 1 && call.operands[0].is_constant()) {
+        if (call.name == "nextval" && is_integer_type(call.result) && call.operands.size() == 1 &&
+            call.operands[0].is_constant()) {
             Evaluation once;
             if (const Datum sequence = call.operands[0].evaluate(once)) {
                 return next_value_expression(Cursor(*sequence).read<Oid>(), call.result);
