@@ -50,6 +50,10 @@ endforeach()
 add_custom_target(walkit_documents ALL DEPENDS ${documents})
 add_dependencies(walkit_products walkit_documents)
 
+# A project that includes walkit makes its own packages.
+if(NOT PROJECT_IS_TOP_LEVEL)
+    return()
+endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The walkit project")
 set(CPACK_STRIP_FILES ON)

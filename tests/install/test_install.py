@@ -1,4 +1,4 @@
-"""What users get: the installed tree, the Debian package, and the source by its git URL."""
+"""What users get: the installed tree and the Debian package."""
 
 import re
 import shlex

@@ -201,6 +201,7 @@ def test_any_changed_field_is_named_and_only_masked_ones_are_not(real_pages, rel
                                for item, field in found[block]), (kind, spot, found[block][:5])
 
 
+@pytest.mark.one_release
 def test_any_changed_bit_of_a_map_is_named(workloads, release, tools, scratch):
     maps = sorted(workloads("random").primary.glob("base/*/*_vm"))
     rng = random.Random(release.major)

@@ -185,6 +185,7 @@ def test_a_name_selects_every_file_that_the_table_has_had(release, story, tools)
     assert "no relation is named nothing" in unknown.stderr
 
 
+@pytest.mark.one_release
 def test_since_and_until(release, story, tools):
     window = ["--since", story.times["copy"], "--until", story.times["upsert"]]
     listed = story.transactions(tools, *window)
