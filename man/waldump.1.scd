@@ -120,7 +120,7 @@ Each of these may be repeated, and then selects any of its values.
 
 *-D*, *--pgdata*=_datadir_
 	Print relations as _database_._schema_._name_. _datadir_ is a base backup or a
-	stopped cluster, and is only read. Names follow the catalog changes in the
+	data directory, and is only read. Names follow the catalog changes in the
 	WAL; one that cannot be known stays a number. _datadir_ may be any source
 	that *walreplay*(1) reads, whose archive is then the default *--path*.
 

@@ -8,7 +8,7 @@ build_packages=(g++ cmake ninja-build pkg-config scdoc python3 catch2 libfmt-dev
     libcurl4-openssl-dev libssl-dev libpugixml-dev libicu-dev)
 deb_packages=(dpkg-dev file)
 test_packages=("${deb_packages[@]}" postgresql python3-pytest python3-pytest-xdist
-    python3-pytest-timeout openssl parallel
+    python3-pytest-timeout openssl parallel jq
     git zstd lz4 brotli bzip2 xz-utils pgbackrest barman rsync chromium zsh
     locales-all postgresql-15-postgis-3 postgresql-15-postgis-3-scripts)
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
