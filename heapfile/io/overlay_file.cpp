@@ -38,12 +38,13 @@ public:
     }
 
     void write_pieces(std::uint64_t offset, std::span<const Bytes> pieces) override {
-        const std::scoped_lock lock(content_->mutex_);
         for (Bytes piece : pieces) {
             while (!piece.empty()) {
                 const std::size_t length =
                     std::min(piece.size(), overlay_block_size - offset % overlay_block_size);
-                write_in_block(offset, piece.first(length));
+                if (!overwrite_in_block(offset, piece.first(length))) {
+                    write_in_block(offset, piece.first(length));
+                }
                 offset += length;
                 piece = piece.subspan(length);
             }
@@ -119,8 +120,21 @@ private:
         read_origin(offset + done, out.subspan(done));
     }
 
+    /// False unless the bytes have a place already. Threads that write the same pages again and
+    /// again, as under a small cache, need not wait for each other then.
+    bool overwrite_in_block(std::uint64_t offset, Bytes bytes) {
+        const std::shared_lock lock(content_->mutex_);
+        const auto block = content_->blocks_.find(offset / overlay_block_size);
+        if (block == content_->blocks_.end() || offset + bytes.size() > content_->size_) {
+            return false;
+        }
+        content_->space_->write(block->second, offset % overlay_block_size, bytes);
+        return true;
+    }
+
     void write_in_block(std::uint64_t offset, Bytes bytes) {
         OverlayContent& content = *content_;
+        const std::scoped_lock lock(content.mutex_);
         const std::uint64_t number = offset / overlay_block_size;
         auto block = content.blocks_.find(number);
         if (block == content.blocks_.end()) {
