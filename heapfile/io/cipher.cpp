@@ -2,11 +2,11 @@
 
 #include <openssl/evp.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "heapfile/base/error.h"
+#include "heapfile/io/streams.h"
 
 namespace walkit {
 namespace {
@@ -38,10 +38,7 @@ public:
         while (unread_.empty() && !has_ended_) {
             decrypt_more();
         }
-        const std::size_t count = std::min(out.size(), unread_.size());
-        copy_bytes(out.data(), unread_.first(count));
-        unread_ = unread_.subspan(count);
-        return count;
+        return take_front(unread_, out);
     }
 
 private:

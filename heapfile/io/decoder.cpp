@@ -12,6 +12,8 @@
 #include <algorithm>
 #include <new>
 
+#include "heapfile/io/streams.h"
+
 namespace walkit {
 namespace {
 
@@ -194,10 +196,7 @@ public:
         if (decoded_.empty() && gather(in, length_size) && gather(in, length_size + block_size())) {
             decode_block();
         }
-        const std::size_t count = std::min(decoded_.size(), out.size());
-        copy_bytes(out.data(), decoded_.first(count));
-        decoded_ = decoded_.subspan(count);
-        out = out.subspan(count);
+        out = out.subspan(take_front(decoded_, out));
         return decoded_.empty() && block_.empty();
     }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "heapfile/io/decoder.h"
+#include "heapfile/io/streams.h"
 
 namespace walkit {
 namespace {
@@ -73,13 +74,7 @@ private:
     static constexpr std::size_t buffer_size = 256 << 10;
 
     std::size_t pass_through(MutableBytes out) {
-        if (unread_.empty()) {
-            return input_->read_next(out);
-        }
-        const std::size_t count = std::min(out.size(), unread_.size());
-        copy_bytes(out.data(), unread_.first(count));
-        unread_ = unread_.subspan(count);
-        return count;
+        return unread_.empty() ? input_->read_next(out) : take_front(unread_, out);
     }
 
     void refill() {

@@ -374,10 +374,13 @@ std::unique_ptr<FileSystem> local_file_system() {
     return std::make_unique<LocalFileSystem>();
 }
 
-std::unique_ptr<File> temporary_file() {
+std::string temporary_folder() {
     const char* const folder = std::getenv("TMPDIR");
-    std::string path =
-        join_path(folder != nullptr && *folder != '\0' ? folder : "/tmp", "walkit.XXXXXX");
+    return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
+std::unique_ptr<File> temporary_file() {
+    std::string path = join_path(temporary_folder(), "walkit.XXXXXX");
     const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
     check_call(descriptor, "create the temporary file", path);
     ::unlink(path.c_str());

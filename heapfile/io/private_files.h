@@ -6,6 +6,9 @@
 
 namespace walkit {
 
+/// $TMPDIR, or /tmp if that is unset or empty.
+std::string temporary_folder();
+
 /// As make_directories. A directory that exists keeps its mode. What is made inside a new one is
 /// private too.
 void make_private_directory(FileSystem& fs, const std::string& path);

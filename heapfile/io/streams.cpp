@@ -9,7 +9,6 @@
 #include "heapfile/base/error.h"
 
 namespace walkit {
-namespace {
 
 std::size_t take_front(Bytes& from, MutableBytes out) {
     const std::size_t count = std::min(out.size(), from.size());
@@ -17,6 +16,8 @@ std::size_t take_front(Bytes& from, MutableBytes out) {
     from = from.subspan(count);
     return count;
 }
+
+namespace {
 
 class FileExtentStream final : public InputStream {
 public:

@@ -5,6 +5,9 @@
 
 namespace walkit {
 
+/// Moves as many bytes as fit off the front of `from`, and returns their count.
+std::size_t take_front(Bytes& from, MutableBytes out);
+
 /// It ends early where the file does.
 std::unique_ptr<InputStream> stream_of_extent(std::shared_ptr<const File> file,
                                               std::uint64_t offset, std::uint64_t length);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 
 #include "heapfile/base/resource_limits.h"
 #include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/io/disk_space.h"
 #include "heapfile/io/files.h"
+#include "heapfile/io/private_files.h"
 
 namespace walkit {
 namespace {
@@ -23,8 +23,7 @@ constexpr std::uint64_t tiny_relation_size = 128 << 10;
 constexpr std::uint32_t first_user_oid = 16384;
 
 std::uint64_t default_cache_capacity(std::uint64_t memory) {
-    const char* const folder = std::getenv("TMPDIR");
-    return memory + disk_space(folder != nullptr && *folder != 0 ? folder : "/tmp").free / 2;
+    return memory + disk_space(temporary_folder()).free / 2;
 }
 
 bool is_read_in_place(const BackupEntry& entry) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <set>
 #include <utility>
 
@@ -48,11 +47,18 @@ private:
     std::string path_;
 };
 
-/// cp also ends with 1 for a file that it may not read, or for a full disk.
+/// cp also ends with 1 for a file that it may not read, or for a full disk. HTTP's status counts
+/// only as a word, because the name of a segment or of a folder may hold the same digits.
 bool speaks_of_absence(const ShellResult& result) {
     constexpr std::array<std::string_view, 7> phrases{
-        "no such", "nosuchkey", "not found", "not exist", "unable to find", "can't stat", "404"};
-    const std::string text = to_lower(result.output);
+        "no such", "nosuchkey", "not found", "not exist", "unable to find", "can't stat", " 404 "};
+    std::string text = " " + to_lower(result.output) + " ";
+    std::ranges::replace_if(
+        text,
+        [](char mark) {
+            return std::string_view("\r\n\t():,.=").find(mark) != std::string_view::npos;
+        },
+        ' ');
     return trim(text).empty() || std::ranges::any_of(phrases, [&](std::string_view phrase) {
                return text.find(phrase) != std::string::npos;
            });
@@ -65,7 +71,7 @@ public:
         : fs_(&fs),
           command_(location.restore_command.value_or("")),
           warn_(location.warn),
-          scratch_(fs, std::getenv("TMPDIR") != nullptr ? std::getenv("TMPDIR") : "/tmp") {}
+          scratch_(fs, temporary_folder()) {}
 
     /// Null if there is no such file. Ahead of need, null may mean anything.
     SegmentPointer fetch(const std::string& name, Need need) {

@@ -4,6 +4,7 @@
 
 #include "heapfile/io/decompress.h"
 #include "heapfile/io/digest.h"
+#include "heapfile/io/streams.h"
 #include "libwal/log/timeline.h"
 
 namespace walkit {
@@ -131,17 +132,7 @@ void require_unwritten(const SegmentPointer& stored, const WalFileName& name) {
 }
 
 std::string unpack_history(const SegmentPointer& stored, const WalFileName& name) {
-    const std::unique_ptr<InputStream> input = plain_stream(stored, name);
-    std::string text;
-    std::array<Byte, 4096> buffer{};
-    while (const std::size_t count = input->read_next(buffer)) {
-        text += as_text(Bytes(buffer).first(count));
-        if (text.size() > max_history_size) {
-            throw DataError("\"{}\" is longer than the limit of {} bytes for a history file",
-                            stored->path(), max_history_size);
-        }
-    }
-    return text;
+    return read_to_end(*plain_stream(stored, name), max_history_size);
 }
 
 }  // namespace walkit

@@ -302,7 +302,9 @@ std::unique_ptr<File> open_bucket_file(BucketFetcher& fetcher, const std::string
 }
 
 void refuse_bucket_write(std::string_view path) {
-    throw Error("\"{}\" is in a bucket, and walkit never writes to one", path);
+    // Parsing refuses a path with credentials in it, and does not repeat them.
+    throw Error("\"{}\" is in a bucket, and walkit never writes to one",
+                ObjectName::parse(path).path());
 }
 
 }  // namespace walkit

@@ -35,6 +35,8 @@ def test_waldump_and_walreplay_read_a_bucket(stored, proxy, release, tools, scra
     data = workload.copy_base(scratch / "data")
     tools.walreplay("-D", data, "-N", "-p", path, env=proxy.env)
     workload.assert_recovered(data)
+    assert "hidden" not in tools.walload("-D", f"s3://key:hidden@{BUCKET}/data", "-d", "d", "-t",
+                                         "t", "-", env=proxy.env, status=2).stderr
     assert {request.method for request in proxy.requests} == {"GET"}
 
 

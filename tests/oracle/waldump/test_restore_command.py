@@ -83,6 +83,24 @@ def test_only_a_plain_status_1_passes_quietly(dry_run):
     assert "status 1 (Permission denied)" in dry_run(f'{denied}; cp "$WAL"/%f %p').stderr
 
 
+@pytest.mark.one_release
+@pytest.mark.parametrize("text, is_absence", [
+    ("An error occurred (404) when calling HeadObject", True), ("returned error: 404", True),
+    ("cannot open /wal/000000010000000400000404: Permission denied", False),
+    ("cannot write /tmp/404/file: No space left on device", False)])
+def test_only_a_status_of_404_means_absence(dry_run, text, is_absence):
+    result = dry_run(f'cp "$WAL"/%f %p 2>/dev/null || {{ echo "{text}"; exit 1; }}')
+    assert (text not in result.stderr) == is_absence
+
+
+@pytest.mark.one_release
+def test_an_empty_tmpdir_is_not_the_current_folder(workloads, tools, scratch):
+    work = workloads("random")
+    tools.waldump("--restore-command", f"echo %p >> paths; cp {work.wal}/%f %p", "-n", 1,
+                  "-s", work.start_lsn, env={"TMPDIR": ""}, cwd=scratch)
+    assert (scratch / "paths").read_text().startswith("/tmp/walkit-restore-")
+
+
 def test_waldump_takes_a_restore_command(workloads, release, tools):
     workload = workloads("random")
     files = segments_in(workload.wal)
