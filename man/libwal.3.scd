@@ -61,7 +61,7 @@ describes.
 	Where WAL is. *path*() adds a pg_wal, a folder, a backup tool's repository
 	or a tar file. *restore_command*() takes the place of the paths. For a
 	Reader, *on_warning*() hears when a failure of that command is taken for a
-	missing file.
+	missing file, and of a path that holds no WAL.
 
 *Source*(_path_)
 	A cluster that is only read: a data directory, a backup or a repository.

@@ -133,6 +133,9 @@ Report Check::run() {
             report = check_source(call, body_->source, options, pool);
         }
     });
+    if (options.quick) {
+        report.unchecked.emplace_back("rows, TOAST values and indexes, which quick() leaves out");
+    }
     return published(report);
 }
 

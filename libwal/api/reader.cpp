@@ -8,6 +8,7 @@
 #include "heapfile/source/json_fields.h"
 #include "libwal/api/boundary.h"
 #include "libwal/api/source_bodies.h"
+#include "libwal/api/wording.h"
 #include "libwal/archive/requested_log.h"
 #include "libwal/dump/record_text.h"
 #include "libwal/log/batch_chain.h"
@@ -217,7 +218,7 @@ struct Reader::Body {
         if (unread.empty()) {
             const std::optional<walkit::LogEnd> end = guarded(read);
             if (end && end->kind == walkit::LogEnd::Kind::damaged) {
-                throw DamageError(end->describe());
+                throw DamageError(without_flags(end->describe()));
             }
         }
         if (unread.empty()) {

@@ -30,8 +30,9 @@ void ReportContent::add(const walkit::FindingReport& report) {
             if (subject.locator) {
                 added.relation = published(*subject.locator);
                 added.fork = static_cast<Fork>(finding.fork);
-            } else if (finding.problem != walkit::Problem::differs) {
-                added.text = without_flags(added.text);  // It may quote an error of replay.
+            }
+            if (finding.problem != walkit::Problem::differs) {
+                added.text = without_flags(added.text);  // It may quote an error.
             }
             if (finding.block) {
                 added.block = raw(*finding.block);

@@ -1,5 +1,6 @@
 #include "libwal/api/boundary.h"
 #include "libwal/api/source_bodies.h"
+#include "libwal/api/wording.h"
 
 namespace wal {
 namespace {
@@ -53,7 +54,11 @@ Archive& Archive::restore_command(const std::string& command) {
 }
 
 Archive& Archive::on_warning(MessageHandler handler) {
-    body_->location.warn = std::move(handler);
+    body_->location.warn = [tell = std::move(handler)](const std::string& text) {
+        if (tell) {
+            tell(without_flags(text));
+        }
+    };
     return *this;
 }
 

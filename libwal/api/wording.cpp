@@ -17,6 +17,7 @@ constexpr auto flag_wordings = std::to_array<FlagWording>({
     {"--backup NAME", "Source::backup()"},
     {"--backup", "Source::backup()"},
     {"--columns", "columns()"},
+    {"--dbname", "a database"},
     {"--delimiter", "delimiter()"},
     {"--encoding", "encoding()"},
     {"--escape", "escape()"},
@@ -33,8 +34,11 @@ constexpr auto flag_wordings = std::to_array<FlagWording>({
     {"--promote", "promote()"},
     {"--quote ''", ""},
     {"--quote", "quote()"},
+    {"--restore-command", "restore_command()"},
+    {"\"--restore-command\"", "the archive of restore_command()"},
     {"--stanza", "Source::stanza()"},
     {"--start", "a start"},
+    {"--table", "a table"},
     {"--target-lsn", "the target"},
     {"--target-timeline current", "target_timeline() with the current one"},
     {"--target-timeline", "target_timeline()"},
@@ -48,22 +52,40 @@ constexpr auto flag_wordings = std::to_array<FlagWording>({
     {"-t", ""},
 });
 
-bool ends_flag(std::string_view rest) {
-    return rest.empty() || std::string_view(" ,;:.)").find(rest.front()) != std::string_view::npos;
+/// Stands for a flag with no setting where its clause cannot be dropped.
+constexpr std::string_view foreign_option = "an option that only the tools have";
+
+bool ends_word(std::string_view rest) {
+    constexpr std::string_view marks = " ,;:.?)='\n";
+    return rest.empty() || marks.find(rest.front()) != std::string_view::npos;
 }
 
 /// The flag that `text` starts with; one with no name if there is none.
 FlagWording leading_flag(std::string_view text) {
     for (const FlagWording& wording : flag_wordings) {
-        if (text.starts_with(wording.flag) && ends_flag(text.substr(wording.flag.size()))) {
+        if (text.starts_with(wording.flag) && ends_word(text.substr(wording.flag.size()))) {
             return wording;
         }
     }
     const std::string_view word =
         text.substr(0, text.find_first_not_of("-abcdefghijklmnopqrstuvwxyz"));
     const bool is_flag = word.size() > 2 && word.starts_with("--") && word[2] != '-' &&
-                         ends_flag(text.substr(word.size()));
+                         ends_word(text.substr(word.size()));
     return {is_flag ? word : std::string_view()};
+}
+
+/// Of the quotation that `text` starts with, or 0. A user's value may hold any number of quotes,
+/// so they are not counted: one opens before a word, and closes after one.
+std::size_t quotation_length(std::string_view text) {
+    if (!text.starts_with('"') || ends_word(text.substr(1))) {
+        return 0;
+    }
+    for (std::size_t at = 1; at < text.size(); ++at) {
+        if (text[at] == '"' && ends_word(text.substr(at + 1))) {
+            return at + 1;
+        }
+    }
+    return 0;
 }
 
 bool starts_clause(std::string_view text) {
@@ -76,13 +98,12 @@ bool starts_clause(std::string_view text) {
 
 std::string without_flags(std::string_view message) {
     std::string result;
-    std::size_t clause_start =
-        0;  // In the result. The first clause is the cause, and always stays.
+    // In the result. The first clause is the cause, and always stays.
+    std::size_t clause_start = 0;
     bool drops_clause = false;
-    bool in_quotes = false;
     for (std::size_t at = 0; at <= message.size();) {
         const std::string_view rest = message.substr(at);
-        if (rest.empty() || (!in_quotes && starts_clause(rest))) {
+        if (rest.empty() || starts_clause(rest)) {
             if (drops_clause && clause_start != 0) {
                 result.resize(clause_start);
             }
@@ -91,15 +112,15 @@ std::string without_flags(std::string_view message) {
             clause_start = result.size();
         }
         const bool starts_word = at == 0 || message[at - 1] == ' ' || message[at - 1] == '(';
-        const FlagWording found =
-            !in_quotes && starts_word && rest.starts_with('-') ? leading_flag(rest) : FlagWording();
+        const FlagWording found = starts_word ? leading_flag(rest) : FlagWording();
         if (found.flag.empty()) {
-            in_quotes ^= rest.starts_with('"');
-            result += rest.substr(0, 1);
-            ++at;
+            const std::size_t kept =
+                std::max<std::size_t>(starts_word ? quotation_length(rest) : 0, 1);
+            result += rest.substr(0, kept);
+            at += kept;
         } else {
             drops_clause = drops_clause || found.setting.empty();
-            result += found.setting.empty() ? found.flag : found.setting;
+            result += found.setting.empty() ? foreign_option : found.setting;
             at += found.flag.size();
         }
     }

@@ -1,4 +1,4 @@
-// Calls the settings of the public API that no example does, for tests/oracle/test_api.py:
+// Calls the settings of the public API that no example does, for tests/oracle/test_api_jobs.py:
 //     api_driver JOB [SETTING=VALUE]...
 #include <wal/wal.h>
 
@@ -26,13 +26,23 @@ std::chrono::system_clock::time_point time_of(const std::string& microseconds) {
         std::chrono::microseconds(std::stoll(microseconds)));
 }
 
+wal::Archive archive() {
+    wal::Archive made;
+    with("wal", [&](const std::string& path) { made.path(path); });
+    with("restore", [&](const std::string& command) { made.restore_command(command); });
+    made.on_warning([](std::string_view text) { std::cerr << "warning: " << text << '\n'; });
+    return made;
+}
+
 wal::Source source(const std::string& name = "source") {
     wal::Source made(value_of(name));
-    wal::Archive archive;
-    with("wal", [&](const std::string& path) { archive.path(path); });
-    with("restore", [&](const std::string& command) { archive.restore_command(command); });
+    with("stanza", [&](const std::string& stanza) { made.stanza(stanza); });
+    with("map", [&](const std::string& from) { made.map_tablespace(from, value_of("to")); });
+    with("timeline", [&](const std::string& text) {
+        made.target_timeline(static_cast<std::uint32_t>(std::stoul(text)));
+    });
     with(name + "_backup", [&](const std::string& backup) { made.backup(backup); });
-    made.archive(archive);
+    made.archive(archive());
     return made;
 }
 
@@ -66,6 +76,9 @@ void print(const wal::Row& row) {
 }
 
 void print(const wal::Report& report) {
+    for (const std::string& part : report.unchecked()) {
+        std::cerr << "unchecked: " << part << '\n';
+    }
     for (const wal::Finding& finding : report.findings()) {
         std::cout << finding.problem() << ' ' << finding.subject();
         if (finding.block()) {
@@ -110,13 +123,20 @@ void run(std::string_view job) {
         run_rows();
     } else if (job == "changes") {
         run_changes();
+    } else if (job == "read") {
+        wal::Reader reader(archive(), wal::parse_lsn(value_of("start")));
+        while (const wal::Record* record = reader.next()) {
+            std::cout << record->text() << '\n';
+        }
     } else if (job == "check") {
         wal::Check check(source());
         with("relation", [&](const std::string& name) { check.relation(name); });
+        check.quick(settings.contains("quick"));
         print(check.online(settings.contains("online")).on_progress(go_on).run());
     } else if (job == "compare") {
         wal::Compare compare(source(), source("other"));
         with("relation", [&](const std::string& name) { compare.relation(name); });
+        compare.online(settings.contains("online"));
         print(compare.exact(settings.contains("exact")).on_progress(go_on).run());
     } else if (job == "prove") {
         wal::Prove prove(source());

@@ -1,13 +1,18 @@
 """The library's rows, changes, checks and proofs against what a real server said and did."""
 
+import hashlib
+import json
 import re
 import subprocess
 from types import SimpleNamespace
 
 import pytest
 
-from harness import Server, copy_tree, make_directory, parse_lsn
+from backup_tools import SECRET
+from golden.fixture import FIXTURES
+from harness import Server, copy_tree, give_to_server, make_directory, parse_lsn, run
 from harness.incident import archive_everything, archive_settings
+from harness.workload import tablespace_of
 
 SCHEMA = r"""
 CREATE TABLE t (id int PRIMARY KEY, gone int, "Nöte" text, doc jsonb, at timestamptz,
@@ -69,7 +74,7 @@ def drive(tools):
                                      status=2 if error else 0, env=env)
         if error:
             assert result.stderr.splitlines()[-1].startswith(error + ": "), result.stderr
-            assert not re.search(r" --?[a-zA-Z]", result.stderr)
+            assert not re.search(r'[ "]--?[a-zA-Z]', result.stderr)
         return result
     return call
 
@@ -217,6 +222,89 @@ def test_a_running_cluster_is_checked_only_when_that_is_asked_for(shop, release,
         assert "online()" in drive("check", source=data, error="Error").stderr
         assert drive("check", "online=", source=data, relation="t").stdout.startswith(
             "damaged_page postgres.public.t ")
+
+
+@one_release
+def test_a_running_standby_is_compared_with_its_primary(shop, release, drive, scratch):
+    primary, standby = copy_tree(shop.data, scratch / "primary"), scratch / "standby"
+    settings = {"source": primary, "other": standby, "relation": "t"}
+    with Server(release, primary) as server:
+        server.client("pg_basebackup", "-D", standby, "-R", "-c", "fast", "--no-sync")
+        with Server(release, standby):
+            server.sql("UPDATE t SET doc = '1' WHERE id > 3900")
+            assert "online()" in drive("compare", error="Error", **settings).stderr
+            drive("compare", "online=", "exact=", error="UsageError", **settings)
+            assert drive("compare", "online=", **settings).stdout == ""
+            with (standby / shop.file).open("r+b") as file:
+                file.seek(3 * 8192)
+                file.write(bytes(8192))
+            assert set(drive("compare", "online=", **settings).stdout.splitlines()) == {
+                f"differs postgres.public.t {shop.file.split('/')[-1]} 0 3"}
+
+
+@one_release
+def test_a_quick_check_says_what_it_leaves_out(shop, release, drive, scratch):
+    data = with_flipped_bit(shop.data, shop.file, scratch / "data")
+    assert drive("check", "quick=", source=data).stdout.startswith("damaged_page postgres.public.t")
+    with (data / shop.file).open("r+b") as file:
+        file.seek(3 * 8192)
+        file.write(bytes(8192))
+    release.run("pg_checksums", "-D", data)  # A page of zeros is sound by itself.
+    quick = drive("check", "quick=", source=data)
+    assert quick.stdout == "" and "unchecked: rows, TOAST values and indexes" in quick.stderr
+    assert "postgres.public.t " in drive("check", source=data).stdout
+
+
+@one_release
+def test_a_reader_hears_its_archives_warnings(shop, release, drive, scratch):
+    expected = release.waldump("-p", shop.wal, "-s", shop.start, status=None).stdout
+    fetched = drive("read", start=shop.start, restore=f"cp {shop.wal}/%f %p || exit 74")
+    assert fetched.stdout == expected and re.match("warning: .* status 74", fetched.stderr)
+    joined = drive("read", f"wal={scratch}", wal=shop.wal, start=shop.start)
+    assert (joined.stdout, joined.stderr) == (expected, f'warning: "{scratch}" holds no WAL\n')
+    assert drive("read", wal=shop.wal, start=shop.start).stderr == ""
+
+
+@one_release
+def test_a_source_follows_the_timeline_that_is_chosen(shop, release, drive, scratch):
+    wal, branch = copy_tree(shop.wal, scratch / "wal"), copy_tree(shop.backup, scratch / "branch")
+    (branch / "recovery.signal").touch()
+    with Server(release, give_to_server(branch), {
+            **archive_settings(wal), "restore_command": f"cp {wal}/%f %p",
+            "recovery_target_name": "one", "recovery_target_action": "promote"}) as server:
+        server.wait_for("SELECT NOT pg_is_in_recovery()")
+        server.sql("INSERT INTO small VALUES (3, 'branch')")
+        archive_everything(server)
+    settings = {"source": shop.backup, "wal": wal, "table": "small"}
+    assert drive("rows", timeline=1, **settings).stdout == "1|NULL\n2|late\n"
+    for timeline in (0, 2):
+        assert drive("rows", timeline=timeline, **settings).stdout == "1|NULL\n3|branch\n"
+    assert drive("changes", timeline=1, **settings).stdout.endswith(" 2|late\n")
+    drive("rows", timeline=3, error="Error", **settings)
+    drive("check", timeline=1, error="UsageError", **settings)
+
+
+@one_release
+def test_a_source_reads_a_tablespace_where_it_is_mapped(incident, drive):
+    settings = {"source": incident.backup, "wal": incident.archive, "table": "stock"}
+    assert "map_tablespace()" in drive("rows", error="Error", **settings).stderr
+    mapped = drive("rows", map=incident.attic, to=tablespace_of(incident.backup), **settings)
+    rows = sorted(tuple(map(int, line.split("|"))) for line in mapped.stdout.splitlines())
+    digest = hashlib.md5("".join(f"({key},{count})" for key, count in rows).encode()).hexdigest()
+    assert f"{len(rows)} {digest}" == incident.content_at_end.split("|")[1]
+
+
+def test_a_source_names_one_of_several_stanzas(drive, scratch):
+    run(["tar", "--no-same-owner", "-xf", FIXTURES / "pgbackrest-blocks.tar.zst", "-C", scratch])
+    expected = json.loads((scratch / "expected.json").read_text())[0]
+    repository = scratch / "repository"
+    (make_directory(repository / "backup/other") / "backup.info").write_bytes(
+        (repository / "backup/main/backup.info").read_bytes())
+    settings = {"source": repository, "table": "notes", "name": expected["target"], "env": SECRET}
+    assert "Source::stanza()" in drive("rows", error="Error", **settings).stderr
+    rows = sorted(drive("rows", stanza="main", **settings).stdout.replace("|", "\t").splitlines())
+    assert hashlib.sha256("\n".join(rows).encode()).hexdigest() == (
+        expected["rows"]["notes"]["sha256"])
 
 
 @one_release

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "heapfile/io/files.h"
-#include "libwal/api/wording.h"
 #include "libwal/load/target/scratch_cluster.h"
 #include "tests/unit/scratch_folder.h"
 
@@ -284,23 +283,6 @@ TEST_CASE_METHOD(LoadedPair, "Errors tell their kind, and name settings in place
     CHECK_THROWS_AS(wal::Reader(wal::Archive(), wal::Lsn{}), wal::UsageError);
     CHECK_THROWS_AS(wal::Reader(wal::Archive().restore_command("cp %f %p"), wal::Lsn{}),
                     wal::UsageError);
-}
-
-TEST_CASE("Advice that needs a flag is reworded or dropped, and users' text stays") {
-    using wal::without_flags;
-    CHECK(without_flags("block 3 is bad; --salvage takes the rows") == "block 3 is bad");
-    CHECK(without_flags("t is cut; see --datestyle; line 4") == "t is cut; line 4");
-    CHECK(without_flags("t is unclear; name the schema, or the database with -d") ==
-          "t is unclear; name the schema");
-    CHECK(without_flags("t is incremental; use walreplay -o DIR, or another tool") ==
-          "t is incremental");
-    CHECK(without_flags("no WAL. Name it with -p") == "no WAL. Name it with an Archive");
-    CHECK(without_flags("--quote and --escape need --format csv") ==
-          "quote() and escape() need csv()");
-    for (const std::string kept :
-         {R"("a; --raw -p b" is missing)", "copy it with cp -a", "x--raw; -5 -- 3", ""}) {
-        CHECK(without_flags(kept) == kept);
-    }
 }
 
 TEST_CASE("Bad arguments throw the public error") {

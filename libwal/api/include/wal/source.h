@@ -21,8 +21,9 @@ public:
     Archive& path(const std::string& place);
     /// As the server's restore_command, with %f and %p.
     Archive& restore_command(const std::string& command);
-    /// For a Reader: hears when a failure of that command is taken for a missing file. It may be
-    /// called from another thread. Everything else tells its own on_warning.
+    /// For a Reader: hears when a failure of that command is taken for a missing file, and of a
+    /// path that holds no WAL. It may be called from another thread. Everything else tells its own
+    /// on_warning.
     Archive& on_warning(MessageHandler handler);
 
 private:
