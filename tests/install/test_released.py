@@ -1,4 +1,4 @@
-"""What the first release promised still holds. The lists in released/ never change."""
+"""What the first release promised still holds. Nothing ever leaves the lists in released/."""
 
 import json
 import re
@@ -7,9 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import copy_tree, run
+from golden.fixture import unpack_fixture
+from harness import copy_tree, format_lsn, make_directory, parse_lsn, record_workload, run
+from harness.crafting import edit_record
 
 pytestmark = pytest.mark.one_release
+
+# No WAL that is read here has these, so only their documentation is held.
+UNLOGGED_TYPES = {"CommitTs/SETTS", "XLOG/END_OF_RECOVERY", "XLOG/OVERWRITE_CONTRECORD"}
 
 
 def released(name):
@@ -49,21 +54,62 @@ def collect_fields(place, value, fields):
             collect_fields(f"{place}.{name}", member, fields)
 
 
-def test_records_have_their_released_fields(workloads, tools):
-    printed = tools.waldump("-p", workloads("everything").wal, "--json").stdout
-    # One record of each type and length, as some fields depend on the content.
-    examples = {found[1]: found[0]
-                for found in re.finditer(r'\{"lsn".*?("rmgr".*?),"image_bytes".*', printed)}
+def record_examples(printed):
+    """One record of each type and length, as some fields depend on the content."""
+    return map(json.loads, {found[1]: found[0] for found in re.finditer(
+        r'\{"lsn".*?("rmgr".*?),"image_bytes".*', printed)}.values())
+
+
+def test_records_have_their_released_fields(workloads, tools, scratch):
+    """The fixtures add the types and the fields that only older releases log."""
     fields = defaultdict(set)
-    for record in map(json.loads, examples.values()):
-        fields[f"{record['rmgr']}/{record['type'].removesuffix('+INIT')}"] |= set(record["fields"])
+    older = [unpack_fixture(name, make_directory(scratch / name)).folder / "wal"
+             for name in ("13.23", "16.14", "18.6")]
+    for wal in (workloads("everything").wal, *older):
+        for record in record_examples(tools.waldump("-p", wal, "--json").stdout):
+            fields[f"{record['rmgr']}/{record['type'].removesuffix('+INIT')}"] |= set(
+                record["fields"])
+            for name, value in record["fields"].items():
+                collect_fields(re.sub("_on_(commit|abort)$", "", name), value, fields)
     wanted = released_fields("record_fields.txt")
-    assert len({kind for kind, _ in wanted} & set(fields)) > 70
+    assert sorted({kind for kind, _ in wanted} - set(fields) - UNLOGGED_TYPES) == []
     assert sorted((kind, field) for kind, field in wanted
                   if kind in fields and field not in fields[kind]) == []
 
 
-def test_the_tools_print_their_released_json_fields(workloads, tools, scratch):
+def test_the_manual_keeps_the_released_fields_of_every_record_type():
+    manual = (Path(__file__).parents[2] / "docs/json-records.md").read_text()
+    documented = {(f"{section.split()[0]}/{name}", field)
+                  for section in manual.split("\n## ")[1:]
+                  for types, fields in re.findall(r"^\| (.*) \| (.*) \|$", section, re.M)
+                  for name in types.split(", ") for field in re.findall(r"`(\w+)`", fields)}
+    assert {pair for pair in released_fields("record_fields.txt") if "/" in pair[0]} <= documented
+
+
+@pytest.fixture
+def rare(release, clusters, scratch):
+    """A rename, a change with an origin, and a record that contradicts its image or its type."""
+    cluster = clusters.create(scratch / "new", settings={
+        "wal_consistency_checking": "heap", "full_page_writes": "off"})
+    work = record_workload(release, cluster, scratch / "rare", lambda server, _: server.sql("""
+        CREATE TABLE old (word text); CREATE TABLE gone (); ALTER TABLE old RENAME TO new;
+        DROP TABLE gone; SELECT pg_replication_origin_create('afar');
+        SELECT pg_switch_wal(); SELECT pg_replication_origin_session_setup('afar');
+        INSERT INTO new VALUES ('first'), ('second')"""))
+    insert = parse_lsn(re.findall(r"lsn: (\S+), .*desc: INSERT ", release.waldump(
+        "-p", work.wal, "-s", work.start_lsn, "-e", work.end_lsn).stdout)[-1])
+    contradicted, malformed = (copy_tree(work.wal, scratch / name) for name in "ab")
+    with edit_record(contradicted, insert, work.segment_size) as record:
+        record.body[record.body.rindex(b"second")] = ord("S")
+    with edit_record(malformed, insert, work.segment_size) as record:
+        record.info = 0x20  # An update, without the data of one.
+    return [("records", "waldump", "-p", malformed, "-s", format_lsn(insert)),
+            ("transactions", "waldump", "-p", work.wal, "-D", work.base, "--transactions"),
+            ("replay", "walreplay", "-D", work.copy_base(scratch / "rare-data"), "-N",
+             "-p", contradicted, "--check-images")]
+
+
+def test_the_tools_print_their_released_json_fields(workloads, rare, tools, scratch):
     work = workloads("random")
     holed = copy_tree(work.wal, scratch / "holed")
     sorted(holed.iterdir())[1].unlink()
@@ -84,8 +130,10 @@ def test_the_tools_print_their_released_json_fields(workloads, tools, scratch):
         "replay": ["walreplay", *work.replay_arguments(data), "--check-images"],
         "failure": ["walreplay", "-D", scratch / "absent"],
     }
+    maps = ("show", "pagediff", "--show", "-B", 0, work.base / "global/1262_vm")
     fields = defaultdict(set)
-    for name, (tool, *arguments) in commands.items():
+    for name, tool, *arguments in [*((name, *words) for name, words in commands.items()), maps,
+                                   *rare]:
         printed = tools[tool](*arguments, "--json", status=None).stdout
         for line in map(json.loads, printed.splitlines()):
             kind = line["type"] if tool == "pagediff" else line["kind"] if name == "verify" else ""
