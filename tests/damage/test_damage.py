@@ -1,25 +1,22 @@
 """Every tool on randomly damaged WAL and data, in 2 GB of address space.
 
 Each must end soon, with status 0, 1 or 2 and a message, and never succeed with a wrong result.
-WALKIT_SEED picks other damage, and WALKIT_DAMAGE_TRIALS more of it.
 """
 
-import os
-import random
 import re
 import shutil
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
+from damage.support import PAGE, TRIALS, run_capped, scribble, seeded_trials
 from golden.fixture import unpack_fixture
 from golden.pages import page_hashes
-from harness import copy_tree, parse_lsn, run
+from harness import copy_tree, parse_lsn
 from harness.crafting import edit_record
 
-PAGE = 8192
 SEGMENT = 1 << 20
-TRIALS = int(os.environ.get("WALKIT_DAMAGE_TRIALS", 6))
 # 13 and 17 have no checksums, so their damaged pages get parsed.
 pytestmark = pytest.mark.parametrize(
     "golden", [pytest.param(name, marks=pytest.mark.xdist_group(f"damage-{name}"))
@@ -39,25 +36,12 @@ def golden(request, tmp_path_factory):
 
 @pytest.fixture
 def trials(request):
-    return [random.Random(f"{os.environ.get('WALKIT_SEED', 0)} {request.node.originalname} "
-                          f"{request.node.callspec.id} {trial}") for trial in range(TRIALS)]
+    return seeded_trials(f"{request.node.originalname} {request.node.callspec.id}", TRIALS)
 
 
 @pytest.fixture
 def capped(tools):
-    def run_capped(tool, *arguments, input=b""):
-        result = run(["prlimit", f"--as={2 << 30}", tools[tool].path, *arguments], status=None,
-                     input=input, timeout=60)
-        context = (tool, *arguments, result.returncode, result.stderr[-2000:])
-        assert result.returncode in (0, 1, 2), context
-        assert result.returncode == 0 or result.stderr or result.stdout, context
-        assert result.returncode != 2 or ": error: " in result.stderr, context
-        # These are the standard library's words, which name no file, position or cause.
-        assert not re.search(r"out of memory|_M_|std::|basic_string|bad optional|::at\b",
-                             result.stderr), context
-        return result
-
-    return run_capped
+    return partial(run_capped, tools)
 
 
 @contextmanager
@@ -67,19 +51,6 @@ def copy_of(directory):
         yield copy
     finally:
         shutil.rmtree(copy)
-
-
-def scribble(content, start, end, rng):
-    """Damages `content` in place, somewhere from `start` to `end`."""
-    at = rng.randrange(start, end)
-    kind = rng.choice(["bit", "bits", "word", "zeros", "noise"])
-    if kind.startswith("bit"):
-        for _ in range(1 if kind == "bit" else 20):
-            content[rng.randrange(start, end)] ^= 1 << rng.randrange(8)
-        return
-    length = min(4 if kind == "word" else rng.choice([16, 512, PAGE]), end - at)
-    content[at:at + length] = {"word": b"\xff" * length, "zeros": bytes(length),
-                               "noise": rng.randbytes(length)}[kind]
 
 
 def damage_pages(path, rng):
@@ -230,6 +201,8 @@ def test_damaged_data_and_catalogs(golden, capped, trials):
             rows = capped("walrows", "-D", data, "-d", "postgres", "-t", "copy_a")
             assert rows.returncode != 0 or not golden.checksums or not damaged[table]
             capped("walrows", "-D", data, "-d", "postgres", "--salvage", "--format=sql")
+            capped("walrows", "-D", data, "-d", "postgres", "-t", "copy_a", "--deleted")
+            capped("walrows", "--salvage", "--types", "int, text", data / table)
             capped("walload", "-D", data, "-d", "postgres", "-t", "copy_a", "-N", "-",
                    input="1\tx\n" * 20)
             capped("pagediff", "--repair", "-N", data)
