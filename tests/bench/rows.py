@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from .backups import one_table_from_bucket, restore_from_bucket, restore_pgbackrest, restore_tar
 from .buckets import replay_from_bucket
@@ -11,6 +12,7 @@ from .indexed_load import load_with_indexes
 from .measure import Contest
 from .production import restore_production
 from .restores import restore_dump
+from .tenfold import TENFOLD_COMMANDS, tenfold
 from .walrows import (export_csv, export_from_backup, list_changes, undo_by_cluster_size,
                       undo_in_server)
 
@@ -76,6 +78,8 @@ def rows() -> list[Row]:
         Row("tenfold-wal", lambda c: against(
             c.replay("matview-tenth", memory="16MB"), "a tenth of matview",
             c.replay("matview", memory="16MB"), "all of matview")),
+        *(Row(f"tenfold-{command.__name__}", partial(tenfold, command))
+          for command in TENFOLD_COMMANDS),
         Row("memory-16MB-oltp", lambda c: c.replay("oltp", memory="16MB")),
         Row("memory-16MB-indexed", lambda c: c.replay("indexed", memory="16MB")),
         Row("drops-batched", lambda c: c.replay("drops-batched")),
