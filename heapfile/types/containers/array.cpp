@@ -116,7 +116,9 @@ private:
 
     /// From after its opening brace to after its closing one.
     void read_level(std::size_t level) {
-        in_.require(level < max_array_dimensions);
+        if (level == max_array_dimensions) {
+            throw DataError("an array has at most {} dimensions", max_array_dimensions);
+        }
         std::int32_t length = 0;
         do {
             in_.skip_blanks();
