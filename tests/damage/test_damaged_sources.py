@@ -157,11 +157,12 @@ def test_an_archive(request, shop, tools, scratch, kind):
     if kind == "tar":
         place[1] = needed = make_directory(scratch / "packed") / "wal.tar.gz"
         run(["tar", "-I", "gzip -1", "-cf", needed, "-C", wal, "."])
-    elif kind == "command":
-        place = ["--restore-command", f"cp {wal}/%f %p"]
     else:
+        suffixes = list(COMPRESSORS)
+        if kind == "command":
+            place, suffixes = ["--restore-command", f"cp {wal}/%f.gz %p"], ["gz"]
         for number, segment in enumerate(sorted(wal.glob("?" * 24))):
-            suffix = list(COMPRESSORS)[number % len(COMPRESSORS)]
+            suffix = suffixes[number % len(suffixes)]
             run(["sh", "-c", f"{COMPRESSORS[suffix]} -1 <$0 >$0.{suffix} && rm $0", segment])
         [needed] = wal.glob(f"{needed.name}.*")
     try_source(request, tools, Source.of(shop, needed.parent, "-D", shop.folder / "chain/full",
