@@ -162,7 +162,8 @@ visibility map the default is all of it, as runs of heap blocks.
 *-R*, *--relation*=_name_
 	Look only at this relation: _table_, _schema.table_, _db.schema.table_, a
 	path such as _base/5/16384_, a locator such as _1663/5/16384_, or a file
-	number. Its indexes and TOAST table are relations of their own, but a check
+	number. A name selects all that it fits, and a partitioned table its partitions.
+	A table's indexes and TOAST table are relations of their own, but a check
 	without *--quick* takes a table, its TOAST table and their indexes together.
 	May be repeated.
 

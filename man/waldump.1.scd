@@ -66,7 +66,7 @@ Each of these may be repeated, and then selects any of its values.
 
 *-d*, *--dbname*=_db_
 	Only the records, or with *--transactions* the transactions, that touch this
-	database. A name needs *-D*; an oid does not.
+	database. A name needs *-D*; an oid does not. *-R* looks only in these databases.
 
 *-r*, *--rmgr*=_name_
 	Only this resource manager's records. *--rmgr=list* prints the names.
@@ -78,7 +78,7 @@ Each of these may be repeated, and then selects any of its values.
 	Only records with a page of this relation: _tablespace_/_database_/_filenode_,
 	a file's path such as _base/5/16384_ or, with *-D*, [[_database_.]_schema_.]_name_. A name may be any that the
 	relation has had, and selects every file that it has had. A partitioned table
-	or a view has no file, so only *--transactions* finds it, by its DDL.
+	selects its partitions. A view has no file, so only *--transactions* finds it, by its DDL.
 
 *-B*, *--block*=_n_
 	With *-R*, only records with this block.

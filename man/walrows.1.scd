@@ -43,9 +43,9 @@ printed as NULL.
 	this, because the map names the live server's files.
 
 *-d*, *--dbname*=_DB_
-	The database. It may be left out if only one database has such a table.
+	The database, by name or oid. It may be left out if only one database has such a table.
 
-*-t*, *--table*=_TABLE_
+*-t*, *--table*=_TABLE_, *-R*, *--relation*=_TABLE_
 	A table, as _table_, _schema.table_ or _database.schema.table_, or by its file as
 	_base/5/16384_. As in SQL, capitals count only inside double quotes. A partitioned table
 	stands for its partitions. May be repeated.
@@ -69,12 +69,13 @@ the target's moment.
 	*text* (the default) and *csv* are what COPY TO writes with TimeZone UTC and the default
 	styles, in the database's encoding. Like COPY, they leave out generated columns.
 
-	*json* is one object a line, in UTF-8, with each value as its text or null.
+	*json*, or *--json*, is one object a line, in UTF-8, with each value as its text or null.
 
 	*sql* is a script for psql that creates the table with its columns, types, NOT NULL and
 	primary key, and fills it. It also creates the schemas, extensions, enums, domains, ranges
-	and composite types that the database lacks. A stored generated column becomes a plain one.
-	Defaults, collations, other constraints and indexes, and domains' checks are not restored.
+	and composite types that the database lacks. A stored generated column becomes a plain one,
+	and a partitioned table a plain table. Defaults, sequences, identity, collations, other
+	constraints and indexes, and domains' checks are not restored.
 
 *--header*
 	Start text or CSV with the names of the columns.
@@ -97,7 +98,8 @@ the target's moment.
 
 *--raw*
 	Print the stored bytes of a type that walkit does not know, in hexadecimal. Without this option, a
-	table with such a column is refused. In SQL the column becomes a *bytea*.
+	table with such a column is refused. In SQL the column becomes a *bytea*. Changes cannot be
+	printed as SQL with this option.
 
 *--for-spreadsheet*
 	Put an apostrophe before each CSV cell that a spreadsheet would run as a formula.
@@ -187,9 +189,13 @@ away, and when a transaction began before the oldest available WAL.
 - An update is undone only in the columns that it changed, so later writes to others survive.
 - Rows are found by the primary key or another unique index, or else by their content.
 - If a row is no longer as the change left it, the script fails as a whole and names the row. So
-  running it twice does no harm.
+  running it twice does no harm. For a thousand or more deleted rows of one table, that error is
+  the unique violation of the table's key.
+- A deleted row comes back with the value that ADD COLUMN has since given the other rows.
+- A row that moved between partitions is undone only if both its delete and its insert are selected.
 - Triggers and cascades do not fire, because their changes are undone too. Triggers that are
-  enabled ALWAYS or REPLICA do. The script checks the foreign keys of the rows that it touches.
+  enabled ALWAYS or REPLICA do. The script checks the foreign keys of the rows that it touches, and
+  locks the referenced rows FOR KEY SHARE.
 - It uses the names that tables, columns and enum labels have at the end of the WAL.
 - DDL and sequences stay as they are. For TRUNCATE and DROP TABLE, the comment gives the command that
   brings the rows back from a backup.

@@ -202,9 +202,13 @@ private:
         return {};
     }
 
+    bool assumes_initial_files(const RelationMap& map) const {
+        return map.entries.empty() && on_damage_ == OnDamage::assume;
+    }
+
     std::optional<Locator> mapped_file(const RelationMap& map, Oid tablespace, Oid database,
                                        Oid relation) const {
-        if (map.entries.empty() && on_damage_ == OnDamage::assume) {
+        if (assumes_initial_files(map)) {
             return Locator{tablespace, database, relation};
         }
         const std::optional<Oid> number = map.file_number(relation);
@@ -216,13 +220,13 @@ private:
         if (!row.has_storage()) {
             return std::nullopt;
         }
-        if (row.is_shared) {
-            return mapped_file(shared_map_, global_tablespace, {}, row.oid);
+        const RelationMap& own_map = row.is_shared ? shared_map_ : map;
+        std::optional<Oid> number = file_number_of(row, &own_map);
+        if (!number && assumes_initial_files(own_map)) {
+            number = row.oid;
         }
-        const Oid tablespace =
-            row.tablespace == Oid::invalid ? database.tablespace : row.tablespace;
-        return row.file_number == Oid::invalid ? mapped_file(map, tablespace, database.oid, row.oid)
-                                               : Locator{tablespace, database.oid, row.file_number};
+        return number ? std::optional(locator_of(row, *number, database.oid, database.tablespace))
+                      : std::nullopt;
     }
 
     std::vector<Relation> read_relations(const DatabaseRow& database) {
@@ -301,6 +305,18 @@ private:
     std::vector<std::string> problems_;
 };
 
+Locator locator_of(const ClassRow& row, Oid file_number, Oid database, Oid tablespace) {
+    const Oid place = row.tablespace == Oid::invalid ? tablespace : row.tablespace;
+    return {place, place == global_tablespace ? Oid::invalid : database, file_number};
+}
+
+std::optional<Oid> file_number_of(const ClassRow& row, const RelationMap* map) {
+    if (row.file_number != Oid::invalid) {
+        return row.file_number;
+    }
+    return map != nullptr ? map->file_number(row.oid) : std::nullopt;
+}
+
 bool has_catalogs(const DataDirectory& directory) {
     return directory.fs().exists(relation_map_path(directory, global_tablespace, Oid::invalid));
 }
@@ -343,35 +359,6 @@ const Relation* Catalog::find(const Locator& locator) const {
         }
     }
     return nullptr;
-}
-
-std::vector<const Relation*> Catalog::find_all(const NamePattern& pattern) const {
-    std::vector<const Relation*> matches;
-    bool has_shared_match = false;
-    for (const DatabaseRow& database : databases()) {
-        if (!pattern.allows_database(database.name)) {
-            continue;
-        }
-        for (const Relation& relation : relations(database.oid)) {
-            if (pattern.matches(relation.name) &&
-                relation.row.persistence != Persistence::temporary &&
-                !(relation.row.is_shared && std::exchange(has_shared_match, true))) {
-                matches.push_back(&relation);
-            }
-        }
-    }
-    return matches;
-}
-
-const Relation& Catalog::find_one(const NamePattern& pattern) const {
-    const std::vector<const Relation*> matches = find_all(pattern);
-    std::vector<QualifiedName> names;
-    names.reserve(matches.size());
-    for (const Relation* match : matches) {
-        names.push_back(match->name);
-    }
-    pattern.require_one_match(names, fmt::format("in \"{}\"", reader_->directory().root()));
-    return *matches.front();
 }
 
 std::span<const ColumnRow> Catalog::columns(const Relation& relation) const {

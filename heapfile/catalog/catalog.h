@@ -19,6 +19,11 @@ struct Relation {
     std::optional<Locator> locator;
 };
 
+/// Where a relation's files are, given their number and the database's own tablespace.
+Locator locator_of(const ClassRow& row, Oid file_number, Oid database, Oid tablespace);
+/// The number of a relation's files, from its row or else from the relation map, which may be null.
+std::optional<Oid> file_number_of(const ClassRow& row, const RelationMap* map);
+
 enum class OnDamage : std::uint8_t {
     fail,  ///< Throw DataError.
     skip,  ///< Leave out what cannot be read, and list it in problems().
@@ -61,10 +66,6 @@ public:
     const Relation* find(Oid database, Oid relation) const;
     /// Null if no committed relation has these files.
     const Relation* find(const Locator& locator) const;
-    /// Temporary relations never match, and a shared catalog matches once.
-    std::vector<const Relation*> find_all(const NamePattern& pattern) const;
-    /// Throws Error if there is none or more than one.
-    const Relation& find_one(const NamePattern& pattern) const;
 
     /// In order from column 1, dropped ones included. Empty if any could not be read.
     std::span<const ColumnRow> columns(const Relation& relation) const;

@@ -4,10 +4,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "heapfile/base/cursor.h"
 #include "heapfile/base/error.h"
 #include "heapfile/cluster/configuration.h"
-#include "heapfile/types/stored_value.h"
+#include "heapfile/types/type.h"
 
 namespace walkit {
 namespace {
@@ -17,12 +16,7 @@ constexpr std::size_t max_index_columns = 32;
 /// An int2vector or an oidvector of at least `count` elements.
 template <Plain T>
 std::vector<T> read_index_vector(const RowValues& row, std::string_view column, std::size_t count) {
-    std::vector<T> values;
-    const std::string vector = row.get_text(column);
-    for (const std::optional<Bytes>& element :
-         array_elements(as_bytes(vector), {sizeof(T), sizeof(T)})) {
-        values.push_back(Cursor(element.value_or(Bytes())).read<T>());
-    }
+    std::vector<T> values = row.get_array<T>(column);
     if (values.size() < count) {
         throw DataError("{} has {} elements for {} columns", column, values.size(), count);
     }

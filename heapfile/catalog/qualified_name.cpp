@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/cluster/data_directory.h"
 
 namespace walkit {
@@ -18,9 +20,15 @@ bool is_plain_character(char character) {
     return is_plain_letter(character) || (character >= '0' && character <= '9');
 }
 
-char fold_case(char character) {
-    return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a')
-                                                : character;
+/// Outside double quotes, a part may have blanks too.
+std::string read_name_part(std::string_view text) {
+    std::string part;
+    while (!text.empty()) {
+        const std::size_t bare = std::min(text.find('"'), text.size());
+        part += bare == 0 ? take_sql_name(text) : to_lower(text.substr(0, bare));
+        text.remove_prefix(bare);
+    }
+    return part;
 }
 
 }  // namespace
@@ -79,24 +87,8 @@ std::optional<Locator> parse_locator(std::string_view text) {
     return Locator{*tablespace, *database, relation};
 }
 
-NamePattern::NamePattern(std::string_view text) : text_(text), parts_(1) {
-    bool in_quotes = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (in_quotes && text.substr(at).starts_with("\"\"")) {
-            parts_.back() += text[++at];
-        } else if (text[at] == '"') {
-            in_quotes = !in_quotes;
-        } else if (in_quotes) {
-            parts_.back() += text[at];
-        } else if (text[at] == '.') {
-            parts_.emplace_back();
-        } else {
-            parts_.back() += fold_case(text[at]);
-        }
-    }
-    if (in_quotes) {
-        throw UsageError("the name {} lacks a closing quote", printable(text));
-    }
+NamePattern::NamePattern(std::string_view text) {
+    std::ranges::transform(split_sql_list(text, '.'), std::back_inserter(parts_), read_name_part);
     if (parts_.size() > 3 || std::find(parts_.begin(), parts_.end(), "") != parts_.end()) {
         throw UsageError("\"{}\" is not of the form table, schema.table or database.schema.table",
                          printable(text));
@@ -111,26 +103,6 @@ bool NamePattern::matches(const QualifiedName& name) const {
 
 bool NamePattern::allows_database(std::string_view database) const {
     return parts_.size() < 3 || parts_.front() == database;
-}
-
-void NamePattern::require_one_match(const std::vector<QualifiedName>& matches,
-                                    std::string_view where) const {
-    if (matches.empty()) {
-        const bool was_folded =
-            text_.find('"') == std::string::npos &&
-            std::any_of(text_.begin(), text_.end(), [](char c) { return fold_case(c) != c; });
-        throw Error("no relation is named {} {}{}", printable(text_), where,
-                    was_folded ? "; as in SQL, capitals count only inside double quotes" : "");
-    }
-    if (matches.size() > 1) {
-        constexpr std::size_t most_listed = 5;
-        std::string list;
-        for (std::size_t index = 0; index < std::min(matches.size(), most_listed); ++index) {
-            list += (index == 0 ? "" : ", ") + to_string(matches[index]);
-        }
-        throw Error("{} relations are named {} {}: {}{}", matches.size(), printable(text_), where,
-                    printable(list), matches.size() > most_listed ? ", ..." : "");
-    }
 }
 
 }  // namespace walkit

@@ -36,19 +36,13 @@ public:
     /// Throws UsageError.
     explicit NamePattern(std::string_view text);
 
-    const std::string& text() const { return text_; }
     /// One to three, with the relation last.
     const std::vector<std::string>& parts() const { return parts_; }
     bool matches(const QualifiedName& name) const;
     /// False if no relation of that database can match.
     bool allows_database(std::string_view database) const;
 
-    /// Throws an Error that lists the matches, unless there is exactly one. `where` ends the
-    /// message: "in \"/srv/data\"".
-    void require_one_match(const std::vector<QualifiedName>& matches, std::string_view where) const;
-
 private:
-    std::string text_;
     std::vector<std::string> parts_;
 };
 

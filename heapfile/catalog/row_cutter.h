@@ -14,6 +14,9 @@ public:
     std::size_t column_count() const { return columns_.size(); }
     /// Gives the value that tuples from before the column was added have. Otherwise it is null.
     void set_missing_value(std::size_t column, Bytes payload);
+    const std::optional<ByteVector>& missing_value(std::size_t column) const {
+        return missing_.at(column);
+    }
 
     /// Fills one value for each column. They borrow the tuple and this object. Throws DataError
     /// unless the columns take up exactly the tuple.

@@ -57,6 +57,19 @@ std::string RowValues::get_text(std::string_view column) const {
     return std::string(as_text(toast.payload_of({varlena.payload, false, varlena.form})));
 }
 
+ByteVector RowValues::packed_elements(std::string_view column, std::uint8_t width) const {
+    ByteVector bytes;
+    if (const std::string array = get_text(column); !array.empty()) {
+        for (const auto& element : array_elements(as_bytes(array), {width, width})) {
+            if (!element) {
+                throw DataError("column {} has a null element", column);
+            }
+            append(bytes, *element);
+        }
+    }
+    return bytes;
+}
+
 std::vector<std::string> RowValues::get_text_array(std::string_view column) const {
     std::vector<std::string> elements;
     if (const std::string array = get_text(column); !array.empty()) {

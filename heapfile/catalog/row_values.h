@@ -34,11 +34,22 @@ public:
     std::string_view get_name(std::string_view column) const;
     /// The payload of a column of variable width, fetched and expanded as needed; empty if null.
     std::string get_text(std::string_view column) const;
+    /// An array of a fixed width, an int2vector or an oidvector; empty if null.
+    template <Plain T>
+    std::vector<T> get_array(std::string_view column) const {
+        const ByteVector bytes = packed_elements(column, sizeof(T));
+        std::vector<T> elements(bytes.size() / sizeof(T));
+        for (std::size_t index = 0; index < elements.size(); ++index) {
+            elements[index] = load<T>(&bytes[index * sizeof(T)]);
+        }
+        return elements;
+    }
     /// A text[] column, such as reloptions; empty if null.
     std::vector<std::string> get_text_array(std::string_view column) const;
 
 private:
     Bytes fixed(std::string_view column, std::size_t size) const;
+    ByteVector packed_elements(std::string_view column, std::uint8_t width) const;
 
     std::span<const ColumnRow> columns_;
     std::vector<std::optional<Bytes>> values_;

@@ -1,7 +1,9 @@
 #include "heapfile/catalog/table.h"
 
+#include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/catalog_file.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/types/stored_value.h"
 
@@ -32,7 +34,8 @@ std::optional<std::size_t> Table::find_column(std::string_view column) const {
 
 std::optional<std::size_t> Table::find_typed_column(std::string_view typed) const {
     const std::optional<std::size_t> index = find_column(typed);
-    return index ? index : find_column(NamePattern(typed).parts().back());
+    return index ? index
+                 : find_column(typed.starts_with('"') ? parse_sql_name(typed) : to_lower(typed));
 }
 
 std::size_t Table::require_column(std::string_view typed) const {
@@ -55,7 +58,8 @@ TableCatalog::TableCatalog(const DataDirectory& directory, const Catalog& catalo
     : directory_(&directory),
       catalog_(&catalog),
       database_(database),
-      types_(directory, catalog, database, std::move(settings)) {}
+      types_(directory, catalog, database, std::move(settings)),
+      partitions_(catalog, database) {}
 
 TextEncoding TableCatalog::encoding() const {
     const std::optional<TextEncoding> found = find_encoding(database().encoding);
@@ -110,60 +114,6 @@ const Table& TableCatalog::describe(const Relation& relation) {
         table.toast = toast->locator;
     }
     return tables_.emplace(relation.row.oid, std::move(table)).first->second;
-}
-
-const std::map<Oid, Oid>& TableCatalog::parents() {
-    if (!parents_) {
-        std::map<Oid, Oid> found;
-        catalog_->scan(database_, "pg_inherits", [&](const RowValues& row) {
-            const Relation* parent = catalog_->find(database_, row.get<Oid>("inhparent"));
-            const bool is_leaving =
-                row.has_column("inhdetachpending") && row.get_bool("inhdetachpending");
-            if (parent != nullptr && parent->row.kind == RelationKind::partitioned_table &&
-                !is_leaving) {
-                found[row.get<Oid>("inhrelid")] = parent->row.oid;
-            }
-        });
-        // Only damage makes a circle, which would have every walk upwards go on for ever.
-        for (const auto& [child, parent] : found) {
-            std::size_t steps = 0;
-            for (auto above = found.find(parent); above != found.end();
-                 above = found.find(above->second)) {
-                if (++steps > found.size()) {
-                    throw DataError("pg_inherits makes relation {} a partition of itself", child);
-                }
-            }
-        }
-        parents_ = std::move(found);
-    }
-    return *parents_;
-}
-
-const Relation* TableCatalog::parent_of(const Relation& relation) {
-    const auto found = parents().find(relation.row.oid);
-    return found == parents().end() ? nullptr : catalog_->find(database_, found->second);
-}
-
-std::vector<const Relation*> TableCatalog::leaves_of(const Relation& relation) {
-    if (relation.row.kind != RelationKind::partitioned_table) {
-        return {&relation};
-    }
-    std::vector<const Relation*> leaves;
-    for (const auto& [child, parent] : parents()) {
-        const Relation* above = catalog_->find(database_, parent);
-        while (above != nullptr && above != &relation) {
-            above = parent_of(*above);
-        }
-        const Relation* leaf = catalog_->find(database_, child);
-        if (above != nullptr && leaf == nullptr) {
-            throw DataError("pg_class lacks relation {}, a partition of {}", child,
-                            to_string(relation.name));
-        }
-        if (above != nullptr && leaf->row.kind != RelationKind::partitioned_table) {
-            leaves.push_back(leaf);
-        }
-    }
-    return leaves;
 }
 
 std::optional<TableCatalog::FormerColumn> TableCatalog::find_former(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heapfile/catalog/index_definition.h"
+#include "heapfile/catalog/partition_tree.h"
 #include "heapfile/catalog/row_cutter.h"
 #include "heapfile/catalog/type_catalog.h"
 
@@ -51,14 +52,10 @@ public:
     TextEncoding encoding() const;
     const TypeCatalog& types() const { return types_; }
     const IndexCatalog& indexes();
+    PartitionTree& partitions() { return partitions_; }
 
     /// Throws DataError if the catalogs do not describe it.
     const Table& describe(const Relation& relation);
-
-    /// The table that it is a partition of; null if there is none.
-    const Relation* parent_of(const Relation& relation);
-    /// The relations that hold its rows: itself, or the partitions at any depth, by oid.
-    std::vector<const Relation*> leaves_of(const Relation& relation);
 
     /// A dropped column as it was, with its value for older tuples.
     struct FormerColumn {
@@ -70,17 +67,16 @@ public:
 
 private:
     const ByteVector& missing_value(const ColumnRow& column);
-    const std::map<Oid, Oid>& parents();
 
     const DataDirectory* directory_;
     const Catalog* catalog_;
     Oid database_;
     TypeCatalog types_;
+    PartitionTree partitions_;
     std::optional<IndexCatalog> indexes_;
     std::map<Oid, Table> tables_;
     /// The arrays of one element, as stored, by relation and column number.
     std::optional<std::map<std::pair<Oid, std::int16_t>, ByteVector>> missing_values_;
-    std::optional<std::map<Oid, Oid>> parents_;
 };
 
 }  // namespace walkit

@@ -9,6 +9,7 @@
 #include "heapfile/cluster/configuration.h"
 #include "heapfile/types/builtin_types.h"
 #include "heapfile/types/derived_types.h"
+#include "heapfile/types/routines/jsonpath.h"
 #include "heapfile/types/routines/support.h"
 #include "heapfile/types/type_table.h"
 
@@ -20,11 +21,13 @@ constexpr std::size_t max_type_nesting = 1000;
 
 constexpr Oid pg_type_catalog{1247};
 
-bool needs_lookups(const Type& builtin) {
+bool needs_completion(const Type& builtin, const TypeSettings& settings) {
+    if (builtin.form == TypeForm::array) {
+        return needs_completion(*builtin.element, settings);
+    }
     const TypeRow* const row = find_type_row(builtin.oid);
-    return builtin.form == TypeForm::array
-               ? needs_lookups(*builtin.element)
-               : row != nullptr && (row->traits & TypeRow::looked_up) != 0;
+    return (row != nullptr && (row->traits & TypeRow::looked_up) != 0) ||
+           (settings.is_for_script && builtin.name == "jsonpath");
 }
 
 }  // namespace
@@ -47,7 +50,7 @@ public:
             return known->second;
         }
         const Type* const builtin = find_builtin_type(oid, version_);
-        if (builtin != nullptr && !needs_lookups(*builtin)) {
+        if (builtin != nullptr && !needs_completion(*builtin, settings_)) {
             return *builtin;
         }
         if (under_way_.size() == max_type_nesting || !under_way_.insert(oid).second) {
@@ -81,21 +84,29 @@ private:
         });
     }
 
-    /// Gives a built-in type what it needs from this database.
+    /// Gives a built-in type what it needs from this database and these settings.
     Type complete(const Type& builtin) {
         if (builtin.form == TypeForm::array) {
             Type array = builtin;
             array.lacks = {};
             return array_type(std::move(array), find(builtin.element->oid));
         }
+        if (builtin.name == "jsonpath") {
+            Type path = builtin;
+            path.routines.output = output_jsonpath_for_input;
+            return path;
+        }
         auto lookups = std::make_shared<TypeLookups>();
         try {
             if (builtin.oid == type_oid::money) {
                 lookups->money = read_money_format();
             } else {
-                *lookups =
-                    read_object_names(builtin.name, {catalog_, entries(), database_, version_,
-                                                     settings_.searches_public ? 2U : 1U});
+                *lookups = read_object_names(
+                    builtin.name,
+                    {catalog_, entries(), database_, version_, settings_.is_for_script ? 1U : 2U});
+                if (settings_.is_for_script) {
+                    forget_overloaded_names(*lookups);
+                }
             }
         } catch (const DataError& error) {
             Type bare = builtin;
@@ -140,9 +151,8 @@ private:
         const std::string locale = money_locale();
         if (locale.empty()) {
             throw DataError(
-                "money is written by lc_monetary, and the cluster's settings do not name it; set "
-                "it "
-                "in postgresql.auto.conf, or give walrows --lc-monetary");
+                "money is written by lc_monetary, and the cluster's settings do not name it; "
+                "set it in postgresql.auto.conf, or give walrows --lc-monetary");
         }
         const DatabaseRow* const database = catalog_.find_database(database_);
         const auto encoding =

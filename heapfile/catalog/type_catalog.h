@@ -8,9 +8,9 @@ namespace walkit {
 
 /// The settings of a session that decide some types' text.
 struct TypeSettings {
-    /// Whether reg* values leave out the schema public, as under the default search_path. A
-    /// script that empties search_path needs them with it.
-    bool searches_public = true;
+    /// Whether the server is to read the text back, with only pg_catalog on its search_path.
+    /// Otherwise it is the server's own text under the default search_path.
+    bool is_for_script = false;
     /// lc_monetary. If empty, the database's or the cluster's own.
     std::string money_locale;
 };

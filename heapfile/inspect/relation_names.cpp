@@ -3,9 +3,29 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/catalog/partition_tree.h"
+#include "heapfile/catalog/relation_search.h"
 #include "heapfile/cluster/status/two_phase.h"
 
 namespace walkit {
+namespace {
+
+std::set<Locator> files_that_fit(const RelationSearch& search, RelationNames& names) {
+    std::set<Locator> files;
+    for (const auto& catalog : names.catalogs()) {
+        for (const Relation* relation : search.find_all(*catalog)) {
+            for (const Relation* leaf :
+                 PartitionTree(*catalog, relation->database).leaves_of(*relation)) {
+                if (leaf->locator) {
+                    files.insert(*leaf->locator);
+                }
+            }
+        }
+    }
+    return files;
+}
+
+}  // namespace
 
 RelationNames::RelationNames(std::initializer_list<const DataDirectory*> clusters)
     : clusters_(clusters) {}
@@ -34,18 +54,6 @@ std::optional<std::string> RelationNames::name_of(const Locator& locator) {
         }
     }
     return std::nullopt;
-}
-
-std::set<Locator> RelationNames::find_all(const NamePattern& pattern) {
-    std::set<Locator> found;
-    for (const auto& catalog : catalogs()) {
-        for (const Relation* relation : catalog->find_all(pattern)) {
-            if (relation->locator) {
-                found.insert(*relation->locator);
-            }
-        }
-    }
-    return found;
 }
 
 bool RelationNames::complete(const Locator& locator, PageContext& context) {
@@ -140,7 +148,7 @@ RelationWishes::RelationWishes(std::span<const std::string> wanted, RelationName
         const bool is_file =
             parse_locator(text) || parse_oid_name(text.substr(text.rfind('/') + 1));
         wishes_.push_back(
-            {text, is_file ? std::set<Locator>{} : names.find_all(NamePattern(text))});
+            {text, is_file ? std::set<Locator>{} : files_that_fit(RelationSearch(text), names)});
     }
 }
 
@@ -158,7 +166,7 @@ bool RelationWishes::includes(const Locator& locator, std::string_view path) {
 void RelationWishes::require_all_found() const {
     for (const Wish& wish : wishes_) {
         if (!wish.is_met) {
-            throw Error(R"(there is no relation "{}" with files here)", wish.text);
+            throw NoSuchRelation(wish.text, "among those with files here");
         }
     }
 }

@@ -19,7 +19,6 @@ public:
     explicit RelationNames(std::initializer_list<const DataDirectory*> clusters);
 
     std::optional<std::string> name_of(const Locator& locator);
-    std::set<Locator> find_all(const NamePattern& pattern);
     /// Adds what the catalogs know of the relation's pages; false if that is nothing.
     bool complete(const Locator& locator, PageContext& context);
     /// Whether sound catalogs show that nothing uses the file: no relation has it, or only an
@@ -53,7 +52,8 @@ private:
     std::map<std::pair<const Catalog*, Oid>, std::set<Oid>> unfinished_indexes_;
 };
 
-/// The relations that the user asked for: by name, by path, by locator or by file number.
+/// The relations that the user asked for: by name, by path, by locator or by file number. A name
+/// means all that it fits, and their partitions.
 class RelationWishes {
 public:
     RelationWishes(std::span<const std::string> wanted, RelationNames& names);

@@ -9,40 +9,21 @@ RelationNamer namer_of(const NameHistory& names) {
     };
 }
 
-NamedRelation find_named_relation(const NameHistory& names, std::string_view typed) {
-    const NamePattern pattern(typed);
+NamedRelation find_named_relation(const NameHistory& names, const RelationSearch& search) {
     NamedRelation relation;
-    std::set<QualifiedName> matches;
-    std::set<std::pair<Oid, Oid>> identities;
-    const auto take = [&](const NamedFile& file) {
-        if (pattern.matches(file.name)) {
-            matches.insert(file.name);
+    std::set<RelationId> identities;
+    std::vector<const NamedFile*> periods = find_periods(names, search);
+    add_partitions(names, periods);
+    for (const NamedFile* period : periods) {
+        identities.emplace(period->database, period->relation);
+        if (period->committed) {
+            relation.commits.insert({period->from, period->until});
         }
-        identities.emplace(file.database, file.relation);
-        if (file.committed) {
-            relation.commits.insert({file.from, file.until});
+        if (period->locator == Locator{} && period->kind != RelationKind::partitioned_table &&
+            period->kind != RelationKind::partitioned_index &&
+            search.fits(period->database, period->name, {})) {
+            relation.fileless = period;
         }
-    };
-    for (const NamedFile* file : names.files_of(pattern)) {
-        take(*file);
-    }
-    // A view of the same name in another schema does not make a table's name ambiguous.
-    const bool has_files = !identities.empty();
-    for (const NamedFile& file : names.fileless()) {
-        if (has_files ? matches.contains(file.name) : pattern.matches(file.name)) {
-            relation.fileless = &file;
-            identities.emplace(file.database, file.relation);
-        }
-    }
-    for (const NamedFile& file : names.fileless()) {
-        if (identities.contains({file.database, file.relation})) {
-            take(file);
-        }
-    }
-    // A move to another schema gives one relation two matching names.
-    if (identities.size() != 1) {
-        pattern.require_one_match({matches.begin(), matches.end()},
-                                  "in the data directory or the WAL");
     }
     relation.owns_file = [&names, identities](const Locator& locator, Lsn lsn) {
         const NamedFile* file = names.find(locator, lsn);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "libwal/history/catalog_versions.h"
+
 namespace walkit {
 namespace {
 
 constexpr Oid pg_index_oid{2610};
-constexpr Oid pg_inherits_oid{2611};
 constexpr Oid pg_enum_oid{3501};
 
 /// Tells a row version from all others, wherever a rewrite of its catalog has moved it. Two
@@ -54,7 +55,6 @@ bool CatalogHistory::follows(Oid catalog) {
 }
 
 CatalogHistory::CatalogRows& CatalogHistory::rows_of(Oid database, Oid catalog) {
-    ++revision_;
     return databases_[database].catalogs.try_emplace(catalog, *space_).first->second;
 }
 
@@ -73,7 +73,6 @@ void CatalogHistory::lose(Oid database, Lsn until, std::string_view cause) {
         rows.loss = cause;
         rows.all_changes.insert(until);
         rows.general_changes.insert(until);
-        ++revision_;
     }
 }
 

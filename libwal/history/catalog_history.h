@@ -43,8 +43,6 @@ public:
         damage_ = std::move(damage);
     }
 
-    /// Grows with every change to the history.
-    std::uint64_t revision() const { return revision_; }
     /// Around `lsn`, where nothing in the database's catalogs changes.
     LsnSpan stable_span(Oid database, Lsn lsn) const;
     /// The same for what decides how a table with plain types and enums is read, and its name.
@@ -107,7 +105,6 @@ private:
     std::map<Oid, DatabaseRows> databases_;
     std::map<std::pair<Oid, Oid>, std::string> damage_;
     std::map<Lsn, std::vector<Truncation>> truncations_;
-    std::uint64_t revision_ = 0;
 };
 
 }  // namespace walkit

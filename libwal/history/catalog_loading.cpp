@@ -47,7 +47,8 @@ CatalogTracker::CatalogTracker(const DataDirectory& directory, Lsn start, Catalo
 
 bool CatalogTracker::follows(Oid catalog) const {
     return history_ != nullptr ? CatalogHistory::follows(catalog)
-                               : is_name_catalog(catalog) || catalog == catalog_oid::pg_attribute;
+                               : is_name_catalog(catalog) || catalog == catalog_oid::pg_attribute ||
+                                     catalog == pg_inherits_oid;
 }
 
 void CatalogTracker::track_mapped_catalog(const RelationMap& map, Oid tablespace, Oid database_oid,
@@ -100,8 +101,8 @@ void CatalogTracker::scan_database(const DatabaseVersions& versions, Oid tablesp
     }
 }
 
-/// Follows the other catalogs that pg_class lists, or only one of them, and reads them if a history
-/// is kept.
+/// Follows the other catalogs that pg_class lists, or only one of them, and reads those whose
+/// stored rows are needed.
 void CatalogTracker::scan_other_catalogs(Oid oid, Oid tablespace, Scan kind, Oid only) {
     const DatabaseVersions& versions = database(oid);
     const RelationMap* map = versions.map.at(Lsn::max, versions.stored_at);
@@ -116,13 +117,11 @@ void CatalogTracker::scan_other_catalogs(Oid oid, Oid tablespace, Scan kind, Oid
             pages_.track(locator_of(*row, catalog, oid, tablespace), catalog,
                          CatalogPages::Source::directory);
         }
-        const Oid number = row->file_number != Oid::invalid
-                               ? row->file_number
-                               : map->file_number(catalog).value_or(catalog);
-        const Locator file = locator_of(*row, number, oid, tablespace);
+        const Locator file =
+            locator_of(*row, file_number_of(*row, map).value_or(catalog), oid, tablespace);
         if (!is_name_catalog(catalog)) {
             pages_.track(file, catalog, CatalogPages::Source::directory);
-            if (history_ != nullptr) {
+            if (history_ != nullptr || catalog == pg_inherits_oid) {
                 scan(file, kind);
             }
         }
@@ -188,6 +187,8 @@ void CatalogTracker::store(const Locator& file, TupleView tuple) {
     const Oid catalog = pages_.catalog_of(file).value_or(Oid::invalid);
     if (is_name_catalog(catalog)) {
         versions_.store(file.database, decode_catalog_row(catalog, tuple, directory_->version()));
+    } else if (catalog == pg_inherits_oid) {
+        versions_.note_inheritance(file.database, tuple);
     }
     if (history_ != nullptr) {
         history_->store(file.database, catalog, tuple);
@@ -204,6 +205,9 @@ void CatalogTracker::change_database(const Record& record) {
             break;
         case DatabaseChange::drop: {
             const auto drop = DatabaseDrop::decode(record);
+            if (versions_.databases.contains(drop.database)) {
+                database(drop.database).removed_at = record.lsn;
+            }
             for (const Oid tablespace : drop.tablespaces) {
                 if (record.lsn >= versions_.stored_at) {
                     pages_.forget_database(tablespace, drop.database);
@@ -232,6 +236,7 @@ void CatalogTracker::copy_database(const Record& record) {
     DatabaseVersions& target = versions_.begin_database(copy.database, record.lsn);
     target.schemas = snapshot(source.schemas, record.lsn, source.stored_at);
     target.relations = snapshot(source.relations, record.lsn, source.stored_at);
+    target.inheritance = source.inheritance;
     if (const RelationMap* map = source.map.at(record.lsn, source.stored_at)) {
         target.map.stored = *map;
     }
@@ -270,8 +275,7 @@ void CatalogTracker::finish_logged_copy(const DatabaseRow& row) {
     for (const auto& [oid, versions] : copied.relations) {
         if (const ClassRow* catalog = versions.at(Lsn::max, copied.stored_at);
             catalog != nullptr && follows(oid)) {
-            numbers.insert(map != nullptr ? map->file_number(oid).value_or(catalog->file_number)
-                                          : catalog->file_number);
+            numbers.insert(file_number_of(*catalog, map).value_or(Oid::invalid));
         }
     }
     for (const Locator& file : pages_.files()) {

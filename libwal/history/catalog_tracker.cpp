@@ -164,6 +164,11 @@ void CatalogTracker::end_transaction(const TransactionEnd& end, Lsn lsn) {
         if (history_ != nullptr) {
             history_->commit(tuples, lsn);
         }
+        for (const TupleEvent& event : tuples) {
+            if (event.catalog == pg_inherits_oid) {
+                versions_.note_inheritance(event.file.database, event.tuple());
+            }
+        }
         changes = net_changes(events, xids);
         for (const NetChange& change : changes) {
             commit(change, lsn);
@@ -248,7 +253,7 @@ NameHistory CatalogTracker::names() {
     std::map<std::pair<Oid, Oid>, std::string> damage;
     for (const auto& [file, problem] : pages_.problems()) {
         const std::optional<Oid> catalog = pages_.catalog_of(file);
-        if (!catalog || is_name_catalog(*catalog)) {
+        if (!catalog || is_name_catalog(*catalog) || catalog == pg_inherits_oid) {
             contents.problems.push_back(problem);
         }
         damage.emplace(std::pair(file.database, catalog.value_or(Oid::invalid)), problem);

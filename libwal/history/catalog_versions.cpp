@@ -1,5 +1,7 @@
 #include "libwal/history/catalog_versions.h"
 
+#include "heapfile/base/cursor.h"
+
 namespace walkit {
 namespace {
 
@@ -135,17 +137,14 @@ private:
         if (!row->has_storage()) {
             return name_file(*row, lsn);
         }
-        Oid number = row->file_number;
-        const RelationMap* map = database_->map.at(lsn, database_->stored_at);
-        if (number == Oid::invalid && map != nullptr) {
-            number = map->file_number(row->oid).value_or(Oid::invalid);
-        }
+        const std::optional<Oid> number =
+            file_number_of(*row, database_->map.at(lsn, database_->stored_at));
         std::optional<NamedFile> file = name_file(*row, lsn);
-        if (number == Oid::invalid || !file) {
+        if (!number || !file) {
             return std::nullopt;
         }
         const DatabaseRow* database = database_row_at(lsn);
-        file->locator = locator_of(*row, number, database_->oid,
+        file->locator = locator_of(*row, *number, database_->oid,
                                    database != nullptr ? database->tablespace : global_tablespace);
         return file;
     }
@@ -289,12 +288,20 @@ void CatalogVersions::store(Oid listed_in, const CatalogRow& row) {
     });
 }
 
+void CatalogVersions::note_inheritance(Oid listed_in, TupleView tuple) {
+    const auto [child, parent] = Cursor(tuple.column_data()).read<std::array<Oid, 2>>();
+    database(listed_in).inheritance.emplace(parent, child);
+}
+
 NameHistory::Contents compose_names(const CatalogVersions& versions) {
     NameHistory::Contents contents;
     std::vector<DatabaseComposer> composers;
     for (const auto& [oid, lives] : versions.databases) {
         for (const DatabaseVersions& database : lives) {
             composers.emplace_back(versions, database).add_committed_files(contents);
+            for (const auto& [parent, child] : database.inheritance) {
+                contents.children[{oid, parent}].push_back(child);
+            }
         }
     }
     std::set<Locator> named;
@@ -306,6 +313,14 @@ NameHistory::Contents compose_names(const CatalogVersions& versions) {
     }
     for (const CommittedDdl& ddl : versions.ddl) {
         contents.changes[ddl.commit].push_back(name_ddl(versions, ddl));
+        if (const auto* row = ddl.before ? std::get_if<DatabaseRow>(&*ddl.before) : nullptr;
+            row != nullptr && !ddl.after && versions.databases.contains(row->oid)) {
+            for (const DatabaseVersions& life : versions.databases.at(row->oid)) {
+                if (life.removed_at != Lsn::invalid && life.removed_at < ddl.commit) {
+                    contents.database_removals[ddl.commit] = life.removed_at;
+                }
+            }
+        }
     }
     for (const CommittedColumnDdl& ddl : versions.column_ddl) {
         ColumnChange& change = contents.column_changes[ddl.commit].emplace_back(ddl.change);

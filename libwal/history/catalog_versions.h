@@ -5,7 +5,7 @@
 #include <set>
 #include <variant>
 
-#include "heapfile/cluster/relation_map.h"
+#include "heapfile/catalog/catalog.h"
 #include "libwal/history/name_history.h"
 
 namespace walkit {
@@ -60,14 +60,20 @@ struct DatabaseVersions {
     /// The part of the log in which the oid means this database.
     Lsn from{};
     Lsn until = Lsn::max;
+    /// The last record that removed its files from a tablespace.
+    Lsn removed_at{};
     Versions<RelationMap> map;
     VersionsByOid<NamespaceRow> schemas;
     VersionsByOid<ClassRow> relations;
     std::vector<Draft> drafts;
     std::map<Oid, std::string> draft_schemas;
+    /// Each parent and child that pg_inherits has had at any time.
+    std::set<std::pair<Oid, Oid>> inheritance;
 };
 
 using CatalogRow = std::variant<DatabaseRow, NamespaceRow, ClassRow>;
+
+inline constexpr Oid pg_inherits_oid{2611};
 
 inline bool is_name_catalog(Oid oid) {
     return oid == catalog_oid::pg_database || oid == catalog_oid::pg_namespace ||
@@ -111,6 +117,8 @@ struct CatalogVersions {
     DatabaseVersions& begin_database(Oid oid, Lsn lsn);
     /// Takes in a row that no record is known of.
     void store(Oid listed_in, const CatalogRow& row);
+    /// Takes in a committed row of pg_inherits, live or not.
+    void note_inheritance(Oid listed_in, TupleView tuple);
 
     /// Calls `use` with the versions of the object that the row is of.
     template <class Use>
@@ -124,12 +132,6 @@ struct CatalogVersions {
         }
     }
 };
-
-/// Where a relation's files are, given their number and the database's own tablespace.
-inline Locator locator_of(const ClassRow& row, Oid file_number, Oid database, Oid tablespace) {
-    const Oid place = row.tablespace == Oid::invalid ? tablespace : row.tablespace;
-    return {place, place == global_tablespace ? Oid::invalid : database, file_number};
-}
 
 /// Joins the versions into named files and named DDL.
 NameHistory::Contents compose_names(const CatalogVersions& versions);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "heapfile/base/error.h"
-
 namespace walkit {
 
 std::string_view action_name(SchemaChange::Action action) {
@@ -49,18 +47,14 @@ const NamedFile* NameHistory::find(Oid database, Oid relation, Lsn lsn) const {
     return pick(committed.empty() ? found->second : committed, lsn);
 }
 
-std::vector<const NamedFile*> NameHistory::files_of(const NamePattern& pattern) const {
-    std::vector<const NamedFile*> files;
-    for (const auto& [relation, periods] : by_relation_) {
-        if (std::any_of(periods.begin(), periods.end(), [&](std::size_t index) {
-                return pattern.matches(contents_.files[index].name);
-            })) {
-            for (const std::size_t index : periods) {
-                files.push_back(&contents_.files[index]);
-            }
-        }
-    }
-    return files;
+std::span<const Oid> NameHistory::children_of(Oid database, Oid parent) const {
+    const auto found = contents_.children.find({database, parent});
+    return found == contents_.children.end() ? std::span<const Oid>() : found->second;
+}
+
+Lsn NameHistory::files_removed_at(Lsn commit) const {
+    const auto found = contents_.database_removals.find(commit);
+    return found == contents_.database_removals.end() ? commit : found->second;
 }
 
 std::span<const SchemaChange> NameHistory::changes_at(Lsn commit) const {
@@ -75,20 +69,6 @@ std::span<const ColumnChange> NameHistory::column_changes_at(Lsn commit) const {
     const auto found = contents_.column_changes.find(commit);
     return found == contents_.column_changes.end() ? std::span<const ColumnChange>()
                                                    : found->second;
-}
-
-std::set<Oid> NameHistory::databases_named(std::string_view name) const {
-    std::set<Oid> found;
-    for (const NamedFile& file : contents_.files) {
-        if (file.database != Oid::invalid &&
-            (file.name.database == name || std::to_string(raw(file.database)) == name)) {
-            found.insert(file.database);
-        }
-    }
-    if (found.empty()) {
-        throw Error(R"(there is no database "{}" in the data directory or the WAL)", name);
-    }
-    return found;
 }
 
 }  // namespace walkit

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <unordered_map>
 
 #include "heapfile/catalog/core_rows.h"
@@ -58,6 +57,10 @@ public:
         std::vector<NamedFile> fileless;  ///< Views, partitioned tables and the like.
         std::map<Lsn, std::vector<SchemaChange>> changes;
         std::map<Lsn, std::vector<ColumnChange>> column_changes;
+        /// By database and parent.
+        std::map<std::pair<Oid, Oid>, std::vector<Oid>> children;
+        /// For the commit of each DROP DATABASE, the earlier record that removed its files.
+        std::map<Lsn, Lsn> database_removals;
         Lsn known_until = Lsn::max;
         std::vector<std::string> problems;
     };
@@ -72,14 +75,14 @@ public:
     /// The same by identity, as for `toast_owner`. After a drop, the last name.
     const NamedFile* find(Oid database, Oid relation, Lsn lsn) const;
 
-    /// Every period of every relation that ever had a matching name, in order of relation and
-    /// time. A table that was dropped and made again is two relations.
-    std::vector<const NamedFile*> files_of(const NamePattern& pattern) const;
     std::span<const NamedFile> files() const { return contents_.files; }
-    /// The databases that ever had this name, or have it as their oid. Throws Error if none did.
-    std::set<Oid> databases_named(std::string_view name) const;
     /// The periods of the relations that have no files, whose locators mean nothing.
     std::span<const NamedFile> fileless() const { return contents_.fileless; }
+
+    /// The relations that have at any time been its partitions, or inherited from it.
+    std::span<const Oid> children_of(Oid database, Oid parent) const;
+    /// The record that removed the files of the relations that this commit dropped.
+    Lsn files_removed_at(Lsn commit) const;
 
     /// The DDL of the COMMIT or COMMIT_PREPARED record that starts at `commit`: databases, then
     /// schemas, then relations. What only follows from a table's change, its TOAST table and the

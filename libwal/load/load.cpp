@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/io/files.h"
 #include "libwal/load/input/pgbench_rows.h"
 #include "libwal/load/loader.h"
-#include "libwal/load/target/sql_names.h"
 
 namespace walkit {
 namespace {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "heapfile/base/error.h"
+#include "heapfile/catalog/partition_tree.h"
 #include "heapfile/types/identifier.h"
 #include "libwal/load/input/dump/pg_dump.h"
 #include "libwal/load/loader.h"
@@ -72,22 +73,11 @@ private:
             return;
         }
         const Catalog& catalog = loader_.catalog();
-        std::multimap<Oid, Oid> partitions;
-        catalog.scan(database_.oid, "pg_inherits", [&](const RowValues& row) {
-            const Relation* parent = catalog.find(database_.oid, row.get<Oid>("inhparent"));
-            if (parent != nullptr && parent->row.kind == RelationKind::partitioned_table) {
-                partitions.emplace(parent->row.oid, row.get<Oid>("inhrelid"));
-            }
-        });
+        PartitionTree partitions(catalog, database_.oid);
         for (const std::string& typed : choice_.tables) {
             std::set<Oid>& members = picks_[typed];
-            for (std::vector<Oid> next{loader_.find_relation(typed).row.oid}; !next.empty();) {
-                const Oid table = next.back();
-                next.pop_back();
-                if (members.insert(table).second) {
-                    const auto [first, last] = partitions.equal_range(table);
-                    std::for_each(first, last, [&](const auto& it) { next.push_back(it.second); });
-                }
+            for (const Relation* member : partitions.members_of(loader_.find_relation(typed))) {
+                members.insert(member->row.oid);
             }
             picked_.insert(members.begin(), members.end());
         }

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "heapfile/base/resource_limits.h"
+#include "heapfile/catalog/relation_search.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "libwal/load/copy_command.h"
 #include "libwal/load/target/cluster_checks.h"
@@ -63,24 +64,14 @@ public:
         settings_ = read_configured_settings(directory_);
         if (walkit::has_catalogs(directory_)) {
             catalog_.emplace(directory_, OnDamage::fail);
-            find_named_database();
+            if (!options.database.empty()) {
+                database_row_ = &choose_database(options.database, *catalog_);
+            }
         }
     }
 
 private:
     friend class Loader;
-
-    void find_named_database() {
-        std::string names;
-        for (const DatabaseRow& row : catalog_->databases()) {
-            database_row_ = row.name == options_.database ? &row : database_row_;
-            names += (names.empty() ? "" : ", ") + row.name;
-        }
-        if (database_row_ == nullptr && !options_.database.empty()) {
-            throw Error(R"(there is no database "{}" in "{}"; it has {})", options_.database,
-                        directory_.root(), names);
-        }
-    }
 
     const DatabaseRow& database_row() const {
         if (database_row_ == nullptr) {
@@ -245,33 +236,13 @@ const TextEncoding& Loader::encoding() {
 }
 
 const Relation& Loader::find_relation(std::string_view typed_name) {
-    if (const std::optional<Locator> file = parse_locator(typed_name)) {
-        const Relation* found = catalog().find(*file);
-        const DatabaseRow* chosen = state_->database_row_;
-        if (found == nullptr || (chosen != nullptr && chosen->oid != found->database)) {
-            throw Error(R"(no table{} has the file "{}")",
-                        chosen != nullptr ? fmt::format(R"( in database "{}")", chosen->name) : "",
-                        typed_name);
-        }
-        state_->database_row_ = catalog().find_database(found->database);
-        return *found;
-    }
-    const NamePattern pattern(typed_name);
-    if (state_->database_row_ == nullptr) {
-        const Relation& found = catalog().find_one(pattern);
-        state_->database_row_ = catalog().find_database(found.database);
-        return found;
-    }
-    std::vector<QualifiedName> names;
-    const Relation* found = nullptr;
-    for (const Relation& relation : catalog().relations(database().oid)) {
-        if (relation.row.persistence != Persistence::temporary && pattern.matches(relation.name)) {
-            names.push_back(relation.name);
-            found = &relation;
-        }
-    }
-    pattern.require_one_match(names, fmt::format(R"(in database "{}")", database().name));
-    return *found;
+    const DatabaseRow*& chosen = state_->database_row_;
+    const Relation& found =
+        RelationSearch(typed_name, Sought::any,
+                       chosen != nullptr ? std::set{chosen->oid} : std::set<Oid>())
+            .find_one(catalog());
+    chosen = catalog().find_database(found.database);
+    return found;
 }
 
 LoadTarget& Loader::prepare(const Relation& table, std::span<const std::string> columns,

@@ -10,11 +10,11 @@
 #include "heapfile/cluster/shared_files.h"
 #include "heapfile/io/files.h"
 #include "libwal/history/catalog_tracker.h"
+#include "libwal/history/name_search.h"
 #include "libwal/log/scan.h"
 #include "libwal/recovery/cluster_as_of.h"
 #include "libwal/recovery/output_folder.h"
 #include "libwal/recovery/start/configured_target.h"
-#include "libwal/rmgr/database/database_records.h"
 
 namespace walkit {
 namespace {
@@ -35,44 +35,6 @@ std::vector<RelationFileName> list_files(FileSystem& fs, const std::string& fold
 
 std::string folder_of(const DataDirectory& directory, const Locator& locator) {
     return directory.database_path(locator.tablespace, locator.database);
-}
-
-/// When each database's files were last removed, which is some records before the commit.
-using DatabaseDrops = std::map<std::pair<Oid, Oid>, Lsn>;
-
-Error dropped_error(const NamedFile& file, const DatabaseDrops& drops) {
-    const auto drop = drops.find({file.locator.tablespace, file.locator.database});
-    const Lsn lsn = drop != drops.end() && drop->second > file.from
-                        ? std::min(drop->second, file.until)
-                        : file.until;
-    return Error("{} was dropped at {}; use --target-lsn {} --exclusive to stop just before",
-                 file.text, lsn, lsn);
-}
-
-/// The relation that has the name at the target, or else one that had it and still exists.
-NamedFile choose_relation(const NameHistory& names, const NamePattern& pattern, Lsn end,
-                          const DatabaseDrops& drops) {
-    std::vector<const NamedFile*> current;
-    std::vector<const NamedFile*> renamed;
-    const NamedFile* dropped = nullptr;
-    for (const NamedFile* file : names.files_of(pattern)) {
-        if (file->committed && file->until >= end) {
-            (pattern.matches(file->name) ? current : renamed).push_back(file);
-        } else if (file->committed && (dropped == nullptr || file->until > dropped->until)) {
-            dropped = file;
-        }
-    }
-    const std::vector<const NamedFile*>& matches = current.empty() ? renamed : current;
-    if (matches.empty() && dropped != nullptr) {
-        throw dropped_error(*dropped, drops);
-    }
-    std::vector<QualifiedName> matching_names;
-    matching_names.reserve(matches.size());
-    for (const NamedFile* file : matches) {
-        matching_names.push_back(file->name);
-    }
-    pattern.require_one_match(matching_names, fmt::format("among those with files at {}", end));
-    return *matches.front();
 }
 
 class Rebuild {
@@ -117,14 +79,17 @@ public:
 
 private:
     std::vector<NamedFile> choose_files() {
-        const std::vector<NamePattern> patterns(request_.relations.begin(),
-                                                request_.relations.end());
+        std::vector<RelationSearch> searches;
+        searches.reserve(request_.relations.size());
+        for (const std::string& typed : request_.relations) {
+            searches.emplace_back(typed, Sought::with_files);
+        }
         const NameHistory names = survey();
         std::vector<NamedFile> chosen;
-        for (std::size_t index = 0; index < patterns.size(); ++index) {
-            const std::optional<Locator> by_number = parse_locator(request_.relations[index]);
-            NamedFile file = by_number ? file_by_number(names, *by_number)
-                                       : file_by_name(names, patterns[index]);
+        for (const RelationSearch& search : searches) {
+            const std::optional<Locator>& by_number = search.file();
+            NamedFile file =
+                by_number ? file_by_number(names, *by_number) : file_by_name(names, search);
             if (file.persistence == Persistence::unlogged) {
                 throw Error("{} is unlogged: its contents are not in the WAL", file.text);
             }
@@ -163,8 +128,8 @@ private:
         read(route.range, [&](std::span<const Record> records) {
             for (const Record& record : records) {
                 tracker.follow(record);
-                if (record.blocks.empty()) {
-                    note_event(record, monitor);
+                if (record.blocks.empty() && record.rmgr == RmgrId::xlog) {
+                    monitor.inspect(record);
                 }
                 end_ = record.end_lsn;
             }
@@ -175,29 +140,22 @@ private:
         return tracker.names();
     }
 
-    void note_event(const Record& record, LogMonitor& monitor) {
-        if (record.rmgr == RmgrId::xlog) {
-            monitor.inspect(record);
-        } else if (record.rmgr == RmgrId::database &&
-                   database_change(record) == DatabaseChange::drop) {
-            const auto drop = DatabaseDrop::decode(record);
-            for (const Oid tablespace : drop.tablespaces) {
-                drops_[{tablespace, drop.database}] = record.lsn;
-            }
-        }
-    }
-
     NamedFile file_by_number(const NameHistory& names, const Locator& locator) const {
         const NamedFile* named = names.find(locator, end_);
         return named != nullptr ? *named
                                 : NamedFile{.locator = locator, .text = to_string(locator)};
     }
 
-    NamedFile file_by_name(const NameHistory& names, const NamePattern& pattern) const {
+    NamedFile file_by_name(const NameHistory& names, const RelationSearch& search) const {
         for (const std::string& problem : names.problems()) {
             options_.warn(problem);
         }
-        NamedFile file = choose_relation(names, pattern, end_, drops_);
+        const NamedFile& file = find_relation_at(names, search, end_);
+        if (file.locator == Locator{}) {
+            throw Error(
+                "{} is a {}, which has no files{}", file.text, kind_name(file.kind),
+                file.kind == RelationKind::partitioned_table ? "; name its partitions" : "");
+        }
         if (names.find(file.locator, end_) == nullptr) {
             throw Error(
                 "the catalogs cannot be followed up to the target; name the relation's "
@@ -257,7 +215,6 @@ private:
     WorkerPool& pool_;
     const StartingPoint& start_;
     Lsn end_{};
-    DatabaseDrops drops_;
 };
 
 }  // namespace

@@ -167,7 +167,11 @@ std::string sql_settings(const TextEncoding& encoding) {
         "SET DateStyle = ISO; SET IntervalStyle = postgres; SET TimeZone = 'UTC';\n"
         "SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = '{}';\n"
         "SET xmloption = content; SET array_nulls = on; SET row_security = off;\n",
-        encoding.name, sql_money_locale);
+        encoding.name, sql_type_settings().money_locale);
+}
+
+TypeSettings sql_type_settings() {
+    return {.is_for_script = true, .money_locale = "C"};
 }
 
 std::string_view Utf8Writer::convert(std::string_view text) {

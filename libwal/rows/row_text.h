@@ -3,7 +3,7 @@
 #pragma once
 
 #include "heapfile/base/text_buffer.h"
-#include "heapfile/catalog/qualified_name.h"
+#include "heapfile/catalog/type_catalog.h"
 #include "heapfile/types/recoding/recoder.h"
 #include "heapfile/types/type.h"
 
@@ -34,7 +34,7 @@ std::string sql_comment(std::string_view text);
 /// is built in or has its schema named.
 std::string sql_settings(const TextEncoding& encoding);
 /// Those of the types, for a script that has sql_settings.
-inline constexpr std::string_view sql_money_locale = "C";
+TypeSettings sql_type_settings();
 
 /// Writes text of a database's encoding as UTF-8. For one thread.
 class Utf8Writer {

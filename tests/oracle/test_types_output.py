@@ -103,9 +103,7 @@ def check_with_script(release, data, tools, setup, types, random_values=20):
 
 @pytest.mark.one_release
 def test_types_are_named_as_the_server_names_them(release, clusters, tools, scratch):
-    # The server cannot read its own text of some random jsonpaths back.
-    check_with_script(release, clusters.create(scratch / "data"), tools, SCHEMA, ALL_TYPES,
-                      random_values=0)
+    check_with_script(release, clusters.create(scratch / "data"), tools, SCHEMA, ALL_TYPES)
 
 
 @pytest.mark.since(18)

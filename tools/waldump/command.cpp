@@ -121,7 +121,9 @@ public:
             reach_back_to_open_transactions();
         }
         load_names();
-        choose_databases();
+        const std::set<Oid> databases = read_databases();
+        add_named_relations(databases);
+        keep_only(databases);
         const std::vector<std::unique_ptr<DumpReport>> reports = make_reports();
         if (options_.follow) {
             catch_interrupts();
@@ -162,11 +164,15 @@ private:
         for (const std::string& problem : names_->problems()) {
             tell(line_->program(), "warning: " + problem);
         }
+    }
+
+    void add_named_relations(const std::set<Oid>& databases) {
         for (const std::string& text : line_->values("relation")) {
-            if (parse_locator(text)) {
+            const RelationSearch search(text, Sought::with_files, databases);
+            if (search.file()) {
                 continue;
             }
-            NamedRelation relation = find_named_relation(*names_, text);
+            NamedRelation relation = find_named_relation(names_.value(), search);
             add_relation(options_.filter, relation.owns_file);
             relation_commits_.merge(relation.commits);
             if (const NamedFile* fileless = relation.fileless) {
@@ -178,17 +184,22 @@ private:
         }
     }
 
-    void choose_databases() {
+    std::set<Oid> read_databases() const {
+        if (names_) {
+            return choose_databases(line_->values("dbname"), *names_);
+        }
         std::set<Oid> databases;
         for (const std::string& name : line_->values("dbname")) {
-            if (const std::optional<Oid> oid = parse_oid_name(name); oid && !names_) {
-                databases.insert(*oid);
-            } else if (names_) {
-                databases.merge(names_->databases_named(name));
-            } else {
+            const std::optional<Oid> oid = parse_oid_name(name);
+            if (!oid) {
                 throw UsageError(R"(--dbname "{}" is not an oid, and a name needs -D)", name);
             }
+            databases.insert(*oid);
         }
+        return databases;
+    }
+
+    void keep_only(const std::set<Oid>& databases) {
         if (!databases.empty()) {
             options_.filter.relation = [databases, also = options_.filter.relation](
                                            const Locator& file, Lsn lsn) {

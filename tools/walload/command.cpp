@@ -6,10 +6,10 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/io/console.h"
 #include "libwal/load/load_dump.h"
 #include "libwal/load/target/scratch_cluster.h"
-#include "libwal/load/target/sql_names.h"
 #include "tools/common/target_options.h"
 #include "tools/walload/report.h"
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "heapfile/base/ascii.h"
 #include "heapfile/base/interrupt.h"
 #include "heapfile/io/console.h"
 #include "libwal/rows/changes/print_changes.h"
@@ -10,19 +9,6 @@
 
 namespace walkit {
 namespace {
-
-/// An option's values, each of which may be a list with commas.
-std::vector<std::string> listed_values(const CommandLine& line, std::string_view option) {
-    std::vector<std::string> items;
-    for (const std::string& list : line.values(option)) {
-        for (std::size_t at = 0; at <= list.size();) {
-            const std::size_t end = std::min(list.find(',', at), list.size());
-            items.emplace_back(trim(std::string_view(list).substr(at, end - at)));
-            at = end + 1;
-        }
-    }
-    return items;
-}
 
 ChangeRequest read_change_request(const RowsRun& run) {
     const CommandLine& line = run.line;
@@ -97,6 +83,10 @@ ExitStatus run_changes(const RowsRun& run) {
                              ChangeFormat::json, ChangeFormat::sql};
     const ChangeFormat format =
         formats.at(read_choice("format", line.value("format").value_or("text"), names));
+    if (format == ChangeFormat::sql) {
+        refuse_options(line, {"raw"},
+                       "would make a script store hexadecimal in place of the values");
+    }
     if (request.follow) {
         catch_interrupts();
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "heapfile/base/ascii.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/io/files.h"
 #include "tools/common/shard.h"
 #include "tools/common/source_options.h"
@@ -24,6 +25,7 @@ constexpr auto walrows_options = std::to_array<Option>({
     {"tablespace-mapping", 'T', "OLD=NEW", "read the tablespace of path OLD at path NEW"},
     {"dbname", 'd', "DB", "the database"},
     {"table", 't', "TABLE", "a table, or a partitioned one for its partitions; may be repeated"},
+    {"relation", 'R', "TABLE", "the same as --table"},
     target_lsn_option,
     target_time_option,
     target_xid_option,
@@ -32,6 +34,7 @@ constexpr auto walrows_options = std::to_array<Option>({
     target_timeline_option,
     {"list", 'l', "", "list the tables of that moment, with their sizes"},
     {"format", 'F', "FORMAT", "text (the default), csv, json or sql"},
+    {"json", 0, "", "the same as --format json"},
     {"header", 0, "", "start text or CSV with the names of the columns"},
     {"columns", 'c', "NAMES", "only these columns, in this order"},
     {"into", 0, "NAME", "in SQL, give the table this name"},
@@ -108,10 +111,13 @@ ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
         return run_bare_export({line, fs, options, screen, shortfalls}, *file);
     }
     options.data_directory = line.required("pgdata");
-    // It would be taken for a folder of backups.
-    if (line.has("salvage") && !wants_changes &&
-        fs.exists(join_path(options.data_directory, "base/1")) &&
+    // A cluster without pg_control would be taken for a folder of backups.
+    if (!wants_changes && fs.exists(join_path(options.data_directory, "base/1")) &&
         !fs.exists(join_path(options.data_directory, "global/pg_control"))) {
+        if (!line.has("salvage")) {
+            throw Error(R"("{}" has no global/pg_control; --salvage reads its tables without it)",
+                        options.data_directory);
+        }
         return run_export({line, fs, options, screen, shortfalls});
     }
     BackupChoice choice = backup_choice_from(line);
@@ -124,7 +130,22 @@ ExitStatus run_mode(const CommandLine& line, FileSystem& fs, Screen& screen,
                           : run_export)({line, source.fs(), options, screen, shortfalls});
 }
 
-ExitStatus run_walrows(const CommandLine& line, FileSystem& fs) {
+/// Two options are there only because the other tools spell them so.
+CommandLine without_synonyms(const CommandLine& typed) {
+    std::vector<CommandLine::Argument> arguments(typed.arguments().begin(),
+                                                 typed.arguments().end());
+    for (CommandLine::Argument& argument : arguments) {
+        if (argument.option == "relation") {
+            argument.option = "table";
+        } else if (argument.option == "json") {
+            argument = {"format", "json"};
+        }
+    }
+    return {typed.program(), std::move(arguments)};
+}
+
+ExitStatus run_walrows(const CommandLine& typed, FileSystem& fs) {
+    const CommandLine line = without_synonyms(typed);
     Screen screen(line);
     Shortfalls shortfalls([&](const std::string& text) { screen.say("warning", text); });
     try {
@@ -147,6 +168,18 @@ std::size_t read_choice(std::string_view option, std::string_view typed,
                          fmt::join(choices.first(choices.size() - 1), ", "), choices.back(), typed);
     }
     return found - choices.begin();
+}
+
+std::vector<std::string> listed_values(const CommandLine& line, std::string_view option) {
+    std::vector<std::string> items;
+    for (const std::string& list : line.values(option)) {
+        for (const std::string_view item : split_sql_list(list, ',')) {
+            if (items.emplace_back(item).empty()) {
+                throw UsageError("the list of --{} has an empty item", option);
+            }
+        }
+    }
+    return items;
 }
 
 void refuse_options(const CommandLine& line, std::initializer_list<std::string_view> options,

@@ -16,30 +16,6 @@ RowFormat read_row_format(const CommandLine& line) {
         read_choice("format", line.value("format").value_or("text"), names));
 }
 
-/// "a, b" and "a,"b,c"".
-std::vector<std::string> read_column_names(const CommandLine& line) {
-    std::vector<std::string> names;
-    for (const std::string& list : line.values("columns")) {
-        names.emplace_back();
-        bool in_quotes = false;
-        for (const char character : list) {
-            in_quotes ^= character == '"';
-            if (character == ',' && !in_quotes) {
-                names.emplace_back();
-            } else if (character != ' ' || !names.back().empty()) {
-                names.back() += character;
-            }
-        }
-    }
-    for (std::string& name : names) {
-        name.erase(name.find_last_not_of(' ') + 1);
-        if (name.empty()) {
-            throw UsageError("--columns has an empty name");
-        }
-    }
-    return names;
-}
-
 ExportRequest read_export_request(const RowsRun& run) {
     const CommandLine& line = run.line;
     if (line.values("dbname").size() > 1) {
@@ -47,7 +23,7 @@ ExportRequest read_export_request(const RowsRun& run) {
     }
     ExportRequest request{.database = line.value("dbname"),
                           .tables = line.values("table"),
-                          .columns = read_column_names(line),
+                          .columns = listed_values(line, "columns"),
                           .format = read_row_format(line),
                           .header = line.has("header"),
                           .for_spreadsheet = line.has("for-spreadsheet"),

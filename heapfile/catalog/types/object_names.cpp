@@ -7,7 +7,6 @@
 #include "heapfile/base/error.h"
 #include "heapfile/types/builtin_types.h"
 #include "heapfile/types/identifier.h"
-#include "heapfile/types/stored_value.h"
 
 namespace walkit {
 namespace {
@@ -69,14 +68,6 @@ constexpr std::array<ObjectCatalogRow, 8> object_catalogs{{
 
 using NamesByOid = std::unordered_map<Oid, std::string>;
 
-std::vector<Oid> read_oid_vector(std::string_view payload) {
-    std::vector<Oid> oids;
-    for (const auto& element : array_elements(as_bytes(payload), {4, 4})) {
-        oids.emplace_back() = element ? load<Oid>(element->data()) : Oid::invalid;
-    }
-    return oids;
-}
-
 std::vector<SchemaObject> read_schema_objects(const ObjectCatalogRow& source,
                                               const NamingScope& scope) {
     const std::string name_column = std::string(source.column_prefix) + "name";
@@ -87,7 +78,7 @@ std::vector<SchemaObject> read_schema_objects(const ObjectCatalogRow& source,
         SchemaObject object{row.get<Oid>("oid"), row.get<Oid>(schema_column),
                             std::string(row.get_name(name_column))};
         if (source.catalog == "pg_proc") {
-            object.arguments = read_oid_vector(row.get_text("proargtypes"));
+            object.arguments = row.get_array<Oid>("proargtypes");
         } else if (source.catalog == "pg_operator") {
             object.arguments = {row.get<Oid>("oprleft"), row.get<Oid>("oprright")};
         } else if (source.catalog == "pg_collation") {
@@ -202,6 +193,11 @@ TypeLookups read_object_names(std::string_view type, const NamingScope& scope) {
         }
     }
     return lookups;
+}
+
+void forget_overloaded_names(TypeLookups& lookups) {
+    std::erase_if(lookups.names,
+                  [&](const auto& named) { return lookups.oids.at(named.second) == Oid::invalid; });
 }
 
 }  // namespace walkit

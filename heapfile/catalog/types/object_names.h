@@ -19,4 +19,8 @@ struct NamingScope {
 /// found in pg_catalog or public, without. Throws DataError.
 TypeLookups read_object_names(std::string_view type, const NamingScope& scope);
 
+/// The server cannot read a regproc or regoper back from a name that several objects share. Without
+/// a name, such a value is printed as its oid.
+void forget_overloaded_names(TypeLookups& lookups);
+
 }  // namespace walkit

@@ -1,5 +1,7 @@
 // jsonpath, for output only. Each item is a code, the distance to the item that follows it in its
 // path, and its own fields, of which those for operands are distances too.
+#include "heapfile/types/routines/jsonpath.h"
+
 #include <algorithm>
 
 #include "heapfile/types/numeric.h"
@@ -64,8 +66,8 @@ constexpr auto path_items = [] {
 /// Works off a stack of its own, so any depth is safe.
 class PathPrinter {
 public:
-    PathPrinter(const Type& type, Bytes items, TextBuffer& out)
-        : type_(type), items_(items), out_(out) {}
+    PathPrinter(const Type& type, Bytes items, bool is_for_input, TextBuffer& out)
+        : type_(type), items_(items), is_for_input_(is_for_input), out_(out) {}
 
     void print() {
         const std::size_t start = out_.size();
@@ -178,6 +180,10 @@ private:
         in.align(4);
         const auto following = in.read<std::uint32_t>();
         const std::string_view dot = task.step == Step::following_item ? "." : "";
+        // What follows an operator or a predicate would otherwise seem to follow its last operand.
+        const bool is_grouped = is_for_input_ && following != 0;
+        const bool is_grouped_predicate = is_grouped && row.shape == PathShape::enclosing &&
+                                          !row.before.starts_with('.') && row.before != "?(";
         switch (row.shape) {
             case PathShape::word:
                 out_.put(row.before);
@@ -195,7 +201,8 @@ private:
                 put_levels(in);
                 break;
             case PathShape::number: {
-                const bool bracketed = following != 0 && type_.version >= PgVersion::v15;
+                const bool bracketed =
+                    is_grouped || (following != 0 && type_.version >= PgVersion::v15);
                 out_.put(bracketed ? "(" : "");
                 put_stored_numeric(out_, in.read_rest());
                 out_.put(bracketed ? ")" : "");
@@ -207,16 +214,17 @@ private:
             case PathShape::infix:
             case PathShape::prefix:
             case PathShape::like_regex:
-                start_operator(task, row, in);
+                start_operator({task.step, task.at, task.bracketed || is_grouped}, row, in);
                 break;
             case PathShape::enclosing:
             case PathShape::two_arguments:
-                out_.put(row.before);
+                out_.put(is_grouped_predicate ? "(" : "", row.before);
                 then_optional(task, "", in.read<std::uint32_t>());
                 if (row.shape == PathShape::two_arguments) {
                     then_optional(task, ",", in.read<std::uint32_t>());
                 }
                 then_text(row.after);
+                then_text(is_grouped_predicate ? ")" : "");
                 break;
             case PathShape::subscripts:
                 out_.put('[');
@@ -239,21 +247,27 @@ private:
 
     const Type& type_;
     Bytes items_;
+    bool is_for_input_;
     TextBuffer& out_;
     std::vector<Task> work_;
 };
 
+template <bool is_for_input>
 void output_jsonpath(const Type& type, Bytes payload, TextBuffer& out) {
     constexpr std::uint32_t lax = 0x80000000;
     Cursor in(payload);
     const auto header = in.read<std::uint32_t>();
     require_sound((header & ~lax) == 1, type, "its format has an unknown version");
     out.put((header & lax) != 0 ? "" : "strict ");
-    PathPrinter(type, in.read_rest(), out).print();
+    PathPrinter(type, in.read_rest(), is_for_input, out).print();
 }
 
 }  // namespace
 
-const TypeRoutines jsonpath_routines{output_jsonpath};
+const TypeRoutines jsonpath_routines{output_jsonpath<false>};
+
+void output_jsonpath_for_input(const Type& type, Bytes payload, TextBuffer& out) {
+    output_jsonpath<true>(type, payload, out);
+}
 
 }  // namespace walkit

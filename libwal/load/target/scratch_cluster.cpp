@@ -5,11 +5,11 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/base/timestamp.h"
+#include "heapfile/catalog/sql_names.h"
 #include "heapfile/cluster/control_file.h"
 #include "heapfile/io/files.h"
 #include "heapfile/types/builtin_types.h"
 #include "libwal/load/input/row_splitter.h"
-#include "libwal/load/target/sql_names.h"
 #include "libwal/log/log_writer.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 

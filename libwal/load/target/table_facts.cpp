@@ -9,18 +9,6 @@
 namespace walkit {
 namespace {
 
-template <Plain T>
-std::vector<T> read_number_list(const RowValues& row, std::string_view column) {
-    std::vector<T> numbers;
-    const std::string payload = row.get_text(column);
-    if (!payload.empty()) {
-        for (const auto& element : array_elements(as_bytes(payload), {sizeof(T), sizeof(T)})) {
-            numbers.push_back(Cursor(element.value_or(Bytes())).read<T>());
-        }
-    }
-    return numbers;
-}
-
 /// For a column that older releases lack.
 bool flag_or(const RowValues& row, std::string_view column, bool otherwise) {
     return row.has_column(column) ? row.get_bool(column) : otherwise;
@@ -79,8 +67,8 @@ void SchemaFacts::read_constraints() {
                       row.get_text("conbin"),
                       row.get<Oid>("confrelid"),
                       row.get<Oid>("conindid"),
-                      read_number_list<std::int16_t>(row, "conkey"),
-                      read_number_list<std::int16_t>(row, "confkey"),
+                      row.get_array<std::int16_t>("conkey"),
+                      row.get_array<std::int16_t>("confkey"),
                       row.get<char>("confmatchtype") == 'f',
                       flag_or(row, "conperiod", false)};
     });
@@ -109,8 +97,8 @@ void SchemaFacts::read_partitioning() {
     }
     catalog_.scan(database_, "pg_partitioned_table", [&](const RowValues& row) {
         tables_[row.get<Oid>("partrelid")].key = {
-            row.get<char>("partstrat"), read_number_list<std::int16_t>(row, "partattrs"),
-            read_number_list<Oid>(row, "partclass"), read_number_list<Oid>(row, "partcollation"),
+            row.get<char>("partstrat"), row.get_array<std::int16_t>("partattrs"),
+            row.get_array<Oid>("partclass"), row.get_array<Oid>("partcollation"),
             row.get_text("partexprs")};
     });
 }

@@ -234,7 +234,7 @@ TargetForeignKey TargetDatabase::describe_foreign_key(const TargetTable& table,
          above = tables_.find_constraint(above->parent)) {
         key.origin = above->oid;
     }
-    for (const Relation* holder : readable_.leaves_of(referenced)) {
+    for (const Relation* holder : readable_.partitions().leaves_of(referenced)) {
         if (holder->row.access_method != access_method::heap) {
             throw UnsupportedExpression("it refers to a table whose access method is not heap");
         }

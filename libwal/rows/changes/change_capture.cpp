@@ -137,7 +137,11 @@ Bytes ChangeCapture::rebuild_from_record(const Record& record, std::size_t index
 
 void ChangeCapture::join(const Record& record, const RowEffects& effects) {
     const FileUse use = use_of(record.blocks.front().locator);
+    if (effects.moves_partition) {
+        movers_.of(record.xid);
+    }
     if (use == FileUse::none) {
+        keep_trace_of_move(record, effects);
         return;
     }
     const Bytes old_tuple =
@@ -184,6 +188,17 @@ void ChangeCapture::keep(const Record& record, const RowEffects& effects, FileUs
                 old_tuple, new_tuple);
 }
 
+/// A selected partition may have only one half of a move. The other is queued without its tuple, so
+/// that the two can be paired.
+void ChangeCapture::keep_trace_of_move(const Record& record, const RowEffects& effects) {
+    if ((effects.moves_partition ||
+         (effects.action == RowAction::insert && movers_.all().contains(record.xid))) &&
+        effects.file().relation >= first_user_oid && effects.file().database != Oid::invalid &&
+        selection_->allows_database(effects.file().database)) {
+        keep(record, effects, FileUse::rows, {}, {});
+    }
+}
+
 void ChangeCapture::note_storage(const Record& record) {
     if (record.opcode() == storage_opcode::create) {
         if (const Locator file = StorageCreate::decode(record).locator;
@@ -215,6 +230,10 @@ void ChangeCapture::after_records(std::span<const Record> records) {
                 }
             } else if (ends_transaction(record)) {
                 hooks_.end_transaction(record);
+                if (!movers_.all().empty()) {
+                    movers_.take(TransactionEnd::decode(record),
+                                 [](Xid /*xid*/, std::monostate /*nothing*/) {});
+                }
             } else if (prepares_transaction(record)) {
                 queue_->note_prepared(TransactionPrepare::decode(record).state);
             } else if (marks_restart(record)) {

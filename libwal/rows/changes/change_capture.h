@@ -3,6 +3,7 @@
 #pragma once
 
 #include <unordered_set>
+#include <variant>
 
 #include "libwal/redo/engine.h"
 #include "libwal/rmgr/cluster_state.h"
@@ -78,6 +79,7 @@ private:
     void join(const Record& record, const RowEffects& effects);
     void keep(const Record& record, const RowEffects& effects, FileUse use, Bytes old_tuple,
               Bytes new_tuple);
+    void keep_trace_of_move(const Record& record, const RowEffects& effects);
     void note_storage(const Record& record);
 
     WorkerPool* pool_;
@@ -99,6 +101,8 @@ private:
     std::set<std::pair<Locator, Xid>> overwritten_;
     /// The files that were created in the WAL, by whom. That one's TRUNCATE cuts the file itself.
     std::unordered_map<Locator, Xid, LocatorHash> creators_;
+    /// The open (sub)transactions that have moved a row out of its partition.
+    OpenTransactions<std::monostate> movers_;
     std::vector<LoggedTuple> logged_;
     ByteVector rebuilt_;
 };

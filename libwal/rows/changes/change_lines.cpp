@@ -192,6 +192,7 @@ const std::string& ChangeLines::put_readable(const RowChange& change, bool in_co
         put_readable_columns(change, in_colour, out);
     }
     out.put('\n');
+    note_unavailable(images_.doubt);
     return unavailable_;
 }
 

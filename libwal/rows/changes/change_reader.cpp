@@ -169,8 +169,7 @@ void ChangeReader::report_named_transactions() {
         }
         shortfalls_->add(
             fmt::format("transaction {} is unavailable: it does not commit in the WAL from {} on, "
-                        "and earlier WAL is not "
-                        "at hand. Name the archive that has it with -p",
+                        "and earlier WAL is not at hand. Name the archive that has it with -p",
                         xid, start_.checkpoint.redo));
     }
 }
@@ -203,8 +202,7 @@ void ChangeReader::run(const ChangeSink& sink) {
     if (starts_late && request_->xids.empty()) {
         shortfalls_->add(
             fmt::format("changes before {}, of {}, are unavailable: the WAL at hand has no earlier "
-                        "checkpoint to start from. "
-                        "Name the archive that has it with -p",
+                        "checkpoint to start from. Name the archive that has it with -p",
                         first, from_unix_seconds(start_.checkpoint.unix_time)));
     }
     for (Lsn from = first; !interrupted(); reopen_wal()) {
@@ -239,8 +237,8 @@ void ChangeReader::report_if_partial(Xid xid) {
         std::exchange(last_partial_, xid) != xid) [[unlikely]] {
         shortfalls_->add(
             fmt::format("transaction {} is partial: it began before the oldest checkpoint in this "
-                        "WAL, at {}, so its "
-                        "earlier changes are unavailable. Name the archive that has them with -p",
+                        "WAL, at {}, so its earlier changes are unavailable. Name the archive that "
+                        "has them with -p",
                         xid, start_.checkpoint.redo));
     }
 }
@@ -279,11 +277,27 @@ bool ChangeReader::after_window(const Record& last) {
     return !interrupted();
 }
 
+/// Nothing links the two records of a move: its insert is the next into the same partitioned table.
+Lsn ChangeReader::pair_with_move(const ChangeHead& head) {
+    if (head.moves_partition) {
+        move_.emplace(head, versions_.of_file(head.file, head.lsn)->partition_root);
+    } else if (move_ && head.kind == ChangeKind::insert && head.writer == move_->first.writer &&
+               (move_->second == Oid::invalid ||
+                move_->second == versions_.of_file(head.file, head.lsn)->partition_root)) {
+        const Lsn removal = move_->first.lsn;
+        move_.reset();
+        return removal;
+    }
+    return Lsn::invalid;
+}
+
 void ChangeReader::add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatch& batch) {
     if (head.opens_transaction) {
         batch.commits.push_back(commit_ = load<Commit>(tuples.data()));
+        move_.reset();
         return;
     }
+    const Lsn moved_from = pair_with_move(head);
     if (!request_->kinds.empty() && std::ranges::count(request_->kinds, head.kind) == 0) {
         return;
     }
@@ -303,8 +317,8 @@ void ChangeReader::add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatc
                   batch.versions.end(), version) == batch.versions.end()) {
         batch.versions.push_back(version);
     }
-    batch.changes.push_back(
-        {head, commit_, version.get(), tuples.first(head.old_size), tuples.subspan(head.old_size)});
+    batch.changes.push_back({head, commit_, version.get(), tuples.first(head.old_size),
+                             tuples.subspan(head.old_size), moved_from});
 }
 
 void ChangeReader::drain() {

@@ -18,6 +18,9 @@ struct RowChange {
     /// Empty if there is none, or if it is not known.
     Bytes old_tuple;
     Bytes new_tuple;
+    /// For the insert of a row that moved to another partition: where its delete is, even if that
+    /// is not selected.
+    Lsn moved_from{};
 
     bool has_old() const {
         return head.kind == ChangeKind::update || head.kind == ChangeKind::remove;
@@ -77,6 +80,7 @@ private:
     void end_transaction(const Record& record);
     bool after_window(const Record& last);
     void drain();
+    Lsn pair_with_move(const ChangeHead& head);
     void add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatch& batch);
 
     const RecoveryOptions* options_;
@@ -114,6 +118,8 @@ private:
     ChangeCapture capture_;
     const ChangeSink* sink_ = nullptr;
     Commit commit_;
+    /// The delete of a row that is on its way to another partition, and that partition's root.
+    std::optional<std::pair<ChangeHead, Oid>> move_;
     Xid last_partial_{};
     ByteVector buffer_;
 };

@@ -80,22 +80,26 @@ std::string ChangeStatements::insertion(const std::string& table) {
                        has_identity ? " OVERRIDING SYSTEM VALUE" : "", fmt::join(values, ", "));
 }
 
-/// Finds the old row by its key, or else one row with its content.
+/// Finds the old row by its key, or else one row with its content. Two rows may share a deferrable
+/// key until the commit.
 std::string ChangeStatements::row_condition(const std::string& table) {
     RowImage& row = images_.old_row;
     const TableVersion& version = row.version();
     std::vector<std::string> tests;
-    for (const std::size_t index : version.key.empty() ? version.columns : version.key) {
-        const std::string name = sql_identifier(version.table->columns[index].name, version_);
-        const DeclaredType declared = version.table->types[index];
-        const std::string value =
-            fmt::format("{}::{}", literal(row, index), to_string(sql_base_type(declared)));
-        tests.push_back(version.key.empty() ? sql_identical(name, value, *declared.type)
-                                            : sql_equal(name, value, *declared.type));
-    }
-    if (!version.key.empty()) {
+    const auto add_tests = [&](std::span<const std::size_t> columns, auto make_test) {
+        for (const std::size_t index : columns) {
+            const DeclaredType declared = version.table->types[index];
+            tests.push_back(make_test(
+                sql_identifier(version.table->columns[index].name, version_),
+                fmt::format("{}::{}", literal(row, index), to_string(sql_base_type(declared))),
+                *declared.type));
+        }
+    };
+    add_tests(version.key, sql_equal);
+    if (!version.key.empty() && !version.key_is_deferrable) {
         return fmt::format("{}", fmt::join(tests, " AND "));
     }
+    add_tests(version.columns, sql_identical);
     return fmt::format("ctid = (SELECT ctid FROM ONLY {}{}{} LIMIT 1)", table,
                        tests.empty() ? "" : " WHERE ", fmt::join(tests, " AND "));
 }
@@ -141,6 +145,7 @@ std::string ChangeStatements::put(const RowChange& change, TextBuffer& out) {
         if (change.version->table == nullptr) {
             throw DataError("{}", change.version->unknown_because);
         }
+        images_.require_no_doubt();
         enter(change, out);
         out.put(statement_of(change));
         return {};

@@ -127,7 +127,7 @@ ChangeCoverage print_changes(FileSystem& fs, const RecoveryOptions& options, Cha
                              ChangeFormat format, Shortfalls& shortfalls,
                              const std::function<void(std::string_view)>& write) {
     if (format == ChangeFormat::sql) {
-        request.type_settings = {false, std::string(sql_money_locale)};
+        request.type_settings = sql_type_settings();
     }
     ChangeReader reader(fs, options, request, shortfalls, false);
     ChangePrinter printer(reader, format, shortfalls, write);

@@ -35,8 +35,7 @@ void RowImage::collect(const ToastPointer& pointer, ToastAssembly& assembly) {
     if (!assembly.is_whole()) {
         throw DataError(
             "its TOAST value is neither in the WAL from {} on nor in the data directory; a backup "
-            "from "
-            "before the change, as -D, would supply it",
+            "from before the change, as -D, would supply it",
             reader_->start().checkpoint.redo);
     }
 }
@@ -81,7 +80,14 @@ bool RowImage::has_same_value(std::size_t column, RowImage& other, std::size_t o
                               other.payload(other_column).value_or(Bytes()));
 }
 
+void ChangeImages::require_no_doubt() const {
+    if (!doubt.empty()) {
+        throw DataError("{}", doubt);
+    }
+}
+
 bool ChangeImages::load(const RowChange& change) {
+    doubt.clear();
     if (change.has_old()) {
         old_row.load(*change.version, change.old_tuple);
     }
@@ -95,7 +101,8 @@ bool ChangeImages::load(const RowChange& change) {
         try {
             return (change.has_new() && new_row.text(condition.first) == condition.second) ||
                    (change.has_old() && old_row.text(condition.first) == condition.second);
-        } catch (const DataError&) {
+        } catch (const DataError& error) {
+            doubt = fmt::format("the condition cannot be tested: {}", error.what());
             return true;
         }
     });

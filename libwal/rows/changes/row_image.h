@@ -46,7 +46,11 @@ struct ChangeImages {
     /// Returns whether the change meets the request's conditions, or may do so for all that is
     /// known.
     bool load(const RowChange& change);
+    /// Throws DataError if the change may not be one that was selected.
+    void require_no_doubt() const;
 
+    /// After `load`, why a condition could not be tested. Empty if all could.
+    std::string doubt;
     RowImage old_row;
     RowImage new_row;
 };

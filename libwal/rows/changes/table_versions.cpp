@@ -7,7 +7,8 @@ namespace {
 
 /// Whether its text depends on more of the catalogs than the labels of enums.
 bool follows_other_objects(const Type& type) {
-    return type.form == TypeForm::composite || type.lookups != nullptr ||
+    return (type.lookups != nullptr && type.form != TypeForm::enumeration) ||
+           type.form == TypeForm::composite ||
            (type.element != nullptr && follows_other_objects(*type.element));
 }
 
@@ -43,36 +44,25 @@ CatalogMoment::CatalogMoment(const DataDirectory& directory, const CatalogHistor
     catalog.relations(database);
 }
 
-TableSelection::TableSelection(const NameHistory& names, const ChangeRequest& request) {
-    for (const std::string& name : request.databases) {
-        databases_.merge(names.databases_named(name));
-    }
+TableSelection::TableSelection(const NameHistory& names, const ChangeRequest& request)
+    : databases_(choose_databases(request.databases, names)) {
     for (const std::string& typed : request.tables) {
-        const std::optional<Locator> locator = parse_locator(typed);
-        const NamePattern pattern(typed);
-        // A table that was dropped and made again, or whose database was renamed, counts once.
-        std::map<std::pair<Oid, std::string>, QualifiedName> matches;
-        std::set<std::pair<Oid, Oid>> identities;
-        for (const std::span<const NamedFile> files : {names.files(), names.fileless()}) {
-            for (const NamedFile& file : files) {
-                const bool is_partitioned = file.kind == RelationKind::partitioned_table;
-                if ((is_partitioned || file.kind == RelationKind::table) && !file.is_catalog &&
-                    allows_database(file.database) &&
-                    (locator ? file.locator == *locator : pattern.matches(file.name))) {
-                    has_partitioned_ = has_partitioned_ || is_partitioned;
-                    if (identities.emplace(file.database, file.relation).second) {
-                        matches.try_emplace({file.database, file.name.schema}, file.name);
-                    }
-                }
+        const std::vector<const NamedFile*> periods =
+            find_periods(names, RelationSearch(typed, Sought::with_rows, databases_));
+        bool has_table = false;
+        for (const NamedFile* period : periods) {
+            const bool is_partitioned = period->kind == RelationKind::partitioned_table;
+            if ((is_partitioned || period->kind == RelationKind::table) && !period->is_catalog) {
+                has_table = true;
+                has_partitioned_ = has_partitioned_ || is_partitioned;
+                tables_.emplace(period->database, period->relation);
             }
         }
-        std::vector<QualifiedName> distinct;
-        distinct.reserve(matches.size());
-        for (const auto& [place, name] : matches) {
-            distinct.push_back(name);
+        if (!has_table) {
+            const NamedFile& other = *periods.front();
+            throw Error("only users' tables have row changes, and not the {} {}",
+                        other.is_catalog ? "system relation" : kind_name(other.kind), other.text);
         }
-        pattern.require_one_match(distinct, "among the tables in the data directory and the WAL");
-        tables_.merge(identities);
     }
 }
 
@@ -96,17 +86,11 @@ std::shared_ptr<CatalogMoment> TableVersions::moment(Oid database, Lsn lsn) {
     return made;
 }
 
-bool TableVersions::is_selected(TableCatalog& tables, const Relation& relation) const {
+bool TableVersions::is_selected(const Relation& relation, std::span<const Oid> lineage) const {
     const TableSelection& selection = selection_->value();
-    if (!is_user_table(relation) || !selection.allows_database(relation.database)) {
-        return false;
-    }
-    const Relation* named = &relation;
-    while (selection.names_tables() && named != nullptr &&
-           !selection.names(named->database, named->row.oid)) {
-        named = tables.parent_of(*named);
-    }
-    return named != nullptr;
+    const auto is_named = [&](Oid table) { return selection.names(relation.database, table); };
+    return is_user_table(relation) && selection.allows_database(relation.database) &&
+           (!selection.names_tables() || std::ranges::any_of(lineage, is_named));
 }
 
 void TableVersions::fill(TableVersion& version, const Relation& relation) {
@@ -119,11 +103,8 @@ void TableVersions::fill(TableVersion& version, const Relation& relation) {
         }
     }
     if (const IndexDefinition* key = tables.indexes().row_key(relation.row.oid)) {
+        version.key_is_deferrable = !key->is_immediate;
         for (const IndexedColumn& column : key->key_columns()) {
-            if (column.table_column < 1 ||
-                static_cast<std::size_t>(column.table_column) > table.columns.size()) {
-                throw DataError("the key of {} has a column that the table lacks", table.name());
-            }
             version.key.push_back(column.table_column - 1);
         }
     }
@@ -150,7 +131,10 @@ std::shared_ptr<const TableVersion> TableVersions::describe(Oid database, Lsn ls
         version->moment = moment(database, lsn);
         const Relation& relation = find(*version);
         version->name = to_string(relation.name);
-        version->is_selected = is_selected(version->moment->tables, relation);
+        const std::vector<Oid> lineage =
+            version->moment->tables.partitions().lineage_of(relation.row.oid);
+        version->partition_root = lineage.back();
+        version->is_selected = is_selected(relation, lineage);
         if (version->is_selected) {
             fill(*version, relation);
         }

@@ -3,7 +3,7 @@
 
 #include "heapfile/catalog/table.h"
 #include "libwal/history/catalog_history.h"
-#include "libwal/history/name_history.h"
+#include "libwal/history/name_search.h"
 #include "libwal/rows/changes/change_request.h"
 
 namespace walkit {
@@ -26,11 +26,14 @@ struct TableVersion {
     std::string unknown_because;
     std::string name;  ///< "shop.public.invoices", or the file's numbers.
     bool is_selected = false;
+    /// The topmost table that it is a partition of, or else itself. Invalid if that is not known.
+    Oid partition_root{};
     TextEncoding encoding = utf8_encoding;
 
     // These hold places among the table's columns.
     std::vector<std::size_t> columns;  ///< Those that have values.
     std::vector<std::size_t> key;      ///< Empty if it has none.
+    bool key_is_deferrable = false;
     /// The request's conditions, each value as walkit would print it.
     std::vector<std::pair<std::size_t, std::string>> conditions;
 };
@@ -54,7 +57,7 @@ public:
 
 private:
     std::set<Oid> databases_;
-    std::set<std::pair<Oid, Oid>> tables_;
+    std::set<RelationId> tables_;
     bool has_partitioned_ = false;
 };
 
@@ -85,7 +88,7 @@ public:
 private:
     template <class Find>
     std::shared_ptr<const TableVersion> describe(Oid database, Lsn lsn, LsnSpan& span, Find find);
-    bool is_selected(TableCatalog& tables, const Relation& relation) const;
+    bool is_selected(const Relation& relation, std::span<const Oid> lineage) const;
     void fill(TableVersion& version, const Relation& relation);
 
     const DataDirectory* directory_;

@@ -138,7 +138,7 @@ std::optional<Reach> export_tables(FileSystem& fs, const RecoveryOptions& option
         is_within(fs.real_path(*request.output), fs.real_path(options.data_directory))) {
         throw UsageError("--output must lie outside the data directory");
     }
-    RowSource source(fs, share_for_replay(options), request.salvage, false, shortfalls);
+    RowSource source(fs, share_for_replay(options), request, false, shortfalls);
     const ExportPlan plan = source.settle(
         [&](const DataDirectory& directory) { return plan_export(directory, request); });
     require_place_for(plan, request);
@@ -197,14 +197,14 @@ void export_bare_file(FileSystem& fs, const std::string& path,
 
 std::vector<ListedTable> list_tables(FileSystem& fs, const RecoveryOptions& options,
                                      const ExportRequest& request, Shortfalls& shortfalls) {
-    RowSource source(fs, options, request.salvage, true, shortfalls);
+    RowSource source(fs, options, request, true, shortfalls);
     std::vector<std::string> problems;
     std::vector<ListedTable> listed = source.settle([&](const DataDirectory& directory) {
         const Catalog catalog(directory, request.salvage ? OnDamage::assume : OnDamage::fail);
         const bool knows_unlogged = directory.control().status == ClusterStatus::shut_down;
         std::vector<ListedTable> found;
         for (const DatabaseRow* database : chosen_databases(catalog, request.database)) {
-            TableCatalog tables(directory, catalog, database->oid, {});
+            PartitionTree partitions(catalog, database->oid);
             const auto bytes_of_file = [&](const Relation* relation) -> std::uint64_t {
                 return relation != nullptr && relation->locator
                            ? source.block_count(*relation->locator) * page_size
@@ -219,7 +219,7 @@ std::vector<ListedTable> list_tables(FileSystem& fs, const RecoveryOptions& opti
                 ListedTable& table = found.emplace_back(
                     ListedTable{relation.name,
                                 is_unlogged ? "unlogged table" : kind_name(relation.row.kind), 0});
-                for (const Relation* leaf : tables.leaves_of(relation)) {
+                for (const Relation* leaf : partitions.leaves_of(relation)) {
                     if (!table.bytes ||
                         (leaf->row.persistence == Persistence::unlogged && !knows_unlogged)) {
                         table.bytes.reset();

@@ -2,16 +2,51 @@
 
 #include <algorithm>
 
+#include "heapfile/catalog/relation_search.h"
 #include "heapfile/types/builtin_types.h"
 #include "libwal/rows/row_text.h"
 
 namespace walkit {
 namespace {
 
+/// The type itself, or one that it is built from, if it is a built-in type with one of the names.
+const Type* find_inner_type(const Type& type, std::initializer_list<std::string_view> names) {
+    if (type.oid < first_user_oid && std::ranges::count(names, type.name) > 0) {
+        return &type;
+    }
+    const Type* found = type.element != nullptr ? find_inner_type(*type.element, names) : nullptr;
+    for (const TypeField& field : type.fields) {
+        if (found == nullptr && field.declared.type != nullptr) {
+            found = find_inner_type(*field.declared.type, names);
+        }
+    }
+    return found;
+}
+
+void require_server_input(const ExportColumn& column, ExportTable& table) {
+    const Type& type = *column.declared.type;
+    if (const Type* closed = find_inner_type(
+            type, {"pg_node_tree", "pg_ndistinct", "pg_dependencies", "pg_mcv_list"})) {
+        throw Error(
+            "column {} cannot be loaded by a script, because the server accepts no value of type "
+            "{}. Pick others with --columns",
+            quote_identifier(column.name), closed->name);
+    }
+    if (find_inner_type(type, {"regproc", "regoper"}) != nullptr) {
+        table.notes.push_back(
+            fmt::format("in column {}, an overloaded function or operator is written as its oid, "
+                        "which may mean another object in another database",
+                        quote_identifier(column.name)));
+    }
+}
+
 /// Drops the type, so that the values print in hexadecimal, or refuses the table.
 void require_output(ExportColumn& column, const ExportRequest& request, ExportTable& table) {
     const Type& type = *column.declared.type;
     if (type.can(TypeOperation::output)) {
+        if (request.format == RowFormat::sql) {
+            require_server_input(column, table);
+        }
         return;
     }
     if (!request.raw) {
@@ -43,23 +78,22 @@ public:
                 }
             }
         }
+        std::set<Oid> databases;
+        if (request_.database) {
+            databases.insert(choose_database(*request_.database, catalog()).oid);
+        }
         std::set<const Relation*> named;
         for (const std::string& typed : request_.tables) {
-            const std::optional<Locator> file = parse_locator(typed);
-            if (file && gives_all_types()) {
+            const RelationSearch search(typed, Sought::with_rows, databases);
+            if (const std::optional<Locator>& file = search.file(); file && gives_all_types()) {
                 add_by_types(*file, catalog().find(*file));
                 continue;
             }
-            const Relation* relation = file ? catalog().find(*file) : &find(NamePattern(typed));
-            if (relation == nullptr) {
-                throw Error(
-                    "no relation has the file {}; with --salvage, --types can give its columns",
-                    typed);
-            }
-            if (gives_all_types() && relation->locator) {
-                add_by_types(*relation->locator, relation);
-            } else if (named.insert(relation).second && request_.is_wanted(relation->row.oid)) {
-                add(*relation);
+            const Relation& relation = find(search);
+            if (gives_all_types() && relation.locator) {
+                add_by_types(*relation.locator, &relation);
+            } else if (named.insert(&relation).second && request_.is_wanted(relation.row.oid)) {
+                add(relation);
             }
         }
         name_files();
@@ -73,11 +107,11 @@ private:
     TableCatalog& tables_of(Oid database) {
         std::unique_ptr<TableCatalog>& tables = plan_.databases[database];
         if (!tables) {
-            const bool is_sql = request_.format == RowFormat::sql;
             tables = std::make_unique<TableCatalog>(
                 directory_, catalog(), database,
-                TypeSettings{!is_sql,
-                             is_sql ? std::string(sql_money_locale) : request_.money_locale});
+                request_.format == RowFormat::sql
+                    ? sql_type_settings()
+                    : TypeSettings{.money_locale = request_.money_locale});
         }
         return *tables;
     }
@@ -89,7 +123,10 @@ private:
                 return std::ranges::none_of(catalog().relations(database->oid), is_user_table);
             });
         }
-        if (databases.size() != 1) {
+        if (databases.empty()) {
+            throw Error("no database has any table at that moment");
+        }
+        if (databases.size() > 1) {
             std::string names;
             for (const DatabaseRow* database : databases) {
                 names += (names.empty() ? ": " : ", ") + quote_identifier(database->name);
@@ -99,41 +136,21 @@ private:
         return databases.front()->oid;
     }
 
-    const Relation& find(const NamePattern& pattern) const {
-        std::vector<const Relation*> matches;
-        std::vector<QualifiedName> names;
-        for (const DatabaseRow* database : chosen_databases(catalog(), request_.database)) {
-            if (!pattern.allows_database(database->name)) {
-                continue;
-            }
-            for (const Relation& relation : catalog().relations(database->oid)) {
-                // Every database lists the shared catalogs.
-                if (pattern.matches(relation.name) &&
-                    relation.row.persistence != Persistence::temporary &&
-                    std::ranges::find(names, relation.name) == names.end()) {
-                    matches.push_back(&relation);
-                    names.push_back(relation.name);
-                }
-            }
-        }
+    const Relation& find(const RelationSearch& search) const {
         try {
-            pattern.require_one_match(
-                names, request_.database ? "in database " + quote_identifier(*request_.database)
-                                         : "in this cluster");
-        } catch (const Error& error) {
-            if (const std::vector<std::string> problems = catalog().problems();
-                matches.empty() && !problems.empty()) {
+            return search.find_one(catalog());
+        } catch (const NoSuchRelation& error) {
+            if (search.file()) {
+                throw Error("{}; with --salvage, --types can give its columns", error.what());
+            }
+            if (const std::vector<std::string> problems = catalog().problems(); !problems.empty()) {
                 throw DataError(
                     "{}, but the catalogs are damaged: {}. With --types, -t also takes a file, as "
                     "base/5/16384",
                     error.what(), problems.front());
             }
-            if (matches.empty()) {
-                throw NoSuchTable(error, pattern);
-            }
-            throw Error("{}; name the schema, or the database with -d", error.what());
+            throw;
         }
-        return *matches.front();
     }
 
     void add(const Relation& relation) {
@@ -213,13 +230,16 @@ private:
     void fill(ExportTable& table, const Relation& relation) {
         TableCatalog& tables = tables_of(relation.database);
         table.encoding = tables.encoding();
-        const std::vector<const Relation*> leaves = tables.leaves_of(relation);
+        const std::vector<const Relation*> leaves = tables.partitions().leaves_of(relation);
         for (const Relation* leaf : leaves) {
             require_readable(*leaf);
         }
         const Table& whole = tables.describe(relation);
         if (request_.dropped_columns && !relation.locator) {
             throw Error("each partition has its own dropped columns, so name a partition");
+        }
+        if (request_.format == RowFormat::sql && !relation.locator) {
+            table.notes.emplace_back("the script makes one plain table for all its partitions");
         }
         const std::vector<std::size_t> chosen = choose_columns(whole, table);
         for (const Relation* leaf : leaves) {
@@ -257,6 +277,26 @@ private:
         if (request_.format == RowFormat::sql && !request_.deleted && !request_.salvage) {
             find_primary_key(table, tables, whole, chosen);
         }
+        if (request_.format == RowFormat::sql && directory_.version() >= PgVersion::v18) {
+            drop_unvalidated_not_null(table, relation, chosen);
+        }
+    }
+
+    /// A column whose not-null constraint is NOT VALID may have nulls.
+    void drop_unvalidated_not_null(ExportTable& table, const Relation& relation,
+                                   const std::vector<std::size_t>& chosen) const {
+        catalog().scan(relation.database, "pg_constraint", [&](const RowValues& row) {
+            if (row.get<char>("contype") != 'n' || row.get_bool("convalidated") ||
+                row.get<Oid>("conrelid") != relation.row.oid) {
+                return;
+            }
+            const std::vector<std::int16_t> numbers = row.get_array<std::int16_t>("conkey");
+            for (std::size_t place = 0; place < chosen.size(); ++place) {
+                if (std::ranges::count(numbers, static_cast<int>(chosen[place] + 1)) > 0) {
+                    table.columns[place].not_null = false;
+                }
+            }
+        });
     }
 
     /// `given` has the types that the user named and that are still to be used, the next last.
@@ -338,16 +378,13 @@ private:
 
 std::vector<const DatabaseRow*> chosen_databases(const Catalog& catalog,
                                                  const std::optional<std::string>& name) {
-    std::vector<const DatabaseRow*> chosen;
-    std::string names;
-    for (const DatabaseRow& database : catalog.databases()) {
-        names += (names.empty() ? "" : ", ") + database.name;
-        if (!name || database.name == *name) {
-            chosen.push_back(&database);
-        }
+    if (name) {
+        return {&choose_database(*name, catalog)};
     }
-    if (name && chosen.empty()) {
-        throw Error(R"(there is no database "{}" at that moment; there are: {})", *name, names);
+    std::vector<const DatabaseRow*> chosen;
+    chosen.reserve(catalog.databases().size());
+    for (const DatabaseRow& database : catalog.databases()) {
+        chosen.push_back(&database);
     }
     return chosen;
 }

@@ -45,19 +45,12 @@ struct ExportPlan {
     std::vector<ExportTable> tables;
 };
 
-/// Thrown for a name that no relation has.
-class NoSuchTable : public Error {
-public:
-    NoSuchTable(const Error& error, NamePattern name) : Error(error), pattern(std::move(name)) {}
-
-    NamePattern pattern;
-};
-
 /// The databases that the request allows. Throws Error if it names one that does not exist.
 std::vector<const DatabaseRow*> chosen_databases(const Catalog& catalog,
                                                  const std::optional<std::string>& name);
 
-/// Names the files that the export will read with will_open.
+/// Names the files that the export will read with will_open. Throws NoSuchRelation for a name that
+/// sound catalogs lack.
 ExportPlan plan_export(const DataDirectory& directory, const ExportRequest& request);
 
 /// For a file whose columns the request's `types` give.

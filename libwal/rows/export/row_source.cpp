@@ -2,19 +2,20 @@
 
 #include "heapfile/cluster/fork_file.h"
 #include "heapfile/cluster/status/outcomes.h"
+#include "libwal/history/name_search.h"
 #include "libwal/history/read_names.h"
 #include "libwal/rows/export/salvage.h"
 
 namespace walkit {
 
-RowSource::RowSource(FileSystem& fs, const RecoveryOptions& options, bool salvage,
+RowSource::RowSource(FileSystem& fs, const RecoveryOptions& options, const ExportRequest& request,
                      bool tracks_lengths, Shortfalls& shortfalls)
-    : salvage_(salvage),
+    : request_(&request),
       has_target_(options.target.kind != RecoveryTarget::Kind::end_of_wal),
       shortfalls_(&shortfalls) {
     OverlayOptions overlay{
         .main_forks_only = true, .gives_up_pages = true, .tracks_lengths = tracks_lengths};
-    if (salvage) {
+    if (request.salvage) {
         constexpr std::uint64_t patch_memory = 4 << 20;
         patch_for_salvage(patched_.emplace(fs, options.data_directory, patch_memory), options,
                           shortfalls);
@@ -36,11 +37,11 @@ RowSource::RowSource(FileSystem& fs, const RecoveryOptions& options, bool salvag
 }
 
 bool RowSource::gives_up_wal(const Error& error) {
-    if (!salvage_ || has_target_ || cluster_->has_replayed()) {
+    if (!request_->salvage || has_target_ || cluster_->has_replayed()) {
         return false;
     }
     shortfalls_->add(
-        fmt::format("{}; the files were read as they lie, without the WAL", error.what()));
+        fmt::format("{}; the files were read without replaying the WAL", error.what()));
     has_wal_ = false;
     return true;
 }
@@ -54,37 +55,24 @@ std::uint32_t RowSource::block_count(const Locator& locator) {
                     : ForkFile(directory(), locator, Fork::main, Access::read_only).block_count();
 }
 
-Error RowSource::explained(const NoSuchTable& error) {
+Error RowSource::explained(const NoSuchRelation& error) {
     const StartingPoint& start = cluster_->start();
     const Lsn end = cluster_->summary().reach.end;
     const NameHistory names =
         read_names(cluster_->stored(), start.log, start.redo(), Lsn::max, cluster_->pool());
-    const NamedFile* dropped = nullptr;
-    const NamedFile* later = nullptr;
-    for (const NamedFile* file : names.files_of(error.pattern)) {
-        if (!file->committed) {
-            continue;
-        }
-        if (file->from < end && file->until >= end) {
-            if (!error.pattern.matches(file->name)) {
-                return Error("{}: at {} that table is named {}", error.what(), end, file->text);
-            }
-        } else if (file->until < end && (dropped == nullptr || file->until > dropped->until)) {
-            dropped = file;
-        } else if (file->from >= end && later == nullptr) {
-            later = file;
-        }
+    std::vector<std::string> database;
+    if (request_->database) {
+        database.push_back(*request_->database);
     }
-    if (dropped != nullptr) {
-        return Error(
-            "{} was dropped at {}; use --target-lsn {} --exclusive to stop just before, with a "
-            "backup from before then as -D",
-            dropped->text, dropped->until, dropped->until);
+    const RelationSearch search(error.typed, Sought::with_rows, choose_databases(database, names));
+    try {
+        return Error("{}: at {} that table is named {}", error.what(), end,
+                     find_relation_at(names, search, end).text);
+    } catch (const DroppedRelation& dropped) {
+        return Error("{}, with a backup from before then as -D", dropped.what());
+    } catch (const NoSuchRelation&) {
+        return Error("{}; --list shows the tables of that moment", error.what());
     }
-    if (later != nullptr) {
-        return Error("{} was created at {}, after the target, {}", later->text, later->from, end);
-    }
-    return Error("{}; --list shows the tables of that moment", error.what());
 }
 
 }  // namespace walkit

@@ -1,23 +1,24 @@
 // The cluster that rows are read from, at the target. For salvage it makes do with what there is.
 #pragma once
 
+#include "heapfile/catalog/relation_search.h"
 #include "libwal/recovery/cluster_as_of.h"
-#include "libwal/rows/export/export_plan.h"
+#include "libwal/rows/export/export_request.h"
 #include "libwal/rows/shortfalls.h"
 
 namespace walkit {
 
 class RowSource {
 public:
-    RowSource(FileSystem& fs, const RecoveryOptions& options, bool salvage, bool tracks_lengths,
-              Shortfalls& shortfalls);
+    RowSource(FileSystem& fs, const RecoveryOptions& options, const ExportRequest& request,
+              bool tracks_lengths, Shortfalls& shortfalls);
 
     /// As ClusterAsOf::settle. For a table that does not exist, the error says what became of it.
     template <class Survey>
     auto settle(Survey survey) {
         try {
             return cluster_->settle(survey);
-        } catch (const NoSuchTable& error) {
+        } catch (const NoSuchRelation& error) {
             throw explained(error);
         } catch (const Error& error) {
             if (!gives_up_wal(error)) {
@@ -36,10 +37,10 @@ public:
     std::uint32_t block_count(const Locator& locator);
 
 private:
-    Error explained(const NoSuchTable& error);
+    Error explained(const NoSuchRelation& error);
     bool gives_up_wal(const Error& error);
 
-    bool salvage_;
+    const ExportRequest* request_;
     bool has_target_;
     Shortfalls* shortfalls_;
     std::optional<Overlay> patched_;

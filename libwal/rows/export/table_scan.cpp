@@ -84,13 +84,13 @@ private:
             if (end < blanks.size() && blanks[end] == blanks[end - 1] + 1) {
                 continue;
             }
-            const std::string text = fmt::format(
-                R"("{}" has {} of zeros from block {} on; any rows that were there are lost)",
-                part_.path, counted(end - first, "page"), blanks[first]);
+            const std::string zeros =
+                fmt::format(R"("{}" has {} of zeros from block {} on)", part_.path,
+                            counted(end - first, "page"), blanks[first]);
             if (blanks[end - 1] + 1 == blocks_ && blanks[first] > 0) {
-                setting_.request.note(text);
+                setting_.request.note(zeros + "; at the end of a table these are usually unused");
             } else {
-                setting_.shortfalls.add(text);
+                setting_.shortfalls.add(zeros + "; any rows that were there are lost");
             }
             first = end;
         }

@@ -140,8 +140,8 @@ TableScript make_table_script(const ExportTable& table, const ExportRequest& req
                   sql_comment(fmt::format("The {}rows of {}, {}.", request.deleted ? "dead " : "",
                                           table.title(), moment)) +
                   sql_comment(
-                      "Defaults, collations, other constraints and indexes, triggers and "
-                      "privileges are not restored.") +
+                      "Defaults, sequences, identity, collations, triggers, privileges, and other "
+                      "constraints and indexes are not restored.") +
                   "BEGIN;\n" + needed.sql() +
                   fmt::format("CREATE TABLE {0} ({1}\n);\nCOPY {0} FROM stdin;\n", name,
                               fmt::join(columns, ","));

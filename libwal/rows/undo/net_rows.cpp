@@ -71,19 +71,19 @@ NetRow* NetRows::take_earlier(const std::string& identity, Xid writer, RowImage&
     return row;
 }
 
-/// The insert of a row that moved is the next into the same partitioned table.
-NetRow* NetRows::take_moved_row(const RowChange& change, const UndoTable& table) {
-    if (moving_ == nullptr || moving_->writer != change.head.writer ||
-        moving_->before.now == nullptr ||
-        moving_->before.now->lineage.back() != table.lineage.back()) {
+NetRow* NetRows::take_moved_row(const RowChange& change) {
+    if (change.moved_from == Lsn::invalid) {
         return nullptr;
+    }
+    if (moving_ == nullptr || moving_from_ != change.moved_from) {
+        throw DataError("{}", half_move_refusal);
     }
     return std::exchange(moving_, nullptr);
 }
 
 bool NetRows::add(const RowChange& change, const UndoTable& table, ChangeImages& images) {
     const std::string new_identity = change.has_new() ? identity_of(table, images.new_row) : "";
-    NetRow* row = change.has_old() ? nullptr : take_moved_row(change, table);
+    NetRow* row = take_moved_row(change);
     if (change.has_old()) {
         const std::string identity = identity_of(table, images.old_row);
         row = take_earlier(identity, TupleView(change.old_tuple).xmin(), images.old_row);
@@ -99,9 +99,9 @@ bool NetRows::add(const RowChange& change, const UndoTable& table, ChangeImages&
                 &table, change.version, {change.old_tuple.begin(), change.old_tuple.end()}};
         }
         constexpr std::size_t bookkeeping = sizeof(NetRow) + 200;
-        memory_ +=
-            bookkeeping + change.old_tuple.size() + change.new_tuple.size() + new_identity.size();
+        memory_ += bookkeeping + change.old_tuple.size() + new_identity.size();
     }
+    memory_ = memory_ + change.new_tuple.size() - row->after.tuple.size();
     row->after = {};
     if (change.has_new()) {
         row->after = {&table, change.version, {change.new_tuple.begin(), change.new_tuple.end()}};
@@ -109,7 +109,11 @@ bool NetRows::add(const RowChange& change, const UndoTable& table, ChangeImages&
     }
     row->writer = change.head.writer;
     row->file = change.head.file;
-    moving_ = change.head.moves_partition ? row : moving_;
+    row->is_moving = change.head.moves_partition;
+    if (row->is_moving) {
+        moving_ = row;
+        moving_from_ = change.head.lsn;
+    }
     return true;
 }
 

@@ -21,7 +21,13 @@ struct NetRow {
     /// Of the last change.
     Xid writer{};
     Locator file;
+    /// It left its partition, and its insert into the other is not among the changes.
+    bool is_moving = false;
 };
+
+/// Undoing one half of a move alone would lose the row, or double it.
+inline constexpr std::string_view half_move_refusal =
+    "the update moved it between partitions, and only one side of that is selected and known";
 
 /// The key's columns, if the row can be found by them; otherwise empty.
 std::span<const std::size_t> usable_key(const UndoTable& table, const RowImage& row);
@@ -39,18 +45,21 @@ public:
 
     const std::deque<NetRow>& rows() const { return rows_; }
     std::uint64_t memory() const { return memory_; }
+    /// Whether the insert of a row that has left its partition is still to come.
+    bool is_moving() const { return moving_ != nullptr; }
     void clear();
 
 private:
     static std::string identity_of(const UndoTable& table, RowImage& row);
     bool is_as_left(const NetRow& row, RowImage& old_row);
     NetRow* take_earlier(const std::string& identity, Xid writer, RowImage& old_row);
-    NetRow* take_moved_row(const RowChange& change, const UndoTable& table);
+    NetRow* take_moved_row(const RowChange& change);
 
     std::deque<NetRow> rows_;
     /// The rows that exist, by table and by key or content, and then by writer.
     std::unordered_map<std::string, std::multimap<Xid, NetRow*>> existing_;
     NetRow* moving_ = nullptr;
+    Lsn moving_from_{};
     std::uint64_t memory_ = 0;
     RowImage earlier_;
 };

@@ -1,17 +1,22 @@
 #include "libwal/rows/undo/row_sets.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "libwal/rows/row_text.h"
 
 namespace walkit {
 namespace {
 
+/// Fewer rows go through a temporary table, which costs little and gives the clearer error.
+constexpr std::size_t fewest_direct_rows = 1000;
+
 class RowSorter {
 public:
-    RowSorter(std::span<const ForeignKeyRule> foreign_keys, bool is_newest, ChangeReader& reader,
-              const UndoFailureSink& fail)
+    RowSorter(std::span<const ForeignKeyRule> foreign_keys, OnConflict on_conflict, bool is_newest,
+              ChangeReader& reader, const UndoFailureSink& fail)
         : foreign_keys_(foreign_keys),
+          on_conflict_(on_conflict),
           is_newest_(is_newest),
           reader_(reader),
           fail_(fail),
@@ -26,8 +31,17 @@ public:
         for (const auto& [kind, group] : groups_) {
             RowSet& set = sets.emplace_back(RowSet{.kind = kind, .lines = Spool(reader_.space())});
             choose_columns(set, group);
+            if (kind.action == UndoAction::restore && group.rows.size() >= fewest_direct_rows) {
+                try_to_make_direct(set);
+            }
             for (const NetRow* row : group.rows) {
-                attempt(*row, [&] { write_line(*row, set); });
+                attempt(*row, [&] {
+                    if (set.direct) {
+                        write_direct_line(*row, set, *set.direct);
+                    } else {
+                        write_line(*row, set);
+                    }
+                });
             }
             if (set.count == 0) {
                 sets.pop_back();
@@ -95,12 +109,18 @@ private:
     }
 
     void classify(const NetRow& row) {
+        if (row.is_moving) {
+            throw DataError("{}", half_move_refusal);
+        }
         const RowState& present = row.after.now != nullptr ? row.after : row.before;
         const UndoTable& table = *present.now;
         RowSetKind kind{
             row.after.now == nullptr ? UndoAction::restore : UndoAction::remove,
             match_of(row, table), &table, row.before.now != nullptr ? row.before.now : &table,
             std::min(present.version->table->columns.size(), table.table->columns.size())};
+        kind.is_rewritten = kind.action == UndoAction::restore &&
+                            kind.known_columns < table.table->columns.size() &&
+                            table.table->relation->locator != row.file;
         changed_.clear();
         if (row.before.now != nullptr && row.after.now != nullptr) {
             bool needs_rebuild = kind.match != RowMatch::key || kind.target != kind.table;
@@ -158,18 +178,116 @@ private:
                 set.new_columns.push_back(column);
             }
         }
+        if (action == UndoAction::restore) {
+            add_later_columns(set);
+        }
     }
 
-    /// By the type as it is now, whose labels and names the server knows.
-    void put_value(RowImage& image, const RowState& state, std::size_t column) {
-        require_same_type(state, column);
-        if (const std::optional<std::string_view> text =
-                image.text(column, state.now->table->types[column].type)) {
+    /// A column that was added since gets what ADD COLUMN gave the other rows, which need not be
+    /// its default any more. The default is left to do only where a rewrite or an update filled it.
+    static void add_later_columns(RowSet& set) {
+        const std::span<const ColumnRow> columns = set.kind.table->table->columns;
+        for (std::size_t place = set.kind.known_columns; place < columns.size(); ++place) {
+            const ColumnRow& column = columns[place];
+            if (!column.is_dropped && column.generated == 0 &&
+                (column.has_missing_value || (!set.kind.is_rewritten && !column.not_null))) {
+                set.old_columns.push_back(place);
+            }
+        }
+    }
+
+    void try_to_make_direct(RowSet& set) {
+        const UndoTable& table = *set.kind.table;
+        std::vector<std::size_t> columns = set.old_columns;
+        std::erase_if(columns, [&](std::size_t column) {
+            return table.table->columns[column].generated != 0;
+        });
+        if (on_conflict_ != OnConflict::fail || set.kind.match != RowMatch::key ||
+            !table.deferrable_keys.empty() || columns.empty()) {
+            return;
+        }
+        set.direct.emplace(DirectRows{std::move(columns), Spool(reader_.space())});
+        std::set<std::size_t> referencing;
+        for (const ForeignKeyRule& rule : foreign_keys_) {
+            const std::vector<std::size_t> key = columns_on_side(table, rule.child);
+            referencing.insert(key.begin(), key.end());
+        }
+        std::erase_if(set.old_columns,
+                      [&](std::size_t column) { return !referencing.contains(column); });
+        staged_lines_.clear();
+    }
+
+    void put_text(std::optional<std::string_view> text, DeclaredType declared) {
+        if (text && declared.type->oid == type_oid::bpchar && declared.modifier >= 0) {
+            // The server pads it again, and sooner than it reads the blanks.
+            text = text->substr(0, text->find_last_not_of(' ') + 1);
+        }
+        if (text) {
             put_copy_text(*text, line_);
         } else {
             line_.put("\\N");
         }
         line_.put('\t');
+    }
+
+    /// By the type as it is now, whose labels and names the server knows.
+    void put_value(RowImage& image, const RowState& state, std::size_t column) {
+        const Table& now = *state.now->table;
+        const DeclaredType declared = now.types[column];
+        if (column < state.version->table->columns.size()) {
+            require_same_type(state, column);
+            put_text(image.text(column, declared.type), declared);
+        } else if (const std::optional<ByteVector>& added = now.cutter.missing_value(column)) {
+            put_text(value_as_text(declared.type, *added, scratch_), declared);
+        } else {
+            put_text(std::nullopt, declared);
+        }
+    }
+
+    /// It lasts until the next line is made.
+    std::string_view line_of_deleted_row(const NetRow& row, std::span<const std::size_t> columns) {
+        line_.clear();
+        for (const std::size_t column : columns) {
+            put_value(before_, row.before, column);
+        }
+        line_.truncate(line_.size() - 1);
+        line_.put('\n');
+        return line_.view();
+    }
+
+    void write_direct_line(const NetRow& row, RowSet& set, DirectRows& direct) {
+        if (!set.old_columns.empty()) {
+            // Many rows reference few, and a value that is staged twice does no harm.
+            constexpr std::size_t most_remembered = 1 << 14;
+            if (staged_lines_.size() == most_remembered) {
+                staged_lines_.clear();
+            }
+            const std::string_view line = line_of_deleted_row(row, set.old_columns);
+            if (staged_lines_.emplace(line).second) {
+                set.lines.append(as_bytes(line));
+            }
+        }
+        const std::string_view line = line_of_deleted_row(row, direct.columns);
+        widen_key_range(*set.kind.table, direct);
+        direct.lines.append(as_bytes(line));
+        ++set.count;
+    }
+
+    void widen_key_range(const UndoTable& table, DirectRows& direct) {
+        const Type& type = table.table->types[table.key.front()].type->base();
+        if (type.order == TypeOrder::other || type.order == TypeOrder::text) {
+            return;
+        }
+        const Bytes key = before_.payload(table.key.front()).value_or(Bytes());
+        if (!direct.key_range) {
+            direct.key_range.emplace().fill(ByteVector(key.begin(), key.end()));
+        }
+        auto& [least, greatest] = *direct.key_range;
+        if (type.compare(key, greatest) > 0) {
+            greatest.assign(key.begin(), key.end());
+        } else if (type.compare(key, least) < 0) {
+            least.assign(key.begin(), key.end());
+        }
     }
 
     /// A large value that this row's update left alone is not needed, and may not be known.
@@ -209,6 +327,7 @@ private:
     }
 
     std::span<const ForeignKeyRule> foreign_keys_;
+    OnConflict on_conflict_;
     bool is_newest_;
     ChangeReader& reader_;
     const UndoFailureSink& fail_;
@@ -216,7 +335,9 @@ private:
     RowImage after_;
     std::map<RowSetKind, Group> groups_;
     std::vector<std::size_t> changed_;
+    std::unordered_set<std::string> staged_lines_;
     TextBuffer line_;
+    TextBuffer scratch_;
 };
 
 }  // namespace
@@ -233,9 +354,10 @@ std::vector<std::size_t> columns_on_side(const UndoTable& table, const ForeignKe
 }
 
 std::vector<RowSet> sort_into_sets(const std::deque<NetRow>& rows,
-                                   std::span<const ForeignKeyRule> foreign_keys, bool is_newest,
-                                   ChangeReader& reader, const UndoFailureSink& fail) {
-    return RowSorter(foreign_keys, is_newest, reader, fail).run(rows);
+                                   std::span<const ForeignKeyRule> foreign_keys,
+                                   OnConflict on_conflict, bool is_newest, ChangeReader& reader,
+                                   const UndoFailureSink& fail) {
+    return RowSorter(foreign_keys, on_conflict, is_newest, reader, fail).run(rows);
 }
 
 }  // namespace walkit

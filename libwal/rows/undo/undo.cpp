@@ -60,7 +60,7 @@ public:
             }
         }
         constexpr std::size_t most_versions = 256;
-        if (kept_versions_.size() > most_versions) {
+        if (is_full(kept_versions_.size(), most_versions)) {
             end_stage(false);
             kept_versions_.clear();
         }
@@ -86,8 +86,9 @@ public:
               sql_comment("Triggers and cascades do not fire, because what they changed is undone "
                           "here too.") +
               "\\set ON_ERROR_STOP on\n" + sql_settings(present_->tables.encoding()) +
-              "BEGIN;\nSET LOCAL session_replication_role = replica;\nSET LOCAL work_mem = "
-              "'256MB'; SET LOCAL jit = off;\n" +
+              "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
+              "SET LOCAL session_replication_role = replica;\n"
+              "SET LOCAL work_mem = '256MB'; SET LOCAL jit = off;\n" +
               undo_procedures(on_conflict_));
         for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
             for (const auto& [set, sql] : *stage) {
@@ -97,6 +98,10 @@ public:
             }
             for (const auto& [set, sql] : *stage) {
                 write(sql.second);
+                if (set.direct) {
+                    write_spool(set.direct->lines, write);
+                    write(sql.after_direct_rows);
+                }
             }
         }
         for (const Stage& stage : stages_) {
@@ -110,6 +115,11 @@ public:
 private:
     using Stage = std::vector<std::pair<RowSet, SetStatements>>;
 
+    /// A row that moves between partitions must stay in one stage with its insert.
+    bool is_full(std::uint64_t used, std::uint64_t most) const {
+        return used > (net_.is_moving() ? 2 * most : most);
+    }
+
     /// Only a selection of whole transactions is meant to cover their DDL.
     bool covers_ddl(Oid database, Oid table) const {
         const TableSelection& selection = reader_.selection();
@@ -119,23 +129,37 @@ private:
     }
 
     void note_ddl(const Commit& commit) {
+        // Tables come before their indexes and sequences, which would fill the head.
+        bool drops_table = false;
+        std::uint64_t dropped_besides = 0;
         for (const SchemaChange& change : reader_.names().changes_at(commit.lsn)) {
             if (!covers_ddl(change.database, change.oid) ||
                 change.action == SchemaChange::Action::truncate) {
                 continue;
             }
-            if (change.action == SchemaChange::Action::drop && change.object == "table") {
+            const bool is_drop = change.action == SchemaChange::Action::drop;
+            if (is_drop && change.object == "table") {
                 head_.add_lost_table("DROP TABLE", change.name, commit.xid, false);
+                drops_table = true;
+            } else if (is_drop && drops_table &&
+                       (change.object.ends_with("index") || change.object == "sequence")) {
+                ++dropped_besides;
             } else {
-                head_.add_remainder(fmt::format("{} of {} {} in transaction {} is DDL, and stays",
+                head_.add_remainder(fmt::format("{} of {} {} in transaction {} cannot be undone",
                                                 action_name(change.action), change.object,
                                                 change.name, commit.xid));
             }
         }
+        if (dropped_besides > 0) {
+            head_.add_remainder(
+                fmt::format("DROP of indexes and sequences in transaction {} cannot be undone; "
+                            "there were {}",
+                            commit.xid, dropped_besides));
+        }
         for (const ColumnChange& change : reader_.names().column_changes_at(commit.lsn)) {
             if (covers_ddl(change.database, change.table_oid)) {
                 head_.add_remainder(
-                    fmt::format("{} COLUMN {} of {} in transaction {} is DDL, and stays",
+                    fmt::format("{} COLUMN {} of {} in transaction {} cannot be undone",
                                 change.action, change.column, change.table, commit.xid));
             }
         }
@@ -151,9 +175,12 @@ private:
         database_ = relation.database;
         if (!present_) {
             database_name_ = relation.name.database;
-            present_ = reader_.versions().moment(database_, reader_.end());
-            database_name_ = present_->tables.database().name;
-            foreign_keys_ = read_foreign_key_rules(present_->tables);
+            // Nothing is undone unless the foreign keys are known.
+            std::shared_ptr<CatalogMoment> moment =
+                reader_.versions().moment(database_, reader_.end());
+            foreign_keys_ = read_foreign_key_rules(moment->tables);
+            database_name_ = moment->tables.database().name;
+            present_ = std::move(moment);
         }
     }
 
@@ -190,13 +217,11 @@ private:
                 }
                 return;
             }
-            // A row that moves stays in one stage with its insert.
-            if ((net_.memory() > most_memory_ && !is_moving_) ||
-                !net_.add(change, table, images_)) {
+            images_.require_no_doubt();
+            if (is_full(net_.memory(), most_memory_) || !net_.add(change, table, images_)) {
                 end_stage(false);
                 net_.add(change, table, images_);
             }
-            is_moving_ = change.head.moves_partition;
             head_.count_change(name, change.head.kind);
         } catch (const DataError& error) {
             if (!truncates) {
@@ -212,7 +237,8 @@ private:
         const UndoContext context{on_conflict_, reader_.version(), reader_.next_xid(),
                                   foreign_keys_};
         Stage stage;
-        for (RowSet& set : sort_into_sets(net_.rows(), foreign_keys_, is_newest, reader_, fail)) {
+        for (RowSet& set :
+             sort_into_sets(net_.rows(), foreign_keys_, on_conflict_, is_newest, reader_, fail)) {
             SetStatements sql = make_set_statements(set, ++sets_, context);
             stage.emplace_back(std::move(set), std::move(sql));
         }
@@ -227,7 +253,6 @@ private:
     OnConflict on_conflict_;
     ChangeImages images_;
     NetRows net_;
-    bool is_moving_ = false;
     UndoHead head_;
     Oid database_{};
     std::string database_name_;
@@ -244,7 +269,7 @@ private:
 void write_undo_script(FileSystem& fs, const RecoveryOptions& options, ChangeRequest request,
                        OnConflict on_conflict, Shortfalls& shortfalls,
                        const std::function<void(std::string_view)>& write) {
-    request.type_settings = {false, std::string(sql_money_locale)};
+    request.type_settings = sql_type_settings();
     ChangeReader reader(fs, options, request, shortfalls, true);
     UndoWriter writer(reader, options, on_conflict);
     reader.run([&](const ChangeBatch& batch) { writer.take(batch); });

@@ -50,7 +50,10 @@ public:
           overwrites_(context.on_conflict == OnConflict::overwrite) {}
 
     SetStatements write() {
-        SetStatements sql{staging(), fmt::format("\\.\nANALYZE {};\n", staged_)};
+        SetStatements sql;
+        if (!set_.direct || !set_.old_columns.empty()) {
+            sql = {staging(), fmt::format("\\.\nANALYZE {};\n", staged_)};
+        }
         switch (set_.kind.action) {
             case UndoAction::remove:
                 sql.first +=
@@ -63,7 +66,11 @@ public:
                 write_rebuild(sql);
                 break;
             case UndoAction::restore:
-                write_restore(sql);
+                if (set_.direct) {
+                    write_direct_restore(*set_.direct, sql);
+                } else {
+                    write_restore(sql);
+                }
                 break;
         }
         sql.checks = constraint_checks();
@@ -92,6 +99,8 @@ private:
         constexpr std::array<std::string_view, 4> purposes{
             "Remove {} inserted into {}", "Take back the update of {} of {}",
             "Take back the update of {} of {}", "Put back {} deleted from {}"};
+        const std::string_view purpose = set_.direct ? "The foreign keys of the {} deleted from {}"
+                                                     : purposes.at(raw(set_.kind.action));
         std::vector<std::string> columns;
         const auto add = [&](std::string_view side, std::size_t column) {
             columns.push_back(fmt::format("    {}_{} {}", side, column + 1,
@@ -111,8 +120,8 @@ private:
             meanings.emplace_back("the transaction");
         }
         std::string sql = '\n' +
-                          sql_comment(fmt::format(fmt::runtime(purposes.at(raw(set_.kind.action))),
-                                                  counted(set_.count, "row"), table_.sql_name)) +
+                          sql_comment(fmt::format(fmt::runtime(purpose), counted(set_.count, "row"),
+                                                  table_.sql_name)) +
                           fmt::format("CREATE TEMPORARY TABLE {} (\n", staged_);
         for (std::size_t index = 0; index < columns.size(); ++index) {
             sql += columns[index] + (index + 1 < columns.size() ? ", " : " ") +
@@ -169,8 +178,7 @@ private:
     /// An expression that names a row of the set, by its key or its content.
     std::string row_name(ColumnPlaces all, const ColumnText& value) const {
         const ColumnPlaces columns = by_key_ ? ColumnPlaces(table_.key) : all;
-        const std::string names =
-            listed(columns, ", ", [&](std::size_t column) { return table_.sql_columns[column]; });
+        const std::string names = column_names(columns);
         return fmt::format("{} || ROW({})::text", sql_literal("(" + names + ")="),
                            listed(columns, ", ", value));
     }
@@ -216,29 +224,35 @@ private:
                            fmt::join(assignments, ", "), join_with_rows());
     }
 
-    /// The first columns that can be given a value.
-    std::vector<std::size_t> insertable(std::size_t count) const {
+    /// The columns of the rows that a rebuild or a restore inserts.
+    std::vector<std::size_t> insertable() const {
         std::vector<std::size_t> columns;
-        for (std::size_t column = 0; column < count; ++column) {
+        for (std::size_t column = 0; column < table_.table->columns.size(); ++column) {
             if (!table_.table->columns[column].is_dropped &&
-                table_.table->columns[column].generated == 0) {
+                table_.table->columns[column].generated == 0 &&
+                (set_.kind.action == UndoAction::rebuild ||
+                 std::ranges::count(set_.old_columns, column) > 0)) {
                 columns.push_back(column);
             }
         }
         return columns;
     }
 
+    std::string column_names(ColumnPlaces columns) const {
+        return listed(columns, ", ",
+                      [&](std::size_t column) { return table_.sql_columns[column]; });
+    }
+
     std::string insertion(ColumnPlaces columns, const ColumnText& value,
                           const std::string& from) const {
-        const std::string names =
-            listed(columns, ", ", [&](std::size_t column) { return table_.sql_columns[column]; });
+        const std::string names = column_names(columns);
         return fmt::format("INSERT INTO {}{} OVERRIDING SYSTEM VALUE\n    SELECT {} FROM {}",
                            set_.kind.target->sql_name, names.empty() ? "" : " (" + names + ")",
                            listed(columns, ", ", value), from);
     }
 
     void write_rebuild(SetStatements& sql) const {
-        const std::vector<std::size_t> columns = insertable(table_.table->columns.size());
+        const std::vector<std::size_t> columns = insertable();
         sql.first += fmt::format(
             "CREATE TEMPORARY TABLE {} ON COMMIT DROP AS\n    SELECT {} FROM ONLY {} t WITH NO "
             "DATA;\n",
@@ -273,12 +287,54 @@ private:
         const bool skips_any_clash =
             context_.on_conflict == OnConflict::skip && table_.deferrable_keys.empty();
         sql.second +=
-            call_guarded(insertion(insertable(set_.kind.known_columns), old_value,
+            call_guarded(insertion(insertable(), old_value,
                                    fmt::format("{} s\n    WHERE NOT {}{}", staged_, is_there,
                                                skips_any_clash ? " ON CONFLICT DO NOTHING" : "")),
                          fmt::format("SELECT min({}) FROM {} s WHERE {}",
                                      row_name(set_.old_columns, old_value), staged_, is_there),
                          "exists again");
+    }
+
+    /// Each insert would visit the deleted row through its index entry, and then clear such entries
+    /// from a full page. An index scan marks them dead more cheaply, and ends at a few live rows.
+    std::string scan_of_dead_entries(const std::array<ByteVector, 2>& range) const {
+        const std::size_t column = table_.key.front();
+        const Type& type = type_of(column).base();
+        const auto bound = [&](const ByteVector& value) {
+            TextBuffer scratch;
+            return sql_literal(value_as_text(&type, value, scratch)) + "::" + type.sql_name();
+        };
+        const std::string body = fmt::format(
+            "BEGIN PERFORM FROM ONLY {0} t\n    WHERE {1} BETWEEN {2} AND {3} ORDER BY {1} LIMIT "
+            "100; END",
+            table_.sql_name, current(column), bound(range[0]), bound(range[1]));
+        return sql_comment("This index scan changes no row. It makes the inserts faster.") +
+               fmt::format("DO {};\n", sql_literal(body));
+    }
+
+    void write_direct_restore(const DirectRows& direct, SetStatements& sql) const {
+        sql.second =
+            '\n' +
+            sql_comment(fmt::format("Put back {} deleted from {}", counted(set_.count, "row"),
+                                    table_.sql_name)) +
+            sql_comment(fmt::format("If one exists again, {} fails the transaction and names it.",
+                                    table_.sql_key_index)) +
+            (direct.key_range ? scan_of_dead_entries(*direct.key_range) : "") +
+            fmt::format("COPY {} ({}) FROM stdin;\n", table_.sql_name,
+                        column_names(direct.columns));
+        const std::string lost_index = fmt::format(
+            "SELECT {0} WHERE NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = "
+            "to_regclass({0})\n"
+            "        AND indrelid = {1}::regclass AND indisunique AND indimmediate AND indisvalid)",
+            sql_literal(table_.sql_key_index), sql_literal(table_.sql_name));
+        sql.after_direct_rows =
+            "\\.\n" + call_check(lost_index, "this script needs the unique index");
+    }
+
+    /// Fails the script if the query gives a text, which then ends the message.
+    static std::string call_check(std::string_view query, std::string_view fault) {
+        return fmt::format("CALL pg_temp.walrows_check(\n    {},\n    {});\n", sql_literal(query),
+                           sql_literal(fault));
     }
 
     static bool has_all(ColumnPlaces available, ColumnPlaces columns) {
@@ -302,32 +358,31 @@ private:
                            fmt::join(tests, " AND "));
     }
 
-    std::string call_check(const std::string& from, ColumnPlaces columns, const ColumnText& value,
-                           const std::string& is_broken, const std::string& fault) const {
+    std::string check_values(const std::string& from, ColumnPlaces columns, const ColumnText& value,
+                             const std::string& is_broken, const std::string& fault) const {
         std::size_t count = 0;
         const std::string values = listed(columns, ", ", [&](std::size_t column) {
             return fmt::format("{}::{} AS value_{}", value(column),
                                type_of(column).base().sql_name(), ++count);
         });
-        return fmt::format(
-            "CALL pg_temp.walrows_check(\n    {},\n    {});\n",
-            sql_literal(fmt::format(
+        return call_check(
+            fmt::format(
                 "SELECT min(ROW(v.*)::text) FROM (SELECT DISTINCT {} FROM {} s) v\n    WHERE {}",
-                values, from, is_broken)),
-            sql_literal(fault));
+                values, from, is_broken),
+            fault);
     }
 
     std::string constraint_checks() const {
         const UndoAction action = set_.kind.action;
         const std::string& written = action == UndoAction::rebuild ? taken_ : staged_;
         const std::vector<std::size_t> written_columns =
-            action == UndoAction::rebuild ? insertable(table_.table->columns.size())
-                                          : set_.old_columns;
+            action == UndoAction::rebuild ? insertable() : set_.old_columns;
         std::string sql;
         for (const ForeignKeyRule& rule : context_.foreign_keys) {
-            const std::string is_broken =
-                fmt::format("NOT EXISTS (SELECT {})\n        AND EXISTS (SELECT {})",
-                            rows_with(rule.parent), rows_with(rule.child));
+            const auto is_broken = [&](std::string_view lock) {
+                return fmt::format("NOT EXISTS (SELECT {}{})\n        AND EXISTS (SELECT {})",
+                                   rows_with(rule.parent), lock, rows_with(rule.child));
+            };
             const std::string fault =
                 fmt::format("foreign key {} of {} would be broken: {} has no row with",
                             sql_identifier(rule.name, context_.version),
@@ -335,11 +390,13 @@ private:
                             sql_table_name(rule.parent.table->relation->name, context_.version));
             if (const std::vector<std::size_t> columns = columns_on_side(table_, rule.child);
                 has_all(written_columns, columns)) {
-                sql += call_check(written, columns, old_value, is_broken, fault);
+                // The lock keeps a concurrent transaction from deleting the referenced row.
+                sql +=
+                    check_values(written, columns, old_value, is_broken(" FOR KEY SHARE"), fault);
             }
             if (const std::vector<std::size_t> columns = columns_on_side(table_, rule.parent);
                 action != UndoAction::update && has_all(set_.new_columns, columns)) {
-                sql += call_check(staged_, columns, new_value, is_broken, fault);
+                sql += check_values(staged_, columns, new_value, is_broken(""), fault);
             }
         }
         for (const std::vector<std::size_t>& columns : table_.deferrable_keys) {
@@ -349,7 +406,7 @@ private:
                     side.columns.push_back(
                         side.table->require_column(table_.table->columns[column].name));
                 }
-                sql += call_check(
+                sql += check_values(
                     written, columns, old_value,
                     fmt::format("(SELECT count(*) {}) > 1", rows_with(side)),
                     fmt::format("a unique key of {} would be broken: it would twice have",

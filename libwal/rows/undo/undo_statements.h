@@ -1,5 +1,5 @@
 // The SQL that undoes one set of rows. The set goes into a temporary table by COPY, and one guarded
-// statement joins that with the table.
+// statement joins that with the table. Many deleted rows go straight into their table instead.
 #pragma once
 
 #include "libwal/rows/undo/row_sets.h"
@@ -19,6 +19,7 @@ struct SetStatements {
     std::string staging;  ///< Up to the COPY command.
     std::string first;   ///< From the end of its data. It takes rows out, or changes them in place.
     std::string second;  ///< Puts rows in, once all sets have had their first statements.
+    std::string after_direct_rows;  ///< If the set has those, `second` ends with their COPY.
     /// For the end of the script. They stand in for the triggers that enforce constraints.
     std::string checks;
 };

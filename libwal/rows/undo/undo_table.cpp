@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "heapfile/types/identifier.h"
-#include "heapfile/types/stored_value.h"
 #include "libwal/rows/row_text.h"
 
 namespace walkit {
@@ -25,10 +24,8 @@ ForeignKeyRule::Side read_side(TableCatalog& tables, const RowValues& row,
                         row.get_name("conname"));
     }
     ForeignKeyRule::Side side{&tables.describe(*relation)};
-    const std::string numbers = row.get_text(key_column);
-    for (const std::optional<Bytes>& number : array_elements(as_bytes(numbers), {2, 2})) {
-        side.columns.push_back(
-            place_of(*side.table, Cursor(number.value_or(Bytes())).read<std::int16_t>()));
+    for (const std::int16_t number : row.get_array<std::int16_t>(key_column)) {
+        side.columns.push_back(place_of(*side.table, number));
     }
     return side;
 }
@@ -70,13 +67,11 @@ UndoTable::UndoTable(TableCatalog& tables, const Table& described)
         }
         if (&index == best || (best == nullptr && key.empty())) {
             key = columns;
+            sql_key_index = sql_table_name(index.relation->name, tables.version());
             key_is_deferrable = !index.is_immediate;
         }
     }
-    for (const Relation* above = described.relation; above != nullptr;
-         above = tables.parent_of(*above)) {
-        lineage.push_back(above->row.oid);
-    }
+    lineage = tables.partitions().lineage_of(oid);
 }
 
 std::vector<ForeignKeyRule> read_foreign_key_rules(TableCatalog& tables) {

@@ -15,6 +15,7 @@ struct UndoTable {
     std::vector<std::string> sql_columns;
     /// Of the primary key or another unique index. Rows with a null in it are found by content.
     std::vector<std::size_t> key;
+    std::string sql_key_index;
     bool key_is_deferrable = false;
     /// Setting one of these in place could clash with a row that the same statement is about to
     /// change, or is not allowed. Such a row is taken out and put back instead.

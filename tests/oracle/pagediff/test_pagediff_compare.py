@@ -231,7 +231,7 @@ def test_one_changed_character_names_the_table_the_row_and_the_column(twins, rel
     for name in ("t", "public.t", "postgres.public.T", files["t"].name, files["t"].relative_to(b)):
         assert len(report(tools, "-R", name, a, b).findings) == 1
     report(tools, "-R", "t_pkey", a, b, status=0)
-    assert 'no relation "nothing"' in tools.pagediff("-R", "nothing", a, b, status=2).stderr
+    assert "is named nothing" in tools.pagediff("-R", "nothing", a, b, status=2).stderr
     (blamed,) = report(tools, "-p", a, a, b).findings
     assert blamed["record"]["type"] == "Heap2/VISIBLE"
 

@@ -150,7 +150,7 @@ def test_a_name_finds_the_commits_that_concern_its_own_relation(release, cluster
                            (["t_old", "-x", xids["drop"]], ["drop"]),
                            (["parted"], ["drop parted"]), (["other.t_old"], ["drop view"])]:
         assert [line["xid"] for line in listed("-R", *options)] == [xids[name] for name in names]
-    assert "parted has no files" in tools.waldump(*arguments, "-R", "parted").stderr
+    assert "t_old has no files" in tools.waldump(*arguments, "-R", "other.t_old").stderr
     assert [line["ddl"] for line in listed("-R", "orders")] == [
         [{"action": "DROP", "object": "database", "name": "gone"}]]
     (replace,) = listed("-x", xids["replace"])

@@ -262,6 +262,6 @@ def test_a_promoted_cluster_is_loaded_on_its_new_timeline(release, clusters, too
 def test_a_file_names_its_table(release, clusters, tools, scratch):
     data, rows = clusters.create(scratch / "data"), sample_rows(scratch / "rows", 1, 5)
     path = prepare(release, data, f"CREATE TABLE t ({COLUMNS}); SELECT pg_relation_filepath('t')")
-    assert "no table has the file" in tools.walload("-D", data, "-t", "base/5/99", rows,
-                                                    status=2).stderr
+    assert "no relation has the file" in tools.walload("-D", data, "-t", "base/5/99", rows,
+                                                       status=2).stderr
     assert "loaded 5 rows into public.t" in tools.walload("-D", data, "-t", path, rows).stdout

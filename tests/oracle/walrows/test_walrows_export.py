@@ -175,7 +175,7 @@ def test_a_crashed_cluster_with_a_tablespace(release, clusters, tools, scratch):
         expected = copy_out(server, "t", database="second")
         server.crash()
     assert tools.walrows("-D", data, "-d", "second", "-t", "t").stdout == expected
-    assert "-d" in tools.walrows("-D", data, "-t", "t", status=2).stderr
+    assert "first.public.t, second" in tools.walrows("-D", data, "-t", "t", status=2).stderr
 
 
 def test_a_backup_whose_tablespace_is_elsewhere(incident, tools, scratch):

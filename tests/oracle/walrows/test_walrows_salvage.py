@@ -75,7 +75,7 @@ def test_without_pg_control_wal_or_pg_xact(wreck, tools, scratch):
     (data / "global" / "pg_control").write_bytes(bytes(100))
     result, _ = salvage(tools, data, refused_with=None)
     assert result.stdout == wreck.rows
-    assert "without the WAL" in result.stderr and "pg_xact/0000" in result.stderr
+    assert "without replaying" in result.stderr and "pg_xact/0000" in result.stderr
 
 
 @pytest.mark.parametrize("state", ["crashed", "stopped"])

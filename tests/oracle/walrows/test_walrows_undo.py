@@ -179,7 +179,7 @@ def test_a_transaction_larger_than_the_memory(site):
     before = site.rows()
     script = site.undo("--memory=16MB", "-x", site.commit(
         "UPDATE big SET pad = upper(pad); DELETE FROM big WHERE id % 3 = 0"))
-    assert script.count("COPY pg_temp") > 3
+    assert script.count("\nCOPY ") > 3
     site.run(script)
     assert site.rows() == before
 
@@ -192,9 +192,113 @@ def test_the_head_gives_the_command_for_truncate_and_drop(site, tools, scratch):
     script = tools.walrows("--undo", "-D", scratch / "backup", "-p", site.server.data / "pg_wal",
                            "-x", xid, status=1).stdout
     assert "postgres.public.mails: 0 inserted, 0 updated, 4 deleted" in script
+    assert "DROP of indexes and sequences" in script and "there were 2" in script
     site.run(script)
     for command in re.findall(r"^-- +walrows (.*)", script, re.M):
         site.run(run(
             ["bash", "-c", f"{shlex.quote(str(tools.walrows.path))} {command}"]).stdout)
     site.sql("INSERT INTO hits TABLE recovered; DROP TABLE recovered")
     assert site.rows() == before
+
+
+def test_many_deleted_rows_go_straight_into_their_tables(site):
+    site.sql("""
+        CREATE TABLE lines (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, code char(6),
+            user_id bigint REFERENCES users, twice bigint GENERATED ALWAYS AS (id * 2) STORED);
+        INSERT INTO lines (code, user_id)
+        SELECT (ARRAY['', ' a ', NULL, 'é\\', 'sixsix'])[1 + g % 5], nullif(g % 150, 0)
+        FROM generate_series(1, 3000) g;
+        CREATE TABLE tokens (id uuid PRIMARY KEY, doc jsonb);
+        INSERT INTO tokens SELECT md5(g::text)::uuid, to_jsonb(g) FROM generate_series(1, 1100) g;
+        INSERT INTO events SELECT g, g % 20 FROM generate_series(501, 2500) g""")
+    before = site.rows()
+    xid = site.commit("DELETE FROM lines WHERE id > 9; DELETE FROM tokens; DELETE FROM events")
+    script = site.undo("-x", xid)
+    assert script.count("\nCOPY public.") == 4
+
+    site.sql("""INSERT INTO tokens VALUES (md5('7')::uuid);
+                ALTER TABLE tokens DROP CONSTRAINT tokens_pkey""")
+    harmed = site.rows()
+    assert "needs the unique index public.tokens_pkey" in site.run(script, status=3)
+    site.sql("ALTER TABLE tokens ADD PRIMARY KEY (id)")
+    assert "Key (id)=(8f14e45f-ceea-167a-5a36-dedd4bea2543)" in site.run(script, status=3)
+    assert site.rows() == harmed
+    site.sql("DELETE FROM tokens")
+
+    site.sql("SET session_replication_role = replica; UPDATE users SET id = -77 WHERE id = 77")
+    assert "public.users has no row with (77)" in site.run(script, status=3)
+    site.sql("SET session_replication_role = replica; UPDATE users SET id = 77 WHERE id = -77")
+    site.run(script)
+    assert site.rows() == before
+
+
+@pytest.mark.one_release
+@pytest.mark.parametrize("rows", [3, 1000])
+def test_a_column_added_since_gets_what_the_other_rows_got(site, rows):
+    site.sql(f"""CREATE TABLE twin (id int PRIMARY KEY); CREATE TABLE t (LIKE twin INCLUDING ALL);
+                 INSERT INTO twin SELECT generate_series(1, {rows}); INSERT INTO t TABLE twin""")
+    xid = site.commit("DELETE FROM t")
+    for table in "t", "twin":
+        site.sql(f"""ALTER TABLE {table} ADD a text NOT NULL DEFAULT 'then', ADD b int DEFAULT 1,
+                         ADD c int;
+                     ALTER TABLE {table} ALTER a DROP DEFAULT, ALTER b SET DEFAULT 2,
+                         ALTER c SET DEFAULT 3""")
+    site.run(site.undo("-x", xid))
+    after = site.rows()
+    assert after["public.t"] == after["public.twin"] != []
+
+
+@pytest.mark.one_release
+def test_half_of_a_move_between_partitions_is_not_undone(site):
+    before = site.rows()
+    xid = site.commit("UPDATE events SET day = 15 WHERE id = 1")
+    moved = site.rows()
+    for half in (["-t", "events_early"], ["-t", "events_late"], ["--op=insert"], ["--op=delete"],
+                 ["--where", "day=1"], ["--where", "day=15"]):
+        script = site.undo("-x", xid, *half, status=1)
+        assert "moved it between partitions" in script
+        site.run(script)
+        assert site.rows() == moved, half
+    site.run(site.undo("-x", xid, "-t", "events_early", "-t", "events_late", "--where", "id=1"))
+    assert site.rows() == before
+
+    xid = site.commit("""UPDATE events SET day = 15 WHERE id = 1;
+                         INSERT INTO events VALUES (901, 1), (902, 11)""")
+    site.run(site.undo("-x", xid, "-t", "events_early", status=1))
+    assert site.sql("SELECT id, day FROM events WHERE id IN (1, 901, 902) ORDER BY 1").split() == [
+        "1|15", "902|11"]
+
+
+@pytest.mark.one_release
+def test_a_condition_that_cannot_be_tested_undoes_nothing(site, tools):
+    site.sql("""CREATE EXTENSION cube; CREATE TABLE t (id int PRIMARY KEY, shape cube, n int);
+                INSERT INTO t VALUES (1, '(1)', 0), (2, '(2)', 0)""")
+    selection = ["-x", site.commit("UPDATE t SET n = 1"), "--where", "shape=(1)"]
+    site.run(site.undo(*selection, status=1))
+    assert site.sql("SELECT sum(n) FROM t") == "2"
+    for form in "text", "sql":
+        assert "cannot be tested" in tools.walrows(
+            "--changes", "-D", site.server.data, *selection, "-F", form, status=1).stderr
+
+
+@pytest.mark.one_release
+def test_the_script_waits_for_a_delete_of_a_referenced_row(site):
+    script = site.undo("-x", site.commit("DELETE FROM events WHERE user_id = 5"))
+    site.sql("BEGIN; DELETE FROM users WHERE id = 5; PREPARE TRANSACTION 'under way'")
+    assert "lock timeout" in site.run("SET lock_timeout = 50;\n" + script, status=3)
+    site.sql("COMMIT PREPARED 'under way'")
+    assert "public.users has no row with (5)" in site.run(script, status=3)
+
+
+@pytest.mark.one_release
+def test_changes_under_a_deferrable_key_can_be_made_again(site, tools):
+    site.sql("""CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, name text);
+                INSERT INTO t SELECT g, 'n' || g FROM generate_series(1, 5) g""")
+    xid = site.commit("UPDATE t SET id = id + 1")
+    after = site.rows()
+    changes = ["--changes", "-D", site.server.data, "-x", xid, "--format=sql"]
+    script = tools.walrows(*changes).stdout
+    site.sql("UPDATE t SET id = id - 1")
+    site.run(script)
+    assert site.rows() == after
+    assert "hexadecimal" in tools.walrows(*changes, "--raw", status=2).stderr

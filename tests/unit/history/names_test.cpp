@@ -1,5 +1,4 @@
-#include "heapfile/base/error.h"
-#include "libwal/history/name_history.h"
+#include "libwal/history/name_search.h"
 #include "tests/unit/catch.h"
 
 namespace walkit {
@@ -22,11 +21,13 @@ TEST_CASE("A name is typed as in SQL, and any printed name finds itself") {
 
 TEST_CASE("A name that finds nothing, or too much, says so") {
     CHECK_THROWS_WITH(
-        NamePattern("Bills").require_one_match({}, "here"),
+        RelationSearch("Bills").choose({}, "here"),
         "no relation is named Bills here; as in SQL, capitals count only inside double quotes");
-    CHECK_THROWS_WITH(
-        NamePattern("t").require_one_match({{"a", "s", "t"}, {"b", "s", "t"}}, "here"),
-        "2 relations are named t here: a.s.t, b.s.t");
+    const std::vector<RelationSearch::Match> twins{
+        {{Oid{5}, Oid{16384}}, RelationKind::table, {"a", "s", "t"}},
+        {{Oid{6}, Oid{16384}}, RelationKind::table, {"b", "s", "t"}}};
+    CHECK_THROWS_WITH(RelationSearch("t").choose(twins, "here"),
+                      "2 relations are named t here: a.s.t, b.s.t; give the whole name of one");
 }
 
 TEST_CASE("A file number that is used again means the old relation only up to its drop") {

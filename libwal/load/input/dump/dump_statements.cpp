@@ -6,8 +6,8 @@
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/qualified_name.h"
+#include "heapfile/catalog/sql_names.h"
 #include "libwal/load/input/row_splitter.h"
-#include "libwal/load/target/sql_names.h"
 
 namespace walkit {
 namespace {

@@ -1,4 +1,4 @@
-#include "libwal/load/target/sql_names.h"
+#include "heapfile/catalog/sql_names.h"
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
@@ -41,7 +41,7 @@ std::string take_sql_name(std::string_view& text) {
         }
     }
     if (name.empty()) {
-        throw UsageError("a name in --columns is empty");
+        throw UsageError("a name is empty");
     }
     return name;
 }
