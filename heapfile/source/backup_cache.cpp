@@ -30,6 +30,24 @@ bool is_read_in_place(const BackupEntry& entry) {
     return entry.in_place && !is_bucket_path(entry.in_place->path);
 }
 
+/// An index or a TOAST table is read at random, so all of its files must stay. Meanwhile each job
+/// reads a file of the table, and fetches the next.
+std::uint64_t room_for_one_relation(const BackupTree& tree, std::size_t jobs) {
+    std::map<std::string_view, std::uint64_t> forks;
+    std::uint64_t largest_fork = 0;
+    std::uint64_t largest_file = 0;
+    for (const auto& [path, entry] : tree) {
+        if (parse_relation_file_name(base_name(path))) {
+            const std::size_t dot = path.find('.', path.rfind('/'));
+            std::uint64_t& size = forks[std::string_view(path).substr(0, dot)];
+            size += entry.size;
+            largest_fork = std::max(largest_fork, size);
+            largest_file = std::max(largest_file, entry.size);
+        }
+    }
+    return largest_fork + 2 * std::min<std::uint64_t>(jobs * largest_file, largest_fork);
+}
+
 }  // namespace
 
 /// One thread at a time writes it, and then any number read it.
@@ -216,6 +234,7 @@ BackupCache::BackupCache(FileSystem& fs, const Backup& backup, std::size_t jobs,
       backup_(&backup),
       jobs_(jobs),
       space_(std::make_shared<SpillSpace>(affordable_memory(limits.memory))),
+      limits_(limits),
       capacity_(limits.total ? *limits.total : default_cache_capacity(limits.memory)) {}
 
 const BackupTree& BackupCache::tree() {
@@ -240,6 +259,9 @@ void BackupCache::read_tree() {
     const BackupTree known = backup_->tree();
     if (!backup_->is_sequential()) {
         tree_ = known;
+        if (limits_.keeps_one_relation) {
+            capacity_ = std::min(capacity_, limits_.memory + room_for_one_relation(tree_, jobs_));
+        }
         return;
     }
     // pg_control comes last, so this pass cannot be spared. Every job needs the catalogs.

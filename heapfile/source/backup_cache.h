@@ -15,6 +15,9 @@ struct BackupCacheLimits {
     /// Of all copies, unless one file is larger. By default, the memory and half of what is free
     /// in $TMPDIR.
     std::optional<std::uint64_t> total;
+    /// Lowers the total to what the largest relation needs, beside the memory. It does not apply to
+    /// a sequential backup, where each fetch costs a pass.
+    bool keeps_one_relation = false;
 };
 
 /// Every method may be called from several threads.
@@ -56,6 +59,7 @@ private:
     const Backup* backup_;
     std::size_t jobs_;
     std::shared_ptr<SpillSpace> space_;
+    BackupCacheLimits limits_;
     std::uint64_t capacity_;
 
     std::mutex mutex_;

@@ -1,4 +1,4 @@
-// Reads a base backup's files, and holds each against the manifest.
+// Reads a base backup's files, and verifies each against the manifest.
 #include <algorithm>
 #include <mutex>
 
@@ -171,7 +171,7 @@ private:
     void pass_over(const std::string& path, const std::string& folder) {
         BackupTar tar(*backup_.fs_, path, folder,
                       jobs_ > 1 ? TarBytes::Pace::ahead : TarBytes::Pace::on_demand);
-        // With no manifest at hand, what vouches for the bytes comes at the very end.
+        // With no manifest at hand, the checksums come at the very end of the tar file.
         std::size_t left =
             only_ != nullptr && backup_.manifest_ ? wanted_by_tar_.at(folder) : SIZE_MAX;
         FoundFiles unchecked;

@@ -67,10 +67,11 @@ bool speaks_of_absence(const ShellResult& result) {
 /// Runs the command, and decides what it means when no file comes.
 class FileFetcher {
 public:
-    FileFetcher(FileSystem& fs, const WalLocation& location)
+    FileFetcher(FileSystem& fs, const WalLocation& location, RestoreDoubtSink doubt)
         : fs_(&fs),
           command_(location.restore_command.value_or("")),
           warn_(location.warn),
+          doubt_(std::move(doubt)),
           scratch_(fs, temporary_folder()) {}
 
     /// Null if there is no such file. Ahead of need, null may mean anything.
@@ -132,7 +133,7 @@ private:
         const std::string failure =
             fmt::format("the restore command for {} ended with {}", name, result.describe());
         if (result.signal != 0 || result.status > highest_not_found_status) {
-            throw Error("{}", failure);
+            throw RestoreCommandError("{}", failure);
         }
         if (result.status == usual_not_found_status && speaks_of_absence(result)) {
             return;
@@ -147,8 +148,11 @@ private:
             kind.status_if_absent = run(impossible, Need::now).result.status;
         }
         if (result.status != usual_not_found_status && result.status != kind.status_if_absent) {
-            throw Error("{}, but for a file that does not exist it gives status {}", failure,
-                        *kind.status_if_absent);
+            throw RestoreCommandError("{}, but for a file that does not exist it gives status {}",
+                                      failure, *kind.status_if_absent);
+        }
+        if (doubt_ && !is_history && (trim(result.output).empty() || !speaks_of_absence(result))) {
+            doubt_(failure);
         }
         if (!std::exchange(kind.has_warned, true) && warn_) {
             warn_(failure + "; as in the server, that counts as \"no such file\"");
@@ -161,7 +165,7 @@ private:
         const std::string known = last_delivered_;
         lock.unlock();
         if (known != last_delivered_again_ && !run(known, Need::now).file) {
-            throw Error("{}, and it no longer delivers {} either", failure, known);
+            throw RestoreCommandError("{}, and it no longer delivers {} either", failure, known);
         }
         last_delivered_again_ = known;
     }
@@ -169,6 +173,7 @@ private:
     FileSystem* fs_;
     std::string command_;
     std::function<void(const std::string&)> warn_;
+    RestoreDoubtSink doubt_;
     ScratchFolder scratch_;
     std::atomic<std::uint64_t> runs_ = 0;
 
@@ -227,8 +232,8 @@ LogFormat fetch_format(FileFetcher& fetcher, const WantedWal& wanted) {
 class RestoreCommand final : public SegmentSource {
 public:
     RestoreCommand(FileSystem& fs, const WalLocation& location, const WantedWal& wanted,
-                   std::size_t jobs)
-        : fetcher_(fs, location),
+                   std::size_t jobs, RestoreDoubtSink doubt)
+        : fetcher_(fs, location, std::move(doubt)),
           format_(wanted.format ? *wanted.format : fetch_format(fetcher_, wanted)),
           cache_([this](SegmentId id, Need need) { return load(id, need); }, format_.segment_size,
                  jobs) {}
@@ -260,12 +265,15 @@ private:
 }  // namespace
 
 std::unique_ptr<SegmentSource> open_restore_command(FileSystem& fs, const WalLocation& location,
-                                                    const WantedWal& wanted, std::size_t jobs) {
+                                                    const WantedWal& wanted, std::size_t jobs,
+                                                    RestoreDoubtSink doubt) {
+    constexpr std::size_t least_fetches = 4;  // They mostly wait for a network.
     const std::string command = location.restore_command.value_or("");
     if (expand_command(command, "", "a") == expand_command(command, "", "b")) {
         throw UsageError("the restore command must say where the file goes, with %p");
     }
-    return std::make_unique<RestoreCommand>(fs, location, wanted, jobs);
+    return std::make_unique<RestoreCommand>(fs, location, wanted, std::max(jobs, least_fetches),
+                                            std::move(doubt));
 }
 
 }  // namespace walkit

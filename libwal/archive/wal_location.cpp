@@ -1,7 +1,5 @@
 #include "libwal/archive/wal_location.h"
 
-#include <algorithm>
-
 #include "libwal/archive/archive.h"
 #include "libwal/archive/restore_command.h"
 
@@ -12,8 +10,7 @@ std::unique_ptr<SegmentSource> open_wal(FileSystem& fs, const WalLocation& locat
     if (!location.restore_command) {
         return open_archives(fs, location, jobs, wanted);
     }
-    constexpr std::size_t least_fetches = 4;  // They mostly wait for a network.
-    return open_restore_command(fs, location, wanted, std::max(jobs, least_fetches));
+    return open_restore_command(fs, location, wanted, jobs);
 }
 
 }  // namespace walkit

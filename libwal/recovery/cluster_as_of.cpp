@@ -34,9 +34,15 @@ ClusterAsOf::ClusterAsOf(FileSystem& fs, RecoveryOptions recovery, const Overlay
 
 ClusterAsOf::~ClusterAsOf() = default;
 
+void ClusterAsOf::open_wal_supply() {
+    if (!supply_) {
+        supply_.emplace(*stored_, recovery_.wal, recovery_.jobs);
+    }
+}
+
 const StartingPoint& ClusterAsOf::start() {
     if (!start_) {
-        supply_.emplace(*stored_, recovery_.wal, recovery_.jobs);
+        open_wal_supply();
         start_.emplace(find_starting_point(*stored_, *supply_, recovery_.timeline, pool_));
     }
     return *start_;
@@ -64,6 +70,7 @@ void ClusterAsOf::pin_files(const std::vector<std::string>& paths) {
 void ClusterAsOf::replay_chosen(const ChosenFiles& chosen) {
     if (is_running_) {
         start_.reset();
+        supply_.reset();
         stored_->reread_control();
     }
     start_overlay(chosen);

@@ -41,6 +41,8 @@ public:
     bool is_running() const { return is_running_; }
     WorkerPool& pool() { return pool_; }
 
+    /// Opens the archive and pg_wal, unless they are open.
+    void open_wal_supply();
     /// Opens the WAL at the first call. It lasts until the next replay.
     const StartingPoint& start();
 

@@ -84,7 +84,12 @@ OpenedSource open_source(FileSystem& fs, const BackupChoice& choice, RecoveryOpt
     if (!is_plain) {  // As in a restore, its own recovery settings do not count.
         options.end_is_chosen = options.timeline_is_chosen = true;
     }
-    source.view_ = view_backup(fs, *source.files_, options.data_directory, options.jobs);
+    BackupCacheLimits limits;
+    if (choice.reads_each_table_once) {
+        limits.memory = std::min(limits.memory, options.memory / 4);
+        limits.keeps_one_relation = true;
+    }
+    source.view_ = view_backup(fs, *source.files_, options.data_directory, options.jobs, limits);
     return source;
 }
 

@@ -9,11 +9,13 @@ namespace walkit {
 struct BackupChoice {
     std::optional<std::string> name;
     std::optional<std::string> stanza;
-    /// Whether the files of a plain backup, named directly, are held against its manifest as they
-    /// are opened. Those of all other backups always are.
+    /// Whether the files of a plain backup, named directly, are verified against its manifest as
+    /// they are opened. Those of all other backups always are.
     bool checks_plain_backup = true;
     /// Whether the oldest backup will do if none is consistent by the target.
     bool settles_for_oldest = false;
+    /// Whether a table's decoded copy can be dropped when the work has moved on to other tables.
+    bool reads_each_table_once = false;
 };
 
 class OpenedSource {
@@ -64,7 +66,7 @@ struct SourceCheck : BackupCoverage {
     static SourceCheck run(const OpenedSource& source, const Filter& wanted);
 };
 
-/// Reads all that a restore would, or the wanted part of it, and holds it against the manifests.
+/// Reads all that a restore would, or the wanted part of it, and verifies it against the manifests.
 inline SourceCheck verify_source(const OpenedSource& source,
                                  const SourceCheck::Filter& wanted = {}) {
     return SourceCheck::run(source, wanted);
