@@ -1,4 +1,4 @@
-// Holds a database's catalogs against each other, where connecting and pg_dump rely on them.
+// Checks the references among a database's catalogs that connections and pg_dump rely on.
 #pragma once
 
 #include "heapfile/catalog/catalog.h"

@@ -13,9 +13,11 @@ namespace walkit {
 namespace {
 
 CheckSetting setting_of(const DataDirectory& cluster, const ClusterPosition& position,
-                        std::optional<Lsn> wal_end, const ReportOptions& options) {
+                        std::optional<Lsn> wal_end, const ReportOptions& options,
+                        OnlinePasses* passes) {
     const ControlFile& control = cluster.control();
     CheckSetting setting{&cluster, &options, wal_end};
+    setting.passes = passes;
     if (options.is_recovered && control.status != ClusterStatus::shut_down) {
         setting.wal_end = wal_end.value_or(std::max(control.min_recovery_point, position.lsn));
     } else if (position.state == ClusterPosition::State::needs_recovery) {
@@ -57,10 +59,10 @@ std::string first_of(std::span<const std::string> faults) {
 class ClusterCheck {
 public:
     ClusterCheck(const StoredRelations& stored, std::optional<Lsn> wal_end,
-                 const ReportOptions& options, WorkerPool& pool)
+                 const ReportOptions& options, WorkerPool& pool, OnlinePasses* passes)
         : cluster_(&stored.cluster.value()),
           position_(ClusterPosition::of(*cluster_)),
-          setting_(setting_of(*cluster_, position_, wal_end, options)),
+          setting_(setting_of(*cluster_, position_, wal_end, options, passes)),
           pool_(&pool),
           names_({cluster_}),
           plan_(setting_, stored, names_) {
@@ -70,7 +72,7 @@ public:
         }
     }
 
-    CheckResult run() && {
+    CheckResult run(std::span<const LostStatus> remade_status) && {
         FindingReport& report = result_.report;
         report.mode = FindingReport::Mode::check;
         report.inputs = {cluster_->root()};
@@ -84,8 +86,9 @@ public:
             add_parts(find_empty_tablespaces(*cluster_));
         }
         add_parts(plan_.lost_folders());
-        for (Subject& file : judge_status_files(
-                 setting_, relations_, [this](const auto& checked) { return name_of(checked); })) {
+        for (Subject& file :
+             judge_status_files(setting_, relations_, remade_status,
+                                [this](const auto& checked) { return name_of(checked); })) {
             result_.doubted_status_files.push_back(file.path);
             report.subjects.push_back(std::move(file));
         }
@@ -104,7 +107,10 @@ public:
     }
 
 private:
-    bool is_whole_cluster() const { return setting_.options->relations.empty(); }
+    bool is_whole_cluster() const {
+        return setting_.options->relations.empty() &&
+               (setting_.passes == nullptr || setting_.passes->checks_cluster());
+    }
 
     std::string name_of(const CheckedRelation& checked) {
         return names_.name_of(*checked.subject.locator).value_or(checked.subject.path);
@@ -186,15 +192,18 @@ private:
         plan_.require_mapped_files(global_tablespace, Oid::invalid);
     }
 
-    /// Some pages are read twice, and under a running server the second may not fit the first.
+    /// Some pages are read twice, and a running server may change them in between.
     static void check_family(const TableChecks& checks, const TableFamily& family,
                              const CheckCrew& crew) {
         try {
             checks.check(family, crew);
         } catch (const DataError& error) {
-            family.main.table->condemn(
-                {.problem = Problem::damaged_file,
-                 .detail = fmt::format("its check broke off: {}", error.what())});
+            CheckedRelation& table = *family.main.table;
+            if (table.passes == nullptr ||
+                table.passes->recurs(std::hash<std::string_view>()(error.what()))) {
+                table.condemn({.problem = Problem::damaged_file,
+                               .detail = fmt::format("its check stopped: {}", error.what())});
+            }
         }
     }
 
@@ -359,14 +368,28 @@ private:
         if (!setting_.wal_end) {
             unchecked.emplace_back("page LSNs: without -p, the end of WAL is unknown");
         }
-        note_unused_files();
+        for (const CheckedRelation& checked : relations_) {
+            for (const std::string& part : checked.unchecked) {
+                unchecked.push_back(fmt::format("{}: {}", name_of(checked), part));
+            }
+        }
+        // A later pass reads only some relations, and would count those again.
+        if (setting_.passes == nullptr || setting_.passes->is_first()) {
+            note_unused_files();
+            count_what_is_unchecked();
+        }
+    }
+
+    void count_what_is_unchecked() {
+        std::vector<std::string>& unchecked = result_.report.unchecked;
         std::uint64_t torn = 0;
         std::uint64_t unlogged = 0;
+        std::vector<const CheckedRelation*> unproved;
         for (const CheckedRelation& checked : relations_) {
             torn += checked.torn_pages;
             unlogged += checked.stored->is_unlogged() && !setting_.keeps_unlogged() ? 1 : 0;
-            for (const std::string& part : checked.unchecked) {
-                unchecked.push_back(fmt::format("{}: {}", name_of(checked), part));
+            if (checked.has_unproved_end) {
+                unproved.push_back(&checked);
             }
         }
         if (torn != 0) {
@@ -374,8 +397,15 @@ private:
                 "{} that may be torn, and that recovery will write anew", counted(torn, "page")));
         }
         if (unlogged != 0) {
-            unchecked.push_back(fmt::format("the content of {}, which recovery empties",
-                                            counted(unlogged, "unlogged relation")));
+            unchecked.push_back(
+                fmt::format("the content of {}, {}", counted(unlogged, "unlogged relation"),
+                            setting_.passes == nullptr ? "which recovery empties"
+                                                       : "for which there is no WAL"));
+        }
+        if (!unproved.empty()) {
+            unchecked.push_back(
+                fmt::format("whether pages are lost at the end of {} without a B-tree, such as {}",
+                            counted(unproved.size(), "table"), name_of(*unproved.front())));
         }
     }
 
@@ -416,8 +446,9 @@ private:
 }  // namespace
 
 CheckResult check_cluster(const StoredRelations& stored, std::optional<Lsn> wal_end,
-                          const ReportOptions& options, WorkerPool& pool) {
-    return ClusterCheck(stored, wal_end, options, pool).run();
+                          const ReportOptions& options, WorkerPool& pool, OnlinePasses* passes,
+                          std::span<const LostStatus> remade_status) {
+    return ClusterCheck(stored, wal_end, options, pool, passes).run(remade_status);
 }
 
 }  // namespace walkit

@@ -15,8 +15,12 @@ struct CheckResult {
 };
 
 /// `stored` is a cluster's. `wal_end` matters only if it needs recovery: otherwise pg_control
-/// knows. Such a cluster is checked only page by page, and the report says so.
+/// knows. Such a cluster is checked only page by page, and the report says so. With `passes`, this
+/// is one pass over a running cluster. `remade_status` lists the lost files that redo has made
+/// anew.
 CheckResult check_cluster(const StoredRelations& stored, std::optional<Lsn> wal_end,
-                          const ReportOptions& options, WorkerPool& pool);
+                          const ReportOptions& options, WorkerPool& pool,
+                          OnlinePasses* passes = nullptr,
+                          std::span<const LostStatus> remade_status = {});
 
 }  // namespace walkit

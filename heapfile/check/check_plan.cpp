@@ -66,6 +66,9 @@ CheckedRelation* CheckPlan::add(const Locator& locator, const Relation* relation
             ? found->second
             : lost_.emplace_back(StoredRelation{setting_->cluster->relative_path(locator)});
     CheckedRelation& checked = relations_.emplace_back(locator, files, relation);
+    if (setting_->passes != nullptr) {
+        checked.passes = &setting_->passes->of(locator);
+    }
     if (relation != nullptr) {
         const bool is_unlogged = relation->row.persistence == Persistence::unlogged;
         if (!is_unlogged || setting_->keeps_unlogged()) {

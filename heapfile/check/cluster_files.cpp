@@ -1,5 +1,7 @@
 #include "heapfile/check/cluster_files.h"
 
+#include <algorithm>
+
 #include "heapfile/base/error.h"
 #include "heapfile/cluster/status/two_phase.h"
 #include "heapfile/io/files.h"
@@ -81,6 +83,7 @@ std::vector<Subject> check_small_files(const CheckSetting& setting,
 
 std::vector<Subject> judge_status_files(
     const CheckSetting& setting, std::span<CheckedRelation> relations,
+    std::span<const LostStatus> remade,
     const std::function<std::string(const CheckedRelation&)>& name_of) {
     const DataDirectory& cluster = *setting.cluster;
     std::map<std::string, DoubtedFile> files;
@@ -89,6 +92,9 @@ std::vector<Subject> judge_status_files(
         for (const LostStatus& lost : find_lost_status_files(cluster)) {
             files[lost.file].cause = lost.cause;
         }
+    }
+    for (const LostStatus& lost : remade) {
+        files[lost.file].cause = lost.cause;
     }
     RowJudge judge(cluster);
     for (CheckedRelation& checked : relations) {
@@ -128,7 +134,8 @@ std::vector<Subject> judge_status_files(
                                   counted(file.pages, "page"), file.first.first,
                                   name_of(*file.first_relation));
         }
-        const bool exists = cluster.fs().exists(cluster.path(path));
+        const bool exists = cluster.fs().exists(cluster.path(path)) &&
+                            std::ranges::count(remade, path, &LostStatus::file) == 0;
         found.push_back(damaged_part(path, exists ? Problem::damaged_file : Problem::missing_file,
                                      std::move(detail)));
     }

@@ -15,10 +15,11 @@ std::vector<Subject> find_empty_tablespaces(const DataDirectory& cluster);
 std::vector<Subject> check_small_files(const CheckSetting& setting,
                                        std::span<const DatabaseRow* const> databases);
 
-/// One subject for each file of pg_xact or pg_multixact that is missing or short, or that pages
-/// contradict. What a single page contradicts becomes a finding of that page.
+/// One subject for each file of pg_xact or pg_multixact that is missing, short or `remade`, or that
+/// pages contradict. What a single page contradicts becomes a finding of that page.
 std::vector<Subject> judge_status_files(
     const CheckSetting& setting, std::span<CheckedRelation> relations,
+    std::span<const LostStatus> remade,
     const std::function<std::string(const CheckedRelation&)>& name_of);
 
 }  // namespace walkit

@@ -14,7 +14,7 @@ struct IndexUnderCheck {
     const IndexDefinition* definition = nullptr;
     std::optional<BtreeKey> key;
     std::optional<Expression> condition;
-    /// Its place among the indexes that are held against the rows, if it is one of them.
+    /// Its place among the indexes that are compared with the rows, if it is one of them.
     std::optional<std::size_t> covering;
     std::vector<std::string> unchecked;
 };
@@ -35,18 +35,49 @@ std::vector<CoveringIndex> covering_indexes(const std::vector<IndexUnderCheck>& 
     return covering;
 }
 
+/// Reads an index as require_unchanged allows. A page that is skipped has been read all the same.
+class UnchangedPages final : public ForkPages {
+public:
+    UnchangedPages(ForkFile& file, bool has_checksums, const IndexFaultList& faults)
+        : file_(file), has_checksums_(has_checksums), faults_(faults) {}
+
+    bool exists() override { return file_.exists(); }
+    std::uint32_t block_count() override { return file_.block_count(); }
+    void read(BlockNumber block, Page out) override {
+        file_.read(block, out);
+        faults_.require_unchanged(block, out, has_checksums_);
+    }
+    void write(BlockNumber block, PageView content) override { file_.write(block, content); }
+    void truncate(std::uint32_t blocks) override { file_.truncate(blocks); }
+
+private:
+    ForkFile& file_;
+    bool has_checksums_;
+    const IndexFaultList& faults_;
+};
+
+/// Where the sums of a range differ, all its rows are listed. That is rare in a stopped cluster,
+/// but any page split in a running one can cause it, so there the ranges are as short as memory
+/// allows. Each index has a list of sums, and so has each worker.
+std::size_t most_ranges(bool is_running, std::size_t memory, std::size_t lists) {
+    constexpr std::size_t usual = 8192;
+    return is_running ? std::max(usual, memory / 4 / sizeof(std::uint64_t) / lists) : usual;
+}
+
 class IndexesOfTable final : public TableIndexCheck {
 public:
     IndexesOfTable(const DataDirectory& directory, const Table& table,
                    std::vector<IndexUnderCheck> indexes, std::uint32_t heap_blocks,
-                   std::size_t workers, std::size_t memory)
+                   std::size_t workers, std::size_t memory, OnlinePasses* passes)
         : directory_(directory),
+          passes_(passes),
+          heap_passes_(passes_of(*table.relation)),
           heap_(directory, table.relation->locator.value(), Fork::main, Access::read_only),
           indexes_(std::move(indexes)),
           memory_(memory),
           table_(directory, table, covering_indexes(indexes_), memory / 4),
           marks_(heap_blocks, memory / 2),
-          ranges_(heap_blocks),
+          ranges_(heap_blocks, most_ranges(passes != nullptr, memory, indexes_.size() + workers)),
           covering_count_(covering_indexes(indexes_).size()),
           sums_(covering_count_ * ranges_.count),
           readers_(workers) {}
@@ -91,6 +122,18 @@ public:
     }
 
 private:
+    /// The rows whose entries are looked for one by one.
+    struct Search {
+        std::vector<bool> blocks;
+        std::vector<EntrySearch::WantedEntry> wanted;
+        bool has_blocks = false;
+        bool has_all_rows = true;
+    };
+
+    RelationPasses* passes_of(const Relation& relation) const {
+        return passes_ != nullptr ? &passes_->of(relation.locator.value()) : nullptr;
+    }
+
     IndexVerdict judge(IndexUnderCheck& index, WorkerPool& pool) {
         const IndexDefinition& definition = *index.definition;
         IndexVerdict verdict{.index = definition.relation};
@@ -105,6 +148,7 @@ private:
                 {.kind = IndexFault::Kind::unreadable_page, .detail = "its file is missing"}};
             return verdict;
         }
+        RelationPasses* const passes = passes_of(*definition.relation);
         if (index.key) {
             try {
                 verdict.faults = check_btree(index, *index.key, file, pool);
@@ -115,10 +159,13 @@ private:
                 }
                 verdict.faults = check_btree(index, *index.key, file, pool);
             }
-        } else if (IndexFaultList faults;
+        } else if (IndexFaultList faults(passes);
                    check_index_pointers(definition.method(), file,
                                         directory_.control().has_checksums, marks_, faults, pool)) {
             verdict.faults = faults.summarize(marks_.block_count(), true);
+            if (passes != nullptr) {
+                passes->note_walk(faults.is_partial());
+            }
         } else {
             verdict.unchecked = {"its entries, because walkit does not know its access method"};
             return verdict;
@@ -142,60 +189,101 @@ private:
 
     std::vector<IndexFault> check_btree(const IndexUnderCheck& index, const BtreeKey& key,
                                         ForkFile& file, WorkerPool& pool) {
-        const BtreeFile tree(file, directory_.control().has_checksums);
-        IndexFaultList faults;
-        EntrySums sums(*index.definition, key, marks_, faults, pool.size());
+        const bool has_checksums = directory_.control().has_checksums;
+        RelationPasses* const passes = passes_of(*index.definition->relation);
+        IndexFaultList faults(passes);
+        UnchangedPages pages(file, has_checksums, faults);
+        const BtreeFile tree(pages, has_checksums);
+        EntrySums sums(*index.definition, key, marks_, ranges_, faults, pool.size());
         walk_btree(tree, key, sums, faults, pool);
         sums.finish();
+        if (passes != nullptr) {
+            passes->note_walk(faults.is_partial());
+        }
+        if (!index.covering) {
+            return faults.summarize(marks_.block_count(), true);
+        }
 
-        std::vector<bool> searched(ranges_.count);
-        std::vector<EntrySearch::WantedEntry> wanted;
-        bool has_difference = false;
-        bool has_all_rows = true;
-        for (std::size_t range = 0; index.covering && range < ranges_.count; ++range) {
-            if (sums.sum(range) == sums_[*index.covering * ranges_.count + range]) {
-                continue;
+        EntryProgress* const progress = passes != nullptr ? &passes->entries : nullptr;
+        Search search = plan_search(*index.covering, sums, progress, !faults.is_partial());
+        if (search.has_blocks) {
+            EntrySearch visitor(key, marks_, search.blocks, std::move(search.wanted));
+            IndexFaultList known_already(passes);
+            walk_btree(tree, key, visitor, known_already, pool);
+            if (!known_already.is_partial()) {
+                for (const EntryFault& fault :
+                     progress != nullptr ? progress->confirm(search.blocks, visitor.faults())
+                                         : visitor.faults()) {
+                    faults.add(fault);
+                }
             }
-            // Room for the list to grow, and for as many entries that are not on it.
-            if (wanted.size() * sizeof(EntrySearch::WantedEntry) > memory_ / 16) {
-                has_all_rows = false;
-                break;
-            }
-            has_difference = true;
-            searched[range] = true;
-            list_wanted_entries(*index.covering, range, wanted);
         }
-        if (has_difference) {
-            EntrySearch search(key, marks_, std::move(searched), std::move(wanted));
-            IndexFaultList known_already;
-            walk_btree(tree, key, search, known_already, pool);
-            search.report(faults);
-        }
-        std::vector<IndexFault> found = faults.summarize(marks_.block_count(), has_all_rows);
-        if (has_difference && found.empty()) {
+        std::vector<IndexFault> found = faults.summarize(marks_.block_count(), search.has_all_rows);
+        if (progress == nullptr && search.has_blocks && found.empty()) {
             throw Error(R"("{}" or its table changed while it was being checked)", file.path());
+        }
+        if (progress != nullptr && !progress->is_finished()) {
+            passes->ask_for_another_pass();
         }
         return found;
     }
 
-    void list_wanted_entries(std::size_t index, std::size_t range,
-                             std::vector<EntrySearch::WantedEntry>& wanted) {
+    /// Lists the rows of the blocks whose sums differ. In a running cluster, it closes the others.
+    Search plan_search(std::size_t index, const EntrySums& sums, EntryProgress* progress,
+                       bool may_list) {
+        Search search{std::vector<bool>(marks_.block_count())};
+        if (progress != nullptr) {
+            progress->start_pass(marks_.block_count());
+        }
+        for (std::size_t range = 0; range < ranges_.count; ++range) {
+            const bool differs = sums.sum(range) != sums_[index * ranges_.count + range];
+            if (!differs && progress == nullptr) {
+                continue;
+            }
+            // Room for the list to grow, and for as many entries that are not on it.
+            const bool has_room =
+                search.wanted.size() * sizeof(EntrySearch::WantedEntry) <= memory_ / 16;
+            for (auto block = static_cast<BlockNumber>(range << ranges_.shift);
+                 raw(block) < marks_.block_count() && ranges_.range_of(block) == range;
+                 block = block + 1) {
+                const bool is_seen = marks_.at({block, 1}) != ItemMark::unseen;
+                if (progress != nullptr && !progress->is_open(block)) {
+                    continue;
+                }
+                if (!is_seen || !differs) {
+                    if (progress != nullptr && (is_seen || !heap_passes_->was_skipped(block))) {
+                        progress->close(block);
+                    }
+                } else if (!has_room || !may_list) {
+                    search.has_all_rows = false;
+                } else {
+                    list_wanted_entries(index, block, search);
+                }
+            }
+        }
+        return search;
+    }
+
+    void list_wanted_entries(std::size_t index, BlockNumber block, Search& search) {
         if (!second_reader_) {
             second_reader_ = std::make_unique<LiveRowReader>(table_);
         }
         PageBuffer buffer;
-        for (auto block = static_cast<BlockNumber>(range << ranges_.shift);
-             raw(block) < marks_.block_count() && ranges_.range_of(block) == range;
-             block = block + 1) {
-            if (marks_.at({block, 1}) == ItemMark::unseen) {
-                continue;
-            }
-            heap_.read(block, buffer.page());
-            second_reader_->read(block, buffer.page());
-            for (const LiveRowReader::Entry& entry : second_reader_->entries(index)) {
-                wanted.push_back({{block, entry.root}, entry.hash});
+        heap_.read(block, buffer.page());
+        if (heap_passes_ != nullptr &&
+            heap_passes_->skip_if_changed(block, buffer.page(),
+                                          directory_.control().has_checksums)) {
+            return;
+        }
+        second_reader_->read(block, buffer.page());
+        for (const LiveRowReader::Entry& entry : second_reader_->entries(index)) {
+            // A running server may have set a hint bit since the first reading.
+            if (marks_.at({block, entry.root}) == ItemMark::live) {
+                search.wanted.push_back({{block, entry.root}, entry.hash});
             }
         }
+        search.blocks[raw(block)] = true;
+        search.has_blocks = true;
     }
 
     void move_to_live_versions(std::vector<ItemPointer>& roots) {
@@ -203,11 +291,17 @@ private:
             PageBuffer buffer;
             RowJudge fates(directory_);
             heap_.read(row.block, buffer.page());
-            row.offset = follow_hot_chain(buffer.page(), row.offset, fates).offset;
+            // A running server may have removed the row since.
+            if (row.offset <= buffer.page().item_count()) {
+                const OffsetNumber live = follow_hot_chain(buffer.page(), row.offset, fates).offset;
+                row.offset = live != 0 ? live : row.offset;
+            }
         }
     }
 
     const DataDirectory& directory_;
+    OnlinePasses* passes_;
+    RelationPasses* heap_passes_;
     ForkFile heap_;
     std::vector<IndexUnderCheck> indexes_;
     std::size_t memory_;
@@ -275,8 +369,9 @@ struct IndexChecks::Catalogs {
 };
 
 IndexChecks::IndexChecks(const DataDirectory& directory, const Catalog& catalog, Oid database,
-                         std::size_t memory)
-    : catalogs_(std::make_unique<Catalogs>(directory, catalog, database, memory)) {}
+                         std::size_t memory, OnlinePasses* passes)
+    : catalogs_(std::make_unique<Catalogs>(directory, catalog, database, memory)),
+      passes_(passes) {}
 
 IndexChecks::~IndexChecks() = default;
 
@@ -305,7 +400,7 @@ std::unique_ptr<TableIndexCheck> IndexChecks::start(const Relation& table,
                               : IndexUnderCheck{&definition});
     }
     return std::make_unique<IndexesOfTable>(catalogs_->directory, described, std::move(indexes),
-                                            heap_blocks, workers, catalogs_->memory);
+                                            heap_blocks, workers, catalogs_->memory, passes_);
 }
 
 }  // namespace walkit

@@ -1,4 +1,4 @@
-// Holds a table's indexes against their own rules and against the table's rows.
+// Checks the structure of a table's indexes, and compares their entries with the table's rows.
 //
 // The scan of the heap notes which items are live, and adds up a hash of each live row's address
 // and key, for each index and range of blocks. A walk of the index subtracts the same for its
@@ -7,6 +7,7 @@
 
 #include "heapfile/base/worker_pool.h"
 #include "heapfile/catalog/catalog.h"
+#include "heapfile/check/online/passes.h"
 
 namespace walkit {
 
@@ -58,9 +59,9 @@ public:
 /// directory and the catalog, and must outlive its checks. Any thread may use it.
 class IndexChecks {
 public:
-    /// `memory` bounds what each table's check holds.
+    /// `memory` bounds what each table's check holds. `passes` is null unless a server is running.
     IndexChecks(const DataDirectory& directory, const Catalog& catalog, Oid database,
-                std::size_t memory);
+                std::size_t memory, OnlinePasses* passes);
     IndexChecks(const IndexChecks&) = delete;
     IndexChecks& operator=(const IndexChecks&) = delete;
     ~IndexChecks();
@@ -72,6 +73,7 @@ public:
 private:
     struct Catalogs;
     std::unique_ptr<Catalogs> catalogs_;
+    OnlinePasses* passes_;
 };
 
 }  // namespace walkit

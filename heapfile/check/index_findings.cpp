@@ -74,7 +74,7 @@ private:
         }
     }
 
-    /// An index that is damaged itself is no witness of anything else.
+    /// A damaged index is not used to judge its table.
     bool report_damage(CheckedRelation& index, const IndexVerdict& verdict) const {
         Findings& findings = index.subject.findings;
         const bool is_known =

@@ -2,6 +2,7 @@
 
 #include "heapfile/heap/free_space_map.h"
 #include "heapfile/heap/visibility_map.h"
+#include "heapfile/page/checksum.h"
 
 namespace walkit {
 namespace {
@@ -19,12 +20,20 @@ bool has_visibility_bits_from(FileSystem& fs, const CheckedRelation& table, Bloc
     return false;
 }
 
-bool has_free_space_from(FileSystem& fs, const CheckedRelation& table, BlockNumber end) {
+/// Whether the free space map has a category from 1 to `highest` for a block after the table. It
+/// looks at the map page that covers the first of them.
+bool has_free_space_from(const DataDirectory& cluster, const CheckedRelation& table,
+                         BlockNumber end, std::uint8_t highest) {
     const FreeSpaceSlot first = free_space_slot(end);
     PageBuffer map;
-    table.fork(Fork::free_space).read(fs, first.block, map.page());
+    table.fork(Fork::free_space).read(cluster.fs(), first.block, map.page());
+    if (map.page().is_new() ||
+        find_page_fault(map.page(), first.block, cluster.control().has_checksums)) {
+        return false;
+    }
     for (std::uint32_t slot = first.slot; slot < free_space_slots; ++slot) {
-        if (free_space_in_slot(map.page(), slot) != 0) {
+        if (const std::uint8_t category = free_space_in_slot(map.page(), slot);
+            category != 0 && category <= highest) {
             return true;
         }
     }
@@ -38,16 +47,25 @@ bool counts_more_pages(const CheckedRelation& table, TableMarks marks) {
 
 void find_lost_end(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
                    const IndexWitness& witness) {
-    FileSystem& fs = setting.cluster->fs();
+    // A healthy standby or crashed cluster can lack empty pages that its free space map lists.
+    constexpr std::uint8_t empty_page = free_space_category(page_size);
+    const DataDirectory& cluster = *setting.cluster;
     const BlockNumber end{table.subject.block_count};
     std::string reason;
     if (witness.has_entries_past_end) {
         reason = "an index has entries for later ones";
-    } else if (witness.is_complete || !counts_more_pages(table, marks)) {
+    } else if (witness.is_complete) {
         return;
-    } else if (has_visibility_bits_from(fs, table, end) || has_free_space_from(fs, table, end)) {
-        reason =
-            fmt::format("pg_class counts {} and the table's maps know later ones", marks.pages);
+    } else if (counts_more_pages(table, marks) &&
+               (has_visibility_bits_from(cluster.fs(), table, end) ||
+                has_free_space_from(cluster, table, end, empty_page))) {
+        reason = fmt::format("pg_class counts {}, and its maps list later ones", marks.pages);
+    } else if (has_free_space_from(cluster, table, end, empty_page - 1)) {
+        reason = "its free space map lists later ones that held rows";
+    } else if (!counts_more_pages(table, marks)) {
+        // The tables that initdb makes without an index hold no user's data.
+        table.has_unproved_end = table.relation->row.oid >= first_user_oid;
+        return;
     } else {
         // Statistics may be imported, or be left over from a VACUUM that was cut short.
         table.unchecked.push_back(

@@ -1,5 +1,5 @@
 // Tells whether a table has lost pages. A page of zeros, or an early end, is nothing wrong by
-// itself: it takes a witness that rows were there.
+// itself: an index, a map or pg_class must show that rows were there.
 #pragma once
 
 #include "heapfile/check/row_check.h"
@@ -8,7 +8,7 @@ namespace walkit {
 
 /// What a table's indexes know of its pages.
 struct IndexWitness {
-    /// Whether a sound B-tree of all its rows was held against the table.
+    /// Whether a sound B-tree of all its rows was compared with the table.
     bool is_complete = false;
     /// Pages of zeros that an index has entries for.
     std::set<BlockNumber> entered_blocks;

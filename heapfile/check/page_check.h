@@ -28,7 +28,7 @@ struct WrongBits {
     std::uint32_t finding_count = 0;
 };
 
-/// Holds a sound heap page, or a new one, against its own flag and its bits in the map.
+/// Checks PD_ALL_VISIBLE and the visibility map's bits of a heap page that is sound or new.
 WrongBits check_visibility(PageView page, std::uint8_t map_bits, TupleClaims& claims,
                            const PageFindings& out);
 

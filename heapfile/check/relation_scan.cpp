@@ -22,36 +22,76 @@ public:
                     Findings& findings) {
         worker.reader.start(setting_->cluster->fs(), checked_->fork(span.fork).find(span.segment),
                             span);
-        std::optional<BlockNumber> map_block;
+        worker.map_block.reset();
         for (std::uint32_t index = 0; index < span.count; ++index) {
             const PageView page = worker.reader.page(index);
             const PageFindings out{&findings, span.fork, span.block(index), ""};
-            if (!is_sound(page, out) || checked_->is_abandoned) {
-                continue;
-            }
-            const bool is_late = check_lsn(page, out);
-            if (span.fork == Fork::visibility && !setting_->redo) {
-                check_map_page(page, out);
-            } else if (span.fork == Fork::main &&
-                       (*visit_ ||
-                        (checked_->relation == nullptr && page_kind(page) <= PageKind::heap))) {
-                if (map_block != visibility_map_block(out.block)) {
-                    map_block = visibility_map_block(out.block);
-                    read_map_page(*map_block, worker.map.page());
-                }
-                if (!*visit_ || (*visit_)(page, out, is_late, worker_number)) {
-                    check_heap_page(page, worker, out);
-                }
-                pool_doubts(worker.claims, out.block);
+            if (checked_->passes != nullptr && !checked_->is_abandoned && out.fork == Fork::main &&
+                !checked_->passes->is_copied(out.block)) {
+                check_uncopied_page(page, out.block, worker, worker_number);
+            } else {
+                check_page(page, out, worker, worker_number);
             }
         }
     }
 
 private:
+    bool is_of_heap(PageView page) const {
+        return *visit_ || (checked_->relation == nullptr && page_kind(page) <= PageKind::heap);
+    }
+
+    void check_page(PageView page, const PageFindings& out, CheckWorker& worker,
+                    std::size_t worker_number) {
+        if (!is_sound(page, out) || checked_->is_abandoned) {
+            return;
+        }
+        const bool is_late = check_lsn(page, out);
+        if (out.fork == Fork::visibility && !setting_->redo) {
+            check_map_page(page, out);
+        } else if (out.fork == Fork::main && is_of_heap(page)) {
+            if (!*visit_ || (*visit_)(page, out, is_late, worker_number)) {
+                check_heap_page(page, worker, out);
+            }
+            pool_doubts(worker.claims, out.block);
+        }
+    }
+
+    /// The same for a page that a running server may have written since the LSN of this pass. Hint
+    /// bits need not move the page's LSN, so they are checked before the visitor relies on them.
+    void check_uncopied_page(PageView page, BlockNumber block, CheckWorker& worker,
+                             std::size_t worker_number) {
+        using Reason = RelationPasses::Reason;
+        RelationPasses& passes = *checked_->passes;
+        Findings faults{.quota = 0};
+        const PageFindings out{&faults, Fork::main, block, ""};
+        const auto looks_right = [&] {
+            return faults.count == 0 && worker.claims.doubts().empty();
+        };
+        if (check_page_structure(page, has_checksums_, out)) {
+            if (page.lsn() > setting_->wal_end.value()) {
+                passes.skip(block, Reason::later_lsn);
+            } else if (page.is_new() && *visit_) {
+                passes.skip(block, Reason::zeros);
+            } else if (is_of_heap(page)) {
+                if (page_kind(page) <= PageKind::heap) {
+                    check_hints(page, worker.claims, out);
+                    check_visibility(page, map_bits_of(block, worker), worker.claims, out);
+                }
+                if (*visit_ && looks_right()) {
+                    (*visit_)(page, out, false, worker_number);
+                }
+            }
+        }
+        if (!looks_right()) {
+            passes.skip(block, Reason::looks_wrong);
+            worker.claims.forget_doubts();
+        }
+    }
+
     bool is_sound(PageView page, const PageFindings& out) {
         if (setting_->redo && page.lsn() >= *setting_->redo) {
-            Findings excused;
-            if (check_page_structure(page, has_checksums_, {&excused, out.fork, out.block, ""})) {
+            Findings torn;
+            if (check_page_structure(page, has_checksums_, {&torn, out.fork, out.block, ""})) {
                 return true;
             }
             const std::scoped_lock lock(mutex_);
@@ -74,6 +114,10 @@ private:
             checked_->stored->is_unlogged()) {
             return false;
         }
+        if (checked_->passes != nullptr && !checked_->passes->has_copied_maps()) {
+            checked_->passes->ask_for_another_pass();
+            return true;
+        }
         const LatePage late{out.fork, out.block, page.lsn()};
         if (setting_->is_complete) {
             const std::scoped_lock lock(mutex_);
@@ -85,7 +129,7 @@ private:
     }
 
     void check_heap_page(PageView page, CheckWorker& worker, const PageFindings& out) {
-        const std::uint8_t bits = visibility_bits(worker.map.page(), out.block);
+        const std::uint8_t bits = map_bits_of(out.block, worker);
         if (*visit_ && page.is_new()) {
             const std::scoped_lock lock(mutex_);
             checked_->zero_pages[out.block] = bits;
@@ -116,11 +160,17 @@ private:
 
     /// The server takes a map page that it cannot read for an empty one. Before recovery, the map
     /// may be ahead of the heap or behind it.
-    void read_map_page(BlockNumber block, Page out) const {
-        checked_->fork(Fork::visibility).read(setting_->cluster->fs(), block, out);
-        if (setting_->redo || find_page_fault(out, block, has_checksums_)) {
-            out.zero();
+    std::uint8_t map_bits_of(BlockNumber heap_block, CheckWorker& worker) const {
+        const BlockNumber block = visibility_map_block(heap_block);
+        const Page map = worker.map.page();
+        if (worker.map_block != block) {
+            worker.map_block = block;
+            checked_->fork(Fork::visibility).read(setting_->cluster->fs(), block, map);
+            if (setting_->redo || find_page_fault(map, block, has_checksums_)) {
+                map.zero();
+            }
         }
+        return visibility_bits(map, heap_block);
     }
 
     void check_map_page(PageView page, const PageFindings& out) {

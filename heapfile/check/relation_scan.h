@@ -4,6 +4,7 @@
 #include <set>
 
 #include "heapfile/catalog/catalog.h"
+#include "heapfile/check/online/passes.h"
 #include "heapfile/check/page_check.h"
 #include "heapfile/inspect/survey.h"
 
@@ -19,6 +20,7 @@ struct CheckSetting {
     bool is_consistent = false;   ///< All its files stand at one LSN.
     bool knows_counters = false;  ///< pg_control has the next xid and multixact of that LSN.
     bool is_complete = false;
+    OnlinePasses* passes = nullptr;  ///< Null unless a server is running.
 
     /// After anything but a primary's clean stop, the server throws their pages away.
     bool keeps_unlogged() const { return cluster->control().status == ClusterStatus::shut_down; }
@@ -31,6 +33,7 @@ struct CheckWorker {
     TupleClaims claims;
     BlockSpanReader reader;
     PageBuffer map;
+    std::optional<BlockNumber> map_block;  ///< Which page of the visibility map that is.
 };
 
 /// The threads that work on one relation: all there are, or the one that has it as a task.
@@ -71,6 +74,7 @@ struct CheckedRelation {
     const StoredRelation* stored;
     const Relation* relation;  ///< Null if the catalogs were not asked, or do not name it.
     Subject subject;
+    RelationPasses* passes = nullptr;  ///< Null unless a server is running.
     /// Only checksums and headers count, as for a file that nothing uses.
     bool is_abandoned = false;
 
@@ -87,6 +91,8 @@ struct CheckedRelation {
     /// Of a heap, each with its bits in the map.
     std::map<BlockNumber, std::uint8_t> zero_pages;
     bool is_cut_off = false;
+    /// Nothing would show if this table had lost its last pages.
+    bool has_unproved_end = false;
 
     const StoredFork& fork(Fork which) const { return (*stored)[which]; }
     /// Adds a finding that makes the whole fork suspect.

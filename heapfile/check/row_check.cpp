@@ -28,11 +28,12 @@ void ToastLosses::keep_first(std::size_t limit) {
     }
 }
 
-RowCheck::RowCheck(const CheckSetting& setting, const ClassRow& table, TableMarks marks,
+RowCheck::RowCheck(const CheckSetting& setting, const CheckedRelation& table, TableMarks marks,
                    std::optional<std::span<const ColumnRow>> columns, const ToastDirectory* toast,
                    RowJudge& judge)
     : setting_(&setting),
-      toast_table_(table.toast_table),
+      passes_(table.passes),
+      toast_table_(table.relation->row.toast_table),
       marks_(marks),
       judge_(&judge),
       toast_(toast) {
@@ -173,6 +174,12 @@ void RowCheck::check_stored_value(TupleView tuple, ItemPointer place, const Attr
     try {
         toast_.payload_of(value);
     } catch (const DataError& error) {
+        // A running server may have deleted the row since, and vacuumed its chunks. If the row is
+        // still live in a later pass, that was not the cause.
+        if (passes_ != nullptr &&
+            !passes_->recurs(std::uint64_t{raw(place.block)} << 32 | raw(pointer.value))) {
+            return;
+        }
         const std::size_t limit = setting_->options->row_limit();
         const bool is_known_row = recent_loss_ == place;
         recent_loss_ = place;

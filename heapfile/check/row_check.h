@@ -26,7 +26,7 @@ struct ToastLosses {
 class RowCheck {
 public:
     /// Without `columns`, only the tuples' headers are checked. `toast` may be null.
-    RowCheck(const CheckSetting& setting, const ClassRow& table, TableMarks marks,
+    RowCheck(const CheckSetting& setting, const CheckedRelation& table, TableMarks marks,
              std::optional<std::span<const ColumnRow>> columns, const ToastDirectory* toast,
              RowJudge& judge);
 
@@ -54,6 +54,7 @@ private:
     void check_chains(PageView page, BlockNumber block);
 
     const CheckSetting* setting_;
+    RelationPasses* passes_;
     Oid toast_table_;
     TableMarks marks_;
     RowJudge* judge_;

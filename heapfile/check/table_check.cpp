@@ -24,7 +24,8 @@ TableChecks::TableChecks(const CheckSetting& setting, const Catalog& catalog, Oi
       catalog_(&catalog),
       indexes_(catalog, database),
       types_(*setting.cluster, catalog, database),
-      index_checks_(*setting.cluster, catalog, database, setting.options->memory / 2),
+      index_checks_(*setting.cluster, catalog, database, setting.options->memory / 2,
+                    setting.passes),
       spill_space_(setting.options->memory / 4) {
     catalog.scan(database, "pg_class", [this](const RowValues& row) {
         marks_[row.get<Oid>("oid")] = {row.get<Xid>("relfrozenxid"),
@@ -153,7 +154,7 @@ ToastLosses TableChecks::check_heap(const CheckedTable& part, const ToastDirecto
     std::vector<std::unique_ptr<RowCheck>> rows;
     rows.reserve(crew.workers.size());
     for (const std::unique_ptr<CheckWorker>& worker : crew.workers) {
-        rows.push_back(std::make_unique<RowCheck>(*setting_, row, marks, columns, toast,
+        rows.push_back(std::make_unique<RowCheck>(*setting_, table, marks, columns, toast,
                                                   worker->claims.judge()));
     }
     const std::unique_ptr<TableIndexCheck> indexes = start_index_check(part, crew.workers.size());
@@ -203,8 +204,10 @@ void TableChecks::check_sequence(CheckedRelation& sequence) const {
     PageBuffer buffer;
     sequence.fork(Fork::main).read(setting_->cluster->fs(), BlockNumber{0}, buffer.page());
     const PageView page = buffer.page();
-    if (page_kind(page) != PageKind::sequence || page.item_count() != 1 ||
-        page.line_pointer(1).state != ItemState::normal) {
+    const bool has_row = page_kind(page) == PageKind::sequence && page.item_count() == 1 &&
+                         page.line_pointer(1).state == ItemState::normal;
+    if (!has_row && (sequence.passes == nullptr ||
+                     !sequence.passes->skip(BlockNumber{0}, RelationPasses::Reason::looks_wrong))) {
         sequence.condemn(
             {.problem = Problem::lost_page, .detail = "the sequence has lost its row"});
     }

@@ -1,4 +1,4 @@
-// Holds a table against its catalogs, its TOAST table and its indexes.
+// Checks a table against its catalogs, its TOAST table and its indexes.
 #pragma once
 
 #include "heapfile/catalog/type_catalog.h"

@@ -1,4 +1,4 @@
-// Holds what a tuple's header claims against how its transactions ended.
+// Compares a tuple's hint bits and visibility with the outcomes of its transactions.
 #pragma once
 
 #include "heapfile/cluster/status/outcomes.h"

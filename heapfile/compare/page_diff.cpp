@@ -83,7 +83,7 @@ public:
     }
 
 private:
-    /// Some masks excuse only certain pairs of values.
+    /// Some masks apply only to certain pairs of values.
     bool is_hidden(const PageField& field, OffsetNumber item) const {
         if (!hides(profile_, field.mask)) {
             return false;

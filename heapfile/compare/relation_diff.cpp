@@ -262,7 +262,7 @@ private:
         }
         return pair.fork(0, fork).block_count() + pair.fork(1, fork).block_count() == 0
                    ? names_.name_of(pair.locator).has_value()
-                   : !excuses_as_abandoned(pair);
+                   : !masks_as_abandoned(pair);
     }
 
     void compare_span(const BlockSpan& span, std::array<Side, 2>& sides, Findings& findings) {
@@ -293,10 +293,10 @@ private:
     /// made at all. One that failed, or that a crash cut off, leaves pages on one side alone.
     bool is_left_by_failed_work(const RelationPair& pair, const std::array<PageView, 2>& pages) {
         return (all_zero(pages[0].bytes()) || all_zero(pages[1].bytes())) &&
-               excuses_as_abandoned(pair);
+               masks_as_abandoned(pair);
     }
 
-    bool excuses_as_abandoned(const RelationPair& pair) {
+    bool masks_as_abandoned(const RelationPair& pair) {
         if (!are_clusters_ || !hides(profile_, Mask::unused_page) ||
             !names_.is_abandoned(pair.locator)) {
             return false;
@@ -393,7 +393,7 @@ private:
 
     /// From 15 on, CREATE DATABASE logs the template's maps as if their bits were unused space, so
     /// they reach a standby empty. Only a relation older than its database can be such a copy, and
-    /// only bits that the page itself bears out are excused.
+    /// bits are masked only if the heap page has PD_ALL_VISIBLE.
     bool were_lost_in_copy(const RelationPair& pair, const std::array<PageView, 2>& maps,
                            BlockNumber heap_block) const {
         const DataDirectory* cluster = clusters_[0] != nullptr ? clusters_[0] : clusters_[1];

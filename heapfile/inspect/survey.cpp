@@ -75,6 +75,10 @@ void check_file_sizes(const StoredFork& stored, Fork fork, bool is_whole, std::s
         if (file.size % page_size != 0) {
             note(fmt::format("has {} bytes, which is not a whole number of pages", file.size));
         }
+        if (is_whole && file.size > full_size) {
+            note(fmt::format("has {} bytes, and the server refuses a file of more than 1 GB",
+                             file.size));
+        }
         if (is_whole && segment != 0 && file.size != 0) {
             const MeasuredFile* before = stored.find(segment - 1);
             if (before == nullptr || before->size != full_size) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/index/btree_order.h"
+#include "heapfile/page/checksum.h"
 
 namespace walkit {
 namespace {
@@ -212,6 +213,23 @@ private:
         visitor_.visit(task.number, task.worker, link.block, entries);
     }
 
+    void visit_changed_leaf(const Task& task, PageView page, BlockNumber block) {
+        std::vector<LeafEntry>& entries = scratches_[task.worker].entries;
+        entries.clear();
+        if (find_page_fault(page, block, false)) {
+            return;
+        }
+        try {
+            for (OffsetNumber item = btree_special_of(page, 0).first_data_item();
+                 item <= page.item_count(); ++item) {
+                read_entry(page, item, entries.emplace_back());
+            }
+            visitor_.visit_changed(task.worker, entries);
+        } catch (const DataError&) {
+            // The page is torn or no longer a leaf. The next pass looks for its entries.
+        }
+    }
+
     /// A page that a crash left without a downlink halfway through its deletion.
     bool is_being_deleted(BlockNumber block, std::uint32_t level, BtreeSpecial& special) const {
         PageBuffer buffer;
@@ -237,6 +255,8 @@ private:
                         "its right link leads to block {}, but the next downlink to block {}",
                         between.block, right.block);
                 }
+            } catch (const SkippedPage&) {
+                return;
             } catch (const DataError& error) {
                 faults_.add_broken({left.block}, DataError("{}", error.what()));
                 return;
@@ -287,9 +307,13 @@ private:
                 lower = split_key;
                 place = {link.special.next};
             } catch (const DataError& error) {
-                faults_.add_broken(place, error);
                 section.last.reset();
-                section.is_whole = false;
+                if (task.level == 0 && dynamic_cast<const SkippedPage*>(&error) != nullptr) {
+                    visit_changed_leaf(task, page, place.block);
+                } else {
+                    faults_.add_broken(place, error);
+                    section.is_whole = false;
+                }
                 return;
             }
         }
@@ -336,6 +360,8 @@ private:
                         "it is the first page of its level, but has a left link to block {}",
                         first->special.previous);
                 }
+            } catch (const SkippedPage&) {
+                // The next pass has that page.
             } catch (const DataError& error) {
                 faults_.add_broken({first->block}, DataError("{}", error.what()));
             }

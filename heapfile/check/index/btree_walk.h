@@ -1,4 +1,4 @@
-// Walks a B-tree from its root, level by level, and holds each page against its parent, its
+// Walks a B-tree from its root, level by level, and checks each page against its parent, its
 // neighbours and the order of the keys.
 #pragma once
 
@@ -22,6 +22,9 @@ public:
     /// One thread takes a section, and its leaves in order. It may throw DataError.
     virtual void visit(std::size_t section, std::size_t worker, BlockNumber block,
                        std::span<const LeafEntry> entries) = 0;
+    /// For a leaf that a running server has changed. It shows which entries exist, but cannot show
+    /// that any is wrong. It may throw DataError.
+    virtual void visit_changed(std::size_t /*worker*/, std::span<const LeafEntry> /*entries*/) {}
 };
 
 /// Whether two tuples have equal keys: by their order if that is known, else by their bytes.

@@ -31,7 +31,22 @@ IndexFaultList::Tally& IndexFaultList::count(IndexFault::Kind kind, IndexPlace p
     return tally;
 }
 
+void IndexFaultList::require_unchanged(BlockNumber block, PageView page, bool has_checksums) const {
+    if (passes_ != nullptr && passes_->skip_if_changed(block, page, has_checksums)) {
+        throw SkippedPage();
+    }
+}
+
+/// Without checksums, a page that is read while it is written can pass for a sound one.
+bool IndexFaultList::skips(IndexPlace place) const {
+    return passes_ != nullptr && passes_->skip(place.block, RelationPasses::Reason::looks_wrong);
+}
+
 void IndexFaultList::add_broken(IndexPlace place, const DataError& error) {
+    if (dynamic_cast<const SkippedPage*>(&error) != nullptr || skips(place)) {
+        is_partial_ = true;
+        return;
+    }
     const std::scoped_lock lock(mutex_);
     count(dynamic_cast<const UnreadablePage*>(&error) != nullptr ? IndexFault::Kind::unreadable_page
                                                                  : IndexFault::Kind::structure,
@@ -40,24 +55,27 @@ void IndexFaultList::add_broken(IndexPlace place, const DataError& error) {
 
 void IndexFaultList::add_duplicate(IndexPlace place, ItemPointer first, ItemPointer second,
                                    std::string key) {
+    if (skips(place)) {
+        return;
+    }
     const std::scoped_lock lock(mutex_);
     Tally& tally = count(IndexFault::Kind::duplicate_rows, place, std::move(key));
     keep_lowest(tally.rows, first, most_rows_named);
     keep_lowest(tally.rows, second, most_rows_named);
 }
 
-void IndexFaultList::add_wrong_entry(IndexPlace place, ItemPointer row) {
+void IndexFaultList::add(const EntryFault& fault) {
     const std::scoped_lock lock(mutex_);
-    keep_lowest(count(IndexFault::Kind::wrong_entries, place, {}).rows, row, most_rows_named);
-}
-
-void IndexFaultList::add_missing(ItemPointer row) {
-    const std::scoped_lock lock(mutex_);
-    keep_lowest(count(IndexFault::Kind::missing_entries, {BlockNumber::invalid}, {}).rows, row,
-                most_rows_named);
+    Tally& tally = fault.wrong_entry
+                       ? count(IndexFault::Kind::wrong_entries, *fault.wrong_entry, {})
+                       : count(IndexFault::Kind::missing_entries, {BlockNumber::invalid}, {});
+    keep_lowest(tally.rows, fault.row, most_rows_named);
 }
 
 void IndexFaultList::add_stray(ItemMark mark, IndexPlace place, ItemPointer address) {
+    if (skips(place)) {
+        return;
+    }
     const std::scoped_lock lock(mutex_);
     Tally& tally = count(mark == ItemMark::past_heap ? IndexFault::Kind::entries_past_heap
                                                      : IndexFault::Kind::entries_to_nothing,

@@ -19,12 +19,19 @@ class IndexFaultList {
 public:
     static constexpr std::size_t most_rows_named = 10;
 
+    /// With `passes`, a fault on a page that was not copied is left to the next pass.
+    explicit IndexFaultList(RelationPasses* passes = nullptr) : passes_(passes) {}
+
+    /// Throws SkippedPage if a running server may have changed the page since this pass's LSN.
+    void require_unchanged(BlockNumber block, PageView page, bool has_checksums) const;
+    /// Whether a page that leads to others was left to the next pass.
+    bool is_partial() const { return is_partial_; }
+
     /// A page that breaks the index's rules, or with UnreadablePage those of all pages.
     void add_broken(IndexPlace place, const DataError& error);
     /// Two live rows, by the roots of their HOT chains.
     void add_duplicate(IndexPlace place, ItemPointer first, ItemPointer second, std::string key);
-    void add_wrong_entry(IndexPlace place, ItemPointer row);
-    void add_missing(ItemPointer row);
+    void add(const EntryFault& fault);
 
     /// Gives the mark, having noted an entry that points at nothing.
     ItemMark follow_entry(const ItemMarks& marks, IndexPlace place, ItemPointer address) {
@@ -48,8 +55,11 @@ private:
     };
 
     void add_stray(ItemMark mark, IndexPlace place, ItemPointer address);
+    bool skips(IndexPlace place) const;
     Tally& count(IndexFault::Kind kind, IndexPlace place, std::string text);
 
+    RelationPasses* passes_;
+    std::atomic<bool> is_partial_ = false;
     std::mutex mutex_;
     std::map<IndexFault::Kind, Tally> tallies_;
 };

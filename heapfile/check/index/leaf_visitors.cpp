@@ -4,8 +4,29 @@
 
 namespace walkit {
 
-BlockRanges::BlockRanges(std::uint32_t heap_blocks)
-    : shift(std::max(static_cast<int>(std::bit_width(heap_blocks)) - 13, 0)),
+namespace {
+
+/// Calls visit(entry, row, hash) for each address of a live row, even in a killed entry.
+template <class Visit>
+void for_each_live_address(const BtreeKey& key, const ItemMarks& marks,
+                           std::span<const LeafEntry> entries, Visit visit) {
+    ByteVector scratch;
+    for (const LeafEntry& entry : entries) {
+        const KeyHash hash = KeyHash::of_entry(key, entry.tuple.key, scratch);
+        for (std::size_t at = 0; at < entry.tuple.addresses.size();
+             at += ItemPointer::stored_size) {
+            const ItemPointer row = ItemPointer::load_from(&entry.tuple.addresses[at]);
+            if (marks.at(row) == ItemMark::live) {
+                visit(entry, row, hash.with(row));
+            }
+        }
+    }
+}
+
+}  // namespace
+
+BlockRanges::BlockRanges(std::uint32_t heap_blocks, std::size_t most_ranges)
+    : shift(static_cast<int>(std::bit_width(heap_blocks / most_ranges))),
       count((heap_blocks >> shift) + 1) {}
 
 void EntrySums::visit(std::size_t section, std::size_t worker, BlockNumber block,
@@ -36,7 +57,7 @@ void EntrySums::visit(std::size_t section, std::size_t worker, BlockNumber block
             } else if (last_live == nullptr && edges.first.key.empty()) {
                 edges.first = {{entry.tuple.key.begin(), entry.tuple.key.end()}, place, row};
             } else if (last_live == nullptr) {
-                hold_against(edges.last, entry.tuple.key, place, row);
+                compare_with(edges.last, entry.tuple.key, place, row);
             }
             last_live = &entry;
             last_row = row;
@@ -49,6 +70,15 @@ void EntrySums::visit(std::size_t section, std::size_t worker, BlockNumber block
     }
 }
 
+void EntrySums::visit_changed(std::size_t worker, std::span<const LeafEntry> entries) {
+    std::vector<std::uint64_t>& sums = sums_[worker];
+    sums.resize(ranges_.count);
+    for_each_live_address(key_, marks_, entries,
+                          [&](const LeafEntry& /*entry*/, ItemPointer row, std::uint64_t hash) {
+                              sums[ranges_.range_of(row.block)] += hash;
+                          });
+}
+
 void EntrySums::note_equal_keys(Bytes key, IndexPlace place, ItemPointer first,
                                 ItemPointer second) {
     if (first != second && (definition_.nulls_not_distinct || !key_.has_null_key(key))) {
@@ -56,7 +86,7 @@ void EntrySums::note_equal_keys(Bytes key, IndexPlace place, ItemPointer first,
     }
 }
 
-void EntrySums::hold_against(const LiveEntry& earlier, Bytes key, IndexPlace place,
+void EntrySums::compare_with(const LiveEntry& earlier, Bytes key, IndexPlace place,
                              ItemPointer row) {
     if (!earlier.key.empty() && has_equal_keys(key_, earlier.key, key)) {
         note_equal_keys(key, place, earlier.row, row);
@@ -71,7 +101,7 @@ void EntrySums::finish() {
         }
         try {
             if (earlier != nullptr) {
-                hold_against(*earlier, edges.first.key, edges.first.place, edges.first.row);
+                compare_with(*earlier, edges.first.key, edges.first.place, edges.first.row);
             }
         } catch (const DataError& error) {
             faults_.add_broken(edges.first.place, error);
@@ -95,38 +125,50 @@ EntrySearch::WantedEntry* EntrySearch::find(ItemPointer row) {
 
 void EntrySearch::visit(std::size_t /*section*/, std::size_t /*worker*/, BlockNumber block,
                         std::span<const LeafEntry> entries) {
-    ByteVector scratch;
-    for (const LeafEntry& entry : entries) {
-        const KeyHash hash = KeyHash::of_entry(key_, entry.tuple.key, scratch);
-        for (std::size_t at = 0; !entry.is_killed && at < entry.tuple.addresses.size();
-             at += ItemPointer::stored_size) {
-            const ItemPointer row = ItemPointer::load_from(&entry.tuple.addresses[at]);
-            if (marks_.at(row) != ItemMark::live || !searched_[ranges_.range_of(row.block)]) {
-                continue;
-            }
-            WantedEntry* const wanted = find(row);
-            const std::scoped_lock lock(mutex_);
-            if (wanted != nullptr && wanted->hash == hash.with(row) && !wanted->is_found) {
-                wanted->is_found = true;
-            } else if (unwanted_.size() <= wanted_.size() + page_size) {
-                unwanted_.emplace_back(IndexPlace{block, entry.item}, row);
-            }
-        }
-    }
+    for_each_live_address(key_, marks_, entries,
+                          [&](const LeafEntry& entry, ItemPointer row, std::uint64_t hash) {
+                              if (entry.is_killed || !searched_[raw(row.block)]) {
+                                  return;
+                              }
+                              WantedEntry* const wanted = find(row);
+                              const std::scoped_lock lock(mutex_);
+                              if (wanted != nullptr && wanted->hash == hash && !wanted->is_found) {
+                                  wanted->is_found = true;
+                              } else if (unwanted_.size() <= wanted_.size() + page_size) {
+                                  unwanted_.push_back({row, IndexPlace{block, entry.item}});
+                              }
+                          });
+}
+
+void EntrySearch::visit_changed(std::size_t /*worker*/, std::span<const LeafEntry> entries) {
+    for_each_live_address(key_, marks_, entries,
+                          [&](const LeafEntry& /*entry*/, ItemPointer row, std::uint64_t hash) {
+                              if (WantedEntry* const wanted = find(row);
+                                  wanted != nullptr && wanted->hash == hash) {
+                                  const std::scoped_lock lock(mutex_);
+                                  wanted->is_on_changed_leaf = true;
+                              }
+                          });
 }
 
 // An entry with the wrong key counts as its row's missing one.
-void EntrySearch::report(IndexFaultList& faults) {
+std::vector<EntryFault> EntrySearch::faults() {
+    const auto is_missing = [](const WantedEntry& wanted) {
+        return !wanted.is_found && !wanted.is_on_changed_leaf;
+    };
+    std::vector<EntryFault> found;
     for (const WantedEntry& wanted : wanted_) {
-        if (!wanted.is_found) {
-            faults.add_missing(wanted.row);
+        if (is_missing(wanted)) {
+            found.push_back({wanted.row});
         }
     }
-    for (const auto& [place, row] : unwanted_) {
-        if (const WantedEntry* wanted = find(row); wanted == nullptr || wanted->is_found) {
-            faults.add_wrong_entry(place, row);
+    for (const EntryFault& entry : unwanted_) {
+        if (const WantedEntry* wanted = find(entry.row);
+            wanted == nullptr || !is_missing(*wanted)) {
+            found.push_back(entry);
         }
     }
+    return found;
 }
 
 }  // namespace walkit

@@ -8,7 +8,7 @@ namespace walkit {
 
 /// Hashes are summed over ranges of 2^shift heap blocks.
 struct BlockRanges {
-    explicit BlockRanges(std::uint32_t heap_blocks);
+    BlockRanges(std::uint32_t heap_blocks, std::size_t most_ranges);
 
     std::size_t range_of(BlockNumber block) const { return raw(block) >> shift; }
 
@@ -20,17 +20,18 @@ struct BlockRanges {
 class EntrySums final : public LeafVisitor {
 public:
     EntrySums(const IndexDefinition& definition, const BtreeKey& key, const ItemMarks& marks,
-              IndexFaultList& faults, std::size_t workers)
+              BlockRanges ranges, IndexFaultList& faults, std::size_t workers)
         : definition_(definition),
           key_(key),
           marks_(marks),
-          ranges_(marks.block_count()),
+          ranges_(ranges),
           faults_(faults),
           sums_(workers) {}
 
     void expect_sections(std::size_t count) override { edges_.assign(count, {}); }
     void visit(std::size_t section, std::size_t worker, BlockNumber block,
                std::span<const LeafEntry> entries) override;
+    void visit_changed(std::size_t worker, std::span<const LeafEntry> entries) override;
 
     /// Looks for duplicates where sections meet.
     void finish();
@@ -48,7 +49,7 @@ private:
     };
 
     void note_equal_keys(Bytes key, IndexPlace place, ItemPointer first, ItemPointer second);
-    void hold_against(const LiveEntry& earlier, Bytes key, IndexPlace place, ItemPointer row);
+    void compare_with(const LiveEntry& earlier, Bytes key, IndexPlace place, ItemPointer row);
 
     const IndexDefinition& definition_;
     const BtreeKey& key_;
@@ -66,33 +67,30 @@ public:
         ItemPointer row;
         std::uint64_t hash = 0;
         bool is_found = false;
+        bool is_on_changed_leaf = false;
     };
 
-    /// `wanted` has all the rows of the ranges that are `searched`, in order.
-    EntrySearch(const BtreeKey& key, const ItemMarks& marks, std::vector<bool> searched,
+    /// `wanted` has all the rows of the heap blocks that are `searched`, in order.
+    EntrySearch(const BtreeKey& key, const ItemMarks& marks, const std::vector<bool>& searched,
                 std::vector<WantedEntry> wanted)
-        : key_(key),
-          marks_(marks),
-          ranges_(marks.block_count()),
-          searched_(std::move(searched)),
-          wanted_(std::move(wanted)) {}
+        : key_(key), marks_(marks), searched_(searched), wanted_(std::move(wanted)) {}
 
     void expect_sections(std::size_t /*count*/) override {}
     void visit(std::size_t section, std::size_t worker, BlockNumber block,
                std::span<const LeafEntry> entries) override;
+    void visit_changed(std::size_t worker, std::span<const LeafEntry> entries) override;
 
-    void report(IndexFaultList& faults);
+    std::vector<EntryFault> faults();
 
 private:
     WantedEntry* find(ItemPointer row);
 
     const BtreeKey& key_;
     const ItemMarks& marks_;
-    BlockRanges ranges_;
-    std::vector<bool> searched_;
+    const std::vector<bool>& searched_;
     std::mutex mutex_;
     std::vector<WantedEntry> wanted_;
-    std::vector<std::pair<IndexPlace, ItemPointer>> unwanted_;
+    std::vector<EntryFault> unwanted_;
 };
 
 }  // namespace walkit

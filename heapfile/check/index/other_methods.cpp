@@ -168,6 +168,7 @@ private:
         PageBuffer buffer;
         try {
             file_.read(block, buffer.page());
+            faults_.require_unchanged(block, buffer.page(), has_checksums_);
             require_own_page(buffer.page(), block);
             use(buffer.page());
         } catch (const DataError& error) {
@@ -187,9 +188,12 @@ private:
                          const PageView page(&buffers[worker][index * page_size]);
                          try {
                              if (!page.is_new()) {
+                                 faults_.require_unchanged(first + index, page, has_checksums_);
                                  require_own_page(page, first + index);
                                  visit(page, first + index);
                              }
+                         } catch (const SkippedPage&) {
+                             // No other page is reached through this one.
                          } catch (const DataError& error) {
                              faults_.add_broken({first + index}, error);
                          }
