@@ -12,7 +12,7 @@ pagediff - compare, check and show PostgreSQL's pages, with no server
 
 *pagediff* *--online* [*--check*] [_option_]... _datadir_ [_datadir_]
 
-*pagediff* *--mend* [*--from* _backup_] [*-p* _wal_] [*-R* _name_ [*-B* _n_]] _datadir_
+*pagediff* *--mend* [*--from* _backup_] [*-p* _wal_] [*-R* _name_ [*-B* _n_]...] _datadir_
 
 *pagediff* *--show* [*-B* _block_]... [*--json*] _file_
 
@@ -61,7 +61,7 @@ Equal pages are not checked; use *--check* for that.
 table scan and by B-tree. *--quick* checks only each page by itself, and finds:
 
 - bad checksums, broken page headers and broken line pointers;
-- files that end within a page, or that follow a file shorter than 1 GB;
+- files that end within a page, that are longer than 1 GB, or that follow a file shorter than 1 GB;
 - page LSNs beyond the end of WAL;
 - a bit in the visibility map for a page that lacks PD_ALL_VISIBLE;
 - all-frozen without all-visible, and bits beyond the end of the heap;
@@ -75,7 +75,7 @@ finds:
 - databases, tablespaces and relations whose files are missing;
 - catalogs that cannot be read, or that refer to objects that do not exist;
 - a missing _PG_VERSION_, relation map, last checkpoint or folder that a server needs, and damaged files in _pg_twophase_;
-- pages of zeros, and tables that end early, where an index or the visibility map shows that rows were there;
+- pages of zeros, and tables that end early, where an index or one of the table's maps shows that rows were there;
 - live tuples that do not match the table's columns, and values that cannot be decompressed;
 - broken update chains, and xids that are older than relfrozenxid or newer than the next one;
 - TOAST pointers without all their chunks;
@@ -120,10 +120,11 @@ tablespaces, so in a copy of a cluster, point them at copies first.
 
 *--online* compares or checks clusters while their servers run. It replays the
 WAL since the last checkpoint over their files, in memory, and so brings them to
-one LSN. Whatever looks wrong is read again before it is reported: for a
-comparison the pages, and for a check the table and its indexes, which beyond a
-part of *--memory* go to *$TMPDIR*. It needs full_page_writes. If a server
-recycles WAL that is needed, *-p* can supply it. Unlogged tables are left out.
+one LSN. Pages that look wrong, or that a server wrote in the meantime, are copied
+and read again in a later pass; no table is copied. The copies and the pages that
+the WAL changes are kept in a part of *--memory*, and beyond that in *$TMPDIR*.
+It needs full_page_writes. If a server recycles WAL that is needed, *-p* can
+supply it. Unlogged tables are left out.
 
 ## Mending
 
@@ -132,8 +133,8 @@ a backup and the WAL, puts them in place, and checks again. It writes only if th
 WAL, of *-p* and of the cluster's own pg_wal, is unbroken from the backup to the
 cluster's last checkpoint. The old bytes are saved in the data directory's
 *pagediff_saved*. Each file is replaced whole, so it may be killed at any moment.
-With *-R* it writes only to those relations, and *-B* puts in one block even
-without a finding. The next backup should be a full one.
+With *-R* it writes only to those relations, and with *-B* only to those blocks,
+even if they have no finding. The next backup should be a full one.
 
 ## Showing
 
@@ -189,8 +190,8 @@ visibility map the default is all of it, as runs of heap blocks.
 	The WAL is then read from the oldest segment that a search backwards finds.
 
 *-B*, *--block*=_n_
-	The block to show, counted from the start of the fork: the file _16384.1_
-	starts at block 131072. May be repeated.
+	The block to show or to mend, counted from the start of the fork: the file
+	_16384.1_ starts at block 131072. May be repeated.
 
 *-F*, *--fork*=_fork_
 	Read files as *main*, *vm*, *fsm* or *init*. By default the names decide

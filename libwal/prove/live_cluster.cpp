@@ -1,13 +1,16 @@
 #include "libwal/prove/live_cluster.h"
 
+#include <algorithm>
+
 #include "heapfile/io/files.h"
+#include "libwal/prove/recovered_check.h"
 #include "libwal/prove/relation_families.h"
 #include "libwal/recovery/cluster_as_of.h"
 
 namespace walkit {
 
-LiveCluster::LiveCluster(FileSystem& fs, const std::string& root, std::uint64_t memory,
-                         WorkerPool& pool)
+LiveCluster::LiveCluster(FileSystem& fs, const std::string& root,
+                         const std::set<Locator>& with_maps, std::uint64_t memory, WorkerPool& pool)
     : stored_(fs, root),
       memory_(memory),
       pool_(pool),
@@ -17,9 +20,15 @@ LiveCluster::LiveCluster(FileSystem& fs, const std::string& root, std::uint64_t 
     }
     require_readable_while_running(stored_);
     const DataDirectory directory(overlay_, root);
-    for (const RelationFile& file : directory.relation_files()) {
+    files_ = directory.relation_files();
+    // The maps come first, so that they list no page that the table gains after it is measured.
+    for (const RelationFile& file : files_) {
+        if (file.fork != Fork::main && with_maps.contains(file.locator)) {
+            overlay_.pin(file.path);
+        }
+    }
+    for (const RelationFile& file : files_) {
         overlay_.hold(file.path);
-        files_.emplace(std::pair(file.locator, file.fork), file.path);
     }
     for (const DatabaseDirectory& database : directory.database_directories()) {
         overlay_.pin(join_path(database.path, "pg_filenode.map"));
@@ -30,20 +39,41 @@ LiveCluster::LiveCluster(FileSystem& fs, const std::string& root, std::uint64_t 
     }
     // A catalog that these lagging files do not name yet is all in the WAL.
     for (const Locator& catalog : RelationFamilies(directory).catalogs()) {
-        pin(catalog);
+        for (const RelationFile& file : files_of(catalog)) {
+            overlay_.pin(file.path);
+        }
     }
 }
 
-void LiveCluster::pin(const Locator& locator) {
-    for (std::size_t fork = 0; fork < fork_count; ++fork) {
-        pin_fork(locator, static_cast<Fork>(fork));
-    }
+std::span<const RelationFile> LiveCluster::files_of(const Locator& locator) const {
+    const auto [first, last] = std::equal_range(
+        files_.begin(), files_.end(), RelationFile{locator},
+        [](const auto& left, const auto& right) { return left.locator < right.locator; });
+    return {first, last};
 }
 
-void LiveCluster::pin_fork(const Locator& locator, Fork fork) {
-    const auto [first, last] = files_.equal_range({locator, fork});
-    for (auto file = first; file != last; ++file) {
-        overlay_.pin(file->second);
+bool LiveCluster::has_origin(const Locator& locator) const {
+    const auto length = replayed_.lengths.find(locator);
+    const std::span<const RelationFile> files = files_of(locator);
+    return (!files.empty() && files.front().fork == Fork::main && files.front().segment == 0) ||
+           (length != replayed_.lengths.end() && length->second.is_created) ||
+           overlay_.was_copied(locator.database);
+}
+
+void LiveCluster::pin_pages_if(const Locator& locator,
+                               const std::function<bool(PageView)>& is_wanted) {
+    ByteVector buffer(32 * page_size);
+    for (const RelationFile& part : files_of(locator)) {
+        const std::unique_ptr<File> file =
+            part.fork == Fork::main ? overlay_.try_open(part.path, OpenMode::update) : nullptr;
+        for (std::uint64_t offset = 0; file && offset < file->size(); offset += buffer.size()) {
+            const std::size_t size = file->read(offset, buffer);
+            for (std::size_t at = 0; at + page_size <= size; at += page_size) {
+                if (const PageView page(&buffer[at]); is_wanted(page)) {
+                    file->write(offset + at, page.bytes());
+                }
+            }
+        }
     }
 }
 
@@ -101,7 +131,7 @@ void LiveCluster::replay(const WalLocation& archive) {
 void LiveCluster::follow(const LiveCluster& leader, const WalLocation& archive) {
     WalLocation wal = archive;
     wal.paths.push_back(leader.stored_.path("pg_wal"));
-    replay_to({.kind = RecoveryTarget::Kind::lsn, .lsn = leader.reach_.last_record},
+    replay_to({.kind = RecoveryTarget::Kind::lsn, .lsn = leader.replayed_.reach.last_record},
               leader.timeline(), wal);
 }
 
@@ -119,10 +149,12 @@ void LiveCluster::replay_to(const RecoveryTarget& target, TimelineId on_timeline
         WalSupply supply(stored_, wal, pool_.size());
         const StartingPoint start = find_starting_point(
             stored_, supply, {TimelineChoice::Kind::numbered, on_timeline}, pool_);
-        reach_ =
-            replay_on_overlay(overlay_, stored_, start, recovery, {.gives_up_pages = true}, pool_)
-                .reach;
+        replayed_ = replay_on_overlay(overlay_, stored_, start, recovery,
+                                      {.gives_up_pages = true, .tracks_lengths = true}, pool_);
     } catch (const Error& error) {
+        if (is_trouble(error)) {
+            throw;
+        }
         const LogFormat format = log_format_of(control);
         const SegmentNumber first = format.segment_of(control.checkpoint.redo);
         for (const DirectoryEntry& entry : stored_.fs().list(stored_.path("pg_wal"))) {

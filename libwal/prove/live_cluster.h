@@ -1,5 +1,6 @@
-// One look at a running cluster. It is a base backup that is never written: the files are measured,
-// some are copied, and then the WAL from the checkpoint before that is replayed over them.
+// One pass over a running cluster. It is a base backup that is never written: the files are
+// measured, some pages are copied, and then the WAL from the checkpoint before that is replayed
+// over them.
 //
 // What was pinned is then exactly as of the replay's end, as is every page that the WAL changed.
 // Any other page is read when it is asked for, and may be from later.
@@ -9,7 +10,7 @@
 
 namespace walkit {
 
-/// The server has removed WAL that a look needed. A new look starts from a later checkpoint.
+/// The server has removed WAL that a pass needed. A new pass starts from a later checkpoint.
 class RecycledWalError : public Error {
 public:
     using Error::Error;
@@ -17,13 +18,14 @@ public:
 
 class LiveCluster {
 public:
-    /// Pins the catalogs and the state of transactions.
-    LiveCluster(FileSystem& fs, const std::string& root, std::uint64_t memory, WorkerPool& pool);
+    /// Pins the catalogs, the state of transactions, and all forks but the main one of `with_maps`.
+    LiveCluster(FileSystem& fs, const std::string& root, const std::set<Locator>& with_maps,
+                std::uint64_t memory, WorkerPool& pool);
 
-    void pin(const Locator& locator);
-    void pin_fork(const Locator& locator, Fork fork);
     /// Pages that are past the end of their fork are passed over.
     void pin_pages(const Locator& locator, std::span<const BlockNumber> blocks);
+    /// Reads all of the main fork.
+    void pin_pages_if(const Locator& locator, const std::function<bool(PageView)>& is_wanted);
     /// After the last pin, and before any cluster that is to meet this one is replayed.
     void finish_pinning();
 
@@ -37,19 +39,22 @@ public:
     const DataDirectory& stored() const { return stored_; }
     /// These are for use after the replay.
     FileSystem& fs() { return overlay_; }
-    Lsn end() const { return reach_.end; }
+    Lsn end() const { return replayed_.reach.end; }
+    /// As in ClusterAsOf.
+    bool has_origin(const Locator& locator) const;
 
 private:
     void replay_to(const RecoveryTarget& target, TimelineId on_timeline, const WalLocation& wal);
     bool is_primary() const { return stored_.control().status == ClusterStatus::in_production; }
     TimelineId timeline() const;
+    std::span<const RelationFile> files_of(const Locator& locator) const;
 
     DataDirectory stored_;
     std::uint64_t memory_;
     WorkerPool& pool_;
     ClusterOverlay overlay_;
-    std::multimap<std::pair<Locator, Fork>, std::string> files_;
-    Reach reach_;
+    std::vector<RelationFile> files_;  ///< Sorted by locator.
+    OverlayResult replayed_;
 };
 
 }  // namespace walkit

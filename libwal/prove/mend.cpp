@@ -1,12 +1,10 @@
-// The check says where to look, and the pages themselves say what to replace: all of a table and
-// its indexes is held against the rebuilt copy, because a finding in one is often the fault of
+// The check says where to look, and the pages themselves say what to replace. All of a table and
+// its indexes is compared with the rebuilt copy, because a finding in one is often the fault of
 // another.
 #include "libwal/prove/mend.h"
 
-#include "heapfile/check/check.h"
 #include "heapfile/cluster/directory_lock.h"
 #include "heapfile/cluster/fork_file.h"
-#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/inspect/cluster_position.h"
 #include "heapfile/inspect/relation_names.h"
 #include "heapfile/io/files.h"
@@ -14,6 +12,7 @@
 #include "libwal/prove/logged_pages.h"
 #include "libwal/prove/page_choice.h"
 #include "libwal/prove/rebuilt_cluster.h"
+#include "libwal/prove/recovered_check.h"
 #include "libwal/prove/relation_families.h"
 
 namespace walkit {
@@ -38,6 +37,7 @@ public:
     MendResult run() {
         found_ = check(patches_.fs());
         MendResult result{.findings_before = found_.finding_count()};
+        require_blocks_in_file();
         if (rebuilt_) {
             mend_from_backup();
         } else {
@@ -45,13 +45,14 @@ public:
         }
         try_doubtful_pages();
         result.mended = patches_.runs();
+        require_tablespace_links();
         if (!options_.dry_run && !patches_.empty()) {
             result.saved_in = patches_.save_old_bytes();
             patches_.write();
             found_ = check(Patches(cluster_.fs(), cluster_.root(), 0).fs());
         }
         result.report = std::move(found_);
-        if (result.report.finding_count() != 0 || options_.block) {
+        if (result.report.finding_count() != 0 || !options_.blocks.empty()) {
             result.report.notes.insert(result.report.notes.end(), notes_.begin(), notes_.end());
         }
         return result;
@@ -72,21 +73,24 @@ private:
             options.takes = [&](const Locator& locator) { return suspects_.contains(locator); };
         }
         std::optional<ClusterAsOf> recovered;
-        if (!ClusterPosition::of(cluster_).is_consistent()) {
+        std::optional<StoredRelations> stored;
+        if (ClusterPosition::of(cluster_).is_consistent()) {
+            stored = StoredRelations::in_directory(fs, cluster_.root());
+        } else {
             recovered.emplace(fs,
                               RecoveryOptions{.data_directory = cluster_.root(),
                                               .timeline = {TimelineChoice::Kind::current},
                                               .jobs = pool_.size(),
                                               .memory = options.memory},
-                              OverlayOptions{.gives_up_pages = true});
+                              OverlayOptions{.gives_up_pages = true, .tracks_lengths = true});
             recovered->replay_all();
-            options.is_recovered = true;
         }
-        const StoredRelations stored = StoredRelations::in_directory(
-            recovered ? recovered->directory().fs() : fs, cluster_.root());
-        CheckResult checked = check_cluster(stored, std::nullopt, options, pool_);
-        families_.emplace(stored.cluster.value());
-        note_suspects(checked.report, stored.cluster.value());
+        CheckResult checked = recovered ? check_recovered_cluster(*recovered, options)
+                                        : check_cluster(*stored, std::nullopt, options, pool_);
+        const DataDirectory& directory =
+            recovered ? recovered->directory() : stored->cluster.value();
+        families_.emplace(directory);
+        note_suspects(checked.report, directory);
         for (const auto& [locator, harm] : checked.harm) {
             for (const BlockNumber block : harm.main_blocks) {
                 blamed_.insert({locator, Fork::main, block});
@@ -101,7 +105,11 @@ private:
         for (const Subject& subject : report.subjects) {
             const bool is_chosen = subject.locator && !options_.check.relations.empty() &&
                                    choice.includes(*subject.locator, subject.path);
-            if (!subject.locator || (subject.findings.count == 0 && !is_chosen)) {
+            // A finding about pg_xact or pg_control may rest on the pages of any relation.
+            checks_all_again_ = checks_all_again_ || !subject.locator;
+            // A lost folder is one finding, and the relations that it held have none.
+            if (!subject.locator ||
+                (subject.findings.count == 0 && !subject.is_missing && !is_chosen)) {
                 continue;
             }
             if (is_chosen) {
@@ -112,17 +120,48 @@ private:
                 names_[member] = names.name_of(member).value_or(cluster_.relative_path(member));
             }
         }
-        if (options_.block && chosen_.size() != 1) {
+    }
+
+    /// Some pages of a file that is lost or cut short would hide that the others are missing.
+    void require_blocks_in_file() const {
+        if (options_.blocks.empty()) {
+            return;
+        }
+        if (chosen_.size() != 1) {
             throw UsageError("--block needs --relation to name one relation");
+        }
+        const Locator& locator = *chosen_.begin();
+        const std::uint32_t count =
+            ForkFile(cluster_, locator, Fork::main, Access::read_only).block_count();
+        if (raw(*options_.blocks.rbegin()) >= count) {
+            throw Error(
+                "nothing was mended: {} has {}, so it has no block {}; without --block, lost pages "
+                "are put back",
+                names_.at(locator), counted(count, "block"), *options_.blocks.rbegin());
+        }
+    }
+
+    /// A folder in the place of a lost link would put the tablespace on the wrong disk.
+    void require_tablespace_links() const {
+        for (const Locator& locator : changed_) {
+            if (locator.tablespace != default_tablespace &&
+                locator.tablespace != global_tablespace &&
+                !cluster_.fs().exists(cluster_.tablespace_link(locator.tablespace))) {
+                throw Error(
+                    R"(nothing was mended: "{}" is missing or leads nowhere; make it a link to the )"
+                    "folder that is to hold the tablespace",
+                    cluster_.tablespace_link(locator.tablespace));
+            }
         }
     }
 
     bool may_write(const PageId& page) const {
-        return options_.block ? is_forced(page)
-                              : options_.check.relations.empty() || chosen_.contains(page.locator);
+        return !options_.blocks.empty()
+                   ? is_forced(page)
+                   : options_.check.relations.empty() || chosen_.contains(page.locator);
     }
     bool is_forced(const PageId& page) const {
-        return page.fork == Fork::main && page.block == options_.block &&
+        return page.fork == Fork::main && options_.blocks.contains(page.block) &&
                chosen_.contains(page.locator);
     }
 
@@ -275,7 +314,7 @@ private:
             paths.push_back(join_path(folder, "PG_VERSION"));
         }
         // Replay makes a lost status file anew, without what it held before.
-        for (const LostStatus& lost : find_lost_status_files(rebuilt_->as_of().stored())) {
+        for (const LostStatus& lost : find_status_files_lost_at_start(rebuilt_->as_of())) {
             note(fmt::format("in the backup, {}", to_string(lost)));
             std::erase(paths, lost.file);
         }
@@ -311,8 +350,11 @@ private:
 
     void mend_from_images() {
         std::set<PageId> wanted = blamed_;
-        if (options_.block) {
-            wanted = {{*chosen_.begin(), Fork::main, *options_.block}};
+        if (!options_.blocks.empty()) {
+            wanted.clear();
+        }
+        for (const BlockNumber block : options_.blocks) {
+            wanted.insert({*chosen_.begin(), Fork::main, block});
         }
         if (found_.finding_count() != 0) {
             note("without --from, only pages of which the WAL has an image can be mended");
@@ -333,11 +375,13 @@ private:
         const ControlFile& control = cluster_.control();
         auto pages = rebuild_from_images(history.log, wanted, history.reach.last_record,
                                          control.hints_logged(), pool_);
-        if (options_.block && pages.empty()) {
-            throw Error(
-                "nothing was mended: the WAL has no image of block {}; name a backup with "
-                "--from",
-                *options_.block);
+        for (const BlockNumber block : options_.blocks) {
+            if (!pages.contains({*chosen_.begin(), Fork::main, block})) {
+                throw Error(
+                    "nothing was mended: the WAL has no image of block {}; name a backup with "
+                    "--from",
+                    block);
+            }
         }
         PageBuffer own;
         for (auto& [id, rebuilt] : pages) {
@@ -375,6 +419,7 @@ private:
     }
     void note_change(const Locator& locator) {
         ++changes_;
+        changed_.insert(locator);
         checks_all_again_ = checks_all_again_ || !suspects_.contains(locator) ||
                             families_.value().is_catalog(locator);
     }
@@ -394,6 +439,7 @@ private:
     std::set<Locator> chosen_;  ///< By --relation.
     std::set<Locator> suspects_;
     std::set<Locator> examined_;
+    std::set<Locator> changed_;
     std::set<PageId> blamed_;  ///< By findings.
     std::map<Locator, std::string> names_;
     std::vector<DoubtfulPage> doubtful_;

@@ -15,8 +15,9 @@ struct MendOptions {
     BackupChoice backup_choice;
     /// The cluster's own pg_wal is read as well.
     WalLocation wal;
-    /// The one to put in place, whatever the check says of it. It needs one relation in `check`.
-    std::optional<BlockNumber> block;
+    /// If there are any, only these are replaced, whatever the check says of them. They need one
+    /// relation in `check`.
+    std::set<BlockNumber> blocks;
     ReportOptions check;
     bool dry_run = false;
 };

@@ -1,8 +1,7 @@
 // Checks and compares clusters while their servers run.
 //
-// A first look copies no table, so it may meet pages from after its LSN and find what is not so. It
-// misses nothing that was wrong at that LSN and still is. Whatever it finds is therefore looked at
-// again, pinned and brought to one LSN, and only that is reported.
+// The first pass copies no table, so it may meet pages from after its LSN, and none of its findings
+// is reported. Later passes copy the pages that were in doubt, and bring them to one LSN.
 #pragma once
 
 #include "heapfile/base/worker_pool.h"

@@ -1,17 +1,16 @@
 #include "libwal/prove/proof.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "heapfile/base/crc32c.h"
-#include "heapfile/base/interrupt.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/base/timestamp.h"
-#include "heapfile/check/check.h"
-#include "heapfile/cluster/status/outcomes.h"
-#include "heapfile/inspect/relation_names.h"
+#include "libwal/archive/archive.h"
+#include "libwal/archive/restore_command.h"
 #include "libwal/log/scan.h"
+#include "libwal/prove/recovered_check.h"
 #include "libwal/prove/relation_families.h"
-#include "libwal/recovery/cluster_as_of.h"
 #include "libwal/redo/planned_batch.h"
 #include "libwal/rmgr/transaction/transaction_records.h"
 
@@ -26,12 +25,8 @@ bool attempt_step(ProofStep& step, Work work) {
     try {
         work();
         return true;
-    } catch (const IoError&) {
-        throw;
-    } catch (const UsageError&) {
-        throw;
     } catch (const Error& error) {
-        if (interrupted()) {
+        if (is_trouble(error)) {
             throw;
         }
         step.outcome = StepOutcome::failed;
@@ -59,6 +54,9 @@ public:
     Proof run() {
         RecoveryOptions recovery = request_.recovery;
         recovery.memory /= 2;
+        if (recovery.wal.restore_command) {
+            watch_restore_command(recovery);
+        }
         as_of_.emplace(source_.fs(), recovery,
                        OverlayOptions{.gives_up_pages = true, .tracks_lengths = true});
         if (as_of_->is_running()) {
@@ -68,6 +66,7 @@ public:
         if (source_.was_chosen()) {
             proof_.backup_name = source_.backup()->name;
         }
+        require_archive_in_reach();
         verify_manifest();
         proof_.check.summary = proof_.age.summary = "the WAL did not replay";
         if (attempt_step(proof_.wal, [&] { replay(); })) {
@@ -80,10 +79,39 @@ public:
                 proof_.span.reset();
             }
         }
+        const std::scoped_lock lock(mutex_);
+        if (command_failure_ && (!proof_.replayed || proof_.age.outcome == StepOutcome::failed)) {
+            throw Error("{}, so it is not known whether the archive has that file",
+                        *command_failure_);
+        }
         return std::move(proof_);
     }
 
 private:
+    /// As in the server, most failures of the command count as the end of the WAL. This keeps the
+    /// first that may have another cause.
+    void watch_restore_command(RecoveryOptions& recovery) {
+        const DataDirectory stored(source_.fs(), recovery.data_directory);
+        recovery.wal.opened =
+            open_restore_command(source_.fs(), recovery.wal, {log_format_of(stored.control())},
+                                 recovery.jobs, [this](const std::string& failure) {
+                                     const std::scoped_lock lock(mutex_);
+                                     command_failure_ = command_failure_.value_or(failure);
+                                 });
+    }
+
+    /// An archive that cannot be opened, as for want of a key or a passphrase, is no fault of the
+    /// backup. One that is empty or damaged is, and fails its step when replay opens it again.
+    void require_archive_in_reach() {
+        try {
+            as_of_->open_wal_supply();
+        } catch (const NoWalError&) {
+            return;
+        } catch (const DataError&) {
+            return;
+        }
+    }
+
     bool owns(std::uint64_t number) const { return !request_.owns || request_.owns(number); }
 
     void verify_manifest() {
@@ -144,38 +172,39 @@ private:
 
     RecoverableSpan find_span(const Reach& reach) {
         const StartingPoint& start = as_of_->start();
-        RecoverableSpan span{reach.end, reach.end,
-                             from_unix_seconds(start.control.checkpoint.unix_time)};
+        RecoverableSpan span{reach.end, reach.end};
+        std::optional<Timestamp> last_end_in_backup;
         LogMonitor monitor(start, as_of_->stored(), [](const std::string& /*text*/) {});
         for_each_record(start.log, {start.redo(), reach.last_record + 1, true}, as_of_->pool(),
                         [&](const Record& record) {
                             if (record.rmgr == RmgrId::xlog && is_landmark(record)) {
                                 monitor.inspect(record);
                             } else if (ends_transaction(record)) {
-                                span.first_time =
-                                    std::max(span.first_time, TransactionEnd::decode(record).time);
+                                last_end_in_backup =
+                                    std::max(last_end_in_backup,
+                                             std::optional(TransactionEnd::decode(record).time));
                             }
                             span.first = record.end_lsn;
                             return !monitor.is_consistent_at(record.end_lsn);
                         });
+        // The checkpoint's time lacks its fraction of a second, in which there may be a commit.
+        const Timestamp after_checkpoint =
+            from_unix_seconds(start.control.checkpoint.unix_time + 1);
+        span.first_time = last_end_in_backup.value_or(
+            std::min(after_checkpoint, reach.last_commit_time.value_or(after_checkpoint)));
         span.last_time =
             std::max(span.first_time, reach.last_commit_time.value_or(span.first_time));
         return span;
     }
 
     void check() {
-        const ReportOptions options{
-            .limit = request_.limit,
-            .is_recovered = true,
-            .memory = request_.recovery.memory / 2,
-            .takes = [&](const Locator& locator) { return takes(locator); }};
-        const DataDirectory& directory = as_of_->directory();
-        const StoredRelations stored =
-            StoredRelations::in_directory(directory.fs(), directory.root());
         FindingReport report =
-            check_cluster(stored, as_of_->summary().reach.end, options, as_of_->pool()).report;
+            check_recovered_cluster(
+                *as_of_, {.limit = request_.limit,
+                          .memory = request_.recovery.memory / 2,
+                          .takes = [&](const Locator& locator) { return takes(locator); }})
+                .report;
         report.inputs = {request_.recovery.data_directory};
-        add_what_replay_hides(report, stored);
         if (!owns(0)) {
             // Every run sees these, and the first reports them.
             std::erase_if(report.subjects, [](const Subject& subject) { return !subject.locator; });
@@ -184,31 +213,6 @@ private:
             report.finding_count() == 0 ? StepOutcome::passed : StepOutcome::failed;
         proof_.check.summary = report.verdict();
         proof_.report = std::move(report);
-    }
-
-    /// Replay makes a lost file anew, with nothing but what the WAL puts in.
-    void add_what_replay_hides(FindingReport& report, const StoredRelations& stored) {
-        RelationNames names({&as_of_->directory()});
-        for (Subject& subject : report.subjects) {
-            const auto files =
-                subject.locator ? stored.relations.find(*subject.locator) : stored.relations.end();
-            if (files != stored.relations.end() && files->second[Fork::main].exists() &&
-                !files->second.is_unlogged() && !as_of_->has_origin(files->first)) {
-                subject.name = names.name_of(files->first).value_or(subject.name);
-                subject.findings = {};
-                subject.findings.add(
-                    {.problem = Problem::missing_file,
-                     .detail =
-                         "the backup lacks its file, and the WAL has only some of its pages"});
-            }
-        }
-        for (const LostStatus& lost : find_lost_status_files(as_of_->stored())) {
-            if (std::ranges::count(report.subjects, lost.file, &Subject::path) == 0) {
-                report.subjects.push_back({lost.file, lost.file});
-                report.subjects.back().findings.add({.problem = Problem::missing_file,
-                                                     .detail = "in the backup, it " + lost.cause});
-            }
-        }
     }
 
     void judge_age() {
@@ -233,6 +237,8 @@ private:
 
     OpenedSource& source_;
     const ProofRequest& request_;
+    std::mutex mutex_;
+    std::optional<std::string> command_failure_;
     std::optional<ClusterAsOf> as_of_;
     std::optional<RelationFamilies> families_;
     Proof proof_;
@@ -253,6 +259,7 @@ bool Proof::holds() const {
 Proof prove_backup(FileSystem& fs, ProofRequest request) {
     // The manifest is a step of its own, so that the check can still say what a damaged file hits.
     request.backup_choice.checks_plain_backup = false;
+    request.backup_choice.reads_each_table_once = true;
     try {
         OpenedSource source = open_source(fs, request.backup_choice, request.recovery);
         return Prover(source, request).run();

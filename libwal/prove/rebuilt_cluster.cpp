@@ -1,6 +1,7 @@
 #include "libwal/prove/rebuilt_cluster.h"
 
 #include "libwal/log/scan.h"
+#include "libwal/prove/recovered_check.h"
 #include "libwal/prove/relation_families.h"
 #include "libwal/rmgr/xlog/xlog_records.h"
 
@@ -109,6 +110,9 @@ void RebuiltCluster::require_own_checkpoint() {
 }
 
 void RebuiltCluster::refuse(const Error& cause) const {
+    if (is_trouble(cause)) {
+        throw Error("nothing was mended: {}", cause.what());
+    }
     throw Error(
         R"(nothing was mended, because the WAL must lead unbroken from "{}" to the cluster's own )"
         "checkpoint at {}: {}",

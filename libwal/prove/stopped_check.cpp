@@ -5,7 +5,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/check/cluster_files.h"
 #include "heapfile/inspect/cluster_position.h"
-#include "libwal/recovery/cluster_as_of.h"
+#include "libwal/prove/recovered_check.h"
 
 namespace walkit {
 namespace {
@@ -45,9 +45,10 @@ void check_last_checkpoint(const StoppedCheck& check, FindingReport& report) {
     }
     try {
         ClusterAsOf(cluster.fs(), recovery_of(check)).start();
-    } catch (const IoError&) {
-        throw;
     } catch (const Error& error) {
+        if (is_trouble(error)) {
+            throw;
+        }
         add_wal_finding(report, error.what());
     }
 }
@@ -57,7 +58,7 @@ CheckResult check_after_recovery(const StoppedCheck& check, const ClusterPositio
     const DataDirectory& cluster = check.stored.cluster.value();
     RecoveryOptions recovery = recovery_of(check);
     recovery.wal = check.request.wal;
-    ClusterAsOf recovered(cluster.fs(), recovery);
+    ClusterAsOf recovered(cluster.fs(), recovery, {.tracks_lengths = true});
     // A crashed primary has all its WAL with it. A backup or a standby may rely on an archive.
     const ClusterStatus status = cluster.control().status;
     bool should_have_wal = !cluster.fs().exists(cluster.path("backup_label")) &&
@@ -67,9 +68,10 @@ CheckResult check_after_recovery(const StoppedCheck& check, const ClusterPositio
         recovered.start();
         should_have_wal = true;
         recovered.replay_all();
-    } catch (const IoError&) {
-        throw;
     } catch (const Error& error) {
+        if (is_trouble(error)) {
+            throw;
+        }
         CheckResult checked = check_as_stored(check);
         if (should_have_wal) {
             add_wal_finding(checked.report, fmt::format("recovery would fail: {}", error.what()));
@@ -80,12 +82,9 @@ CheckResult check_after_recovery(const StoppedCheck& check, const ClusterPositio
         return checked;
     }
     ReportOptions options = check.options;
-    options.is_recovered = true;
     options.memory -= std::min(options.memory / 2, recovery.memory);
-    const DataDirectory& result = recovered.directory();
     const Lsn end = recovered.summary().reach.end;
-    CheckResult checked = check_cluster(StoredRelations::in_directory(result.fs(), result.root()),
-                                        end, options, check.pool);
+    CheckResult checked = check_recovered_cluster(recovered, options);
     checked.report.notes.insert(
         checked.report.notes.begin(),
         fmt::format("{}, so it was checked as its WAL leaves it at {}; nothing was written",

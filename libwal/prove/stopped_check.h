@@ -10,7 +10,7 @@ struct StoppedCheckRequest {
     WalLocation wal;  ///< For its recovery. It may be empty.
     /// Where that WAL ends, if that is known already.
     std::optional<Lsn> wal_end;
-    /// Leaves recovery out, so that the findings are about the files as they lie.
+    /// Leaves recovery out, so that the findings are about the files as they are stored.
     bool as_stored = false;
 };
 

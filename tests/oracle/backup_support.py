@@ -1,6 +1,8 @@
 """A server under load that the real backup tools copy, and the checks of what comes back."""
 
+import functools
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -10,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import (Clusters, Release, Result, Server, Tools, assert_same_logged_files,
-                     make_directory, recover, run)
+                     copy_tree, make_directory, parse_lsn, recover, run)
 from harness.process import as_server_user, environment
 
 Environment = Mapping[str, str] | None
@@ -21,6 +23,7 @@ SCHEMA = """
     CREATE TABLE notes (id int, body text) TABLESPACE :space;
     INSERT INTO notes SELECT n, repeat(md5(n::text), 5) FROM generate_series(1, 3000) n;
     CREATE TABLE still AS SELECT n, md5(n::text) FROM generate_series(1, 5000) n;
+    SELECT count(*) FROM still;  -- This sets its hint bits, so no later reading changes its file.
     CREATE UNLOGGED TABLE scribbles AS SELECT generate_series(1, 100);
     CREATE TABLE round_0 AS SELECT generate_series(1, 500);
 """
@@ -34,6 +37,10 @@ ROUND = """
     DROP TABLE round_{before};
     CREATE TABLE round_{n} AS SELECT generate_series(1, 500);
     CHECKPOINT;
+"""
+COUNT_ALL_ROWS = """
+    SELECT 'SELECT ' || string_agg(format('(SELECT count(*) FROM %s)', oid::regclass), '+')
+      FROM pg_class WHERE relkind IN ('r', 't') AND relpersistence = 'p' \\gexec
 """
 LOAD = r"""\set id random(1, 600)
 UPDATE invoices SET amount = amount + 1 WHERE id = :id;
@@ -58,6 +65,8 @@ class Shop:
     server: Server
     tablespace: Path | None
     moments: list[Moment] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)  # Of the tables that last, by name.
+    live_rows: int = 0  # In all logged tables and catalogs, at the end of the last round.
 
     @property
     def wal(self) -> Path:
@@ -90,6 +99,7 @@ class Shop:
         lsn = sql("SELECT pg_current_wal_insert_lsn()")
         sql(f"SELECT pg_create_restore_point('{name}')")
         rows = {table: sorted(sql(f"COPY {table} TO STDOUT").splitlines()) for table in TABLES}
+        self.live_rows = int(sql(COUNT_ALL_ROWS))
         self.moments.append(Moment(name, xid, time, lsn, rows))
         sql("UPDATE invoices SET remark = 'too late' WHERE id = 2")
 
@@ -128,7 +138,43 @@ def running_shop(clusters: Clusters, folder: Path, *, also_archive: str = "true"
         if tablespace:
             server.sql(f"CREATE TABLESPACE far LOCATION '{tablespace}'")
         server.sql(SCHEMA, variables={"space": "far" if tablespace else "pg_default"})
-        yield Shop(release, folder, server, tablespace)
+        files = {table: server.sql(f"SELECT pg_relation_filepath('{table}')")
+                 for table in (*TABLES, "still")}
+        yield Shop(release, folder, server, tablespace, files=files)
+
+
+def tar_options(release: Release) -> dict[str, list[str]]:
+    """By name. A release has only the compressions that it was built with."""
+    formats = {"gzip": ["-Z1"], "fetch": ["-Xfetch", "--manifest-checksums=SHA256"]}
+    built = release.run("pg_config", "--configure").stdout
+    for method in ("lz4", "zstd"):
+        if release.major >= 15 and f"--with-{method}" in built:
+            formats[method] = [f"--compress={method}"]
+    return formats
+
+
+@functools.cache
+def record_shop(clusters: Clusters, folder: Path) -> Shop:
+    """Three rounds, each after a backup in `chain`. Before 17 all three are full ones."""
+    chain = make_directory(make_directory(folder) / "chain")
+
+    def on_top_of(name: str) -> list[object]:
+        return ["-i", chain / name / "backup_manifest"] if clusters.release.major >= 17 else []
+
+    with running_shop(clusters, folder) as running:
+        with running.under_load():
+            for name, options in tar_options(clusters.release).items():
+                running.basebackup(folder / name, "-Ft", *options)
+            running.plain_basebackup(chain / "sunday")
+        running.next_round()
+        with running.under_load():
+            running.basebackup(chain / "monday", "-Ft", "-Z1", *on_top_of("sunday"))
+        running.next_round()
+        with running.under_load():
+            running.plain_basebackup(chain / "friday", *on_top_of("monday"))
+        running.next_round()
+        running.archive_all()
+    return running
 
 
 def restore(tools: Tools, source: object, output: Path, old_space: Path | None, *options: object,
@@ -167,6 +213,52 @@ def assert_rows(tools: Tools, source: object, moment: Moment, *options: object,
         printed = tools["walrows"]("-D", source, "-t", table, "--target-name", moment.name,
                                    *options, env=env).stdout
         assert sorted(printed.splitlines()) == moment.rows[table]
+
+
+def assert_proved(shop: Shop, tools: Tools, source: object, *options: object,
+                  env: Environment = None) -> None:
+    """Up to the last round, where the check must read as many rows as the server had."""
+    moment = shop.moments[-1]
+    output = tools.walreplay("--prove", "--json", "-D", source, "--target-name", moment.name,
+                             *options, env=env).stdout
+    proof, summary, *_ = map(json.loads, output.splitlines())
+    assert [proof[step]["outcome"] for step in ("manifest", "wal", "check")] == ["passed"] * 3
+    assert parse_lsn(proof["recoverable"]["last_lsn"]) > parse_lsn(moment.lsn)
+    assert summary["rows"] == shop.live_rows
+
+
+def copy_of_primary(shop: Shop, data: Path) -> Path:
+    """With a copy of the tablespace."""
+    link, = (copy_tree(shop.folder / "primary", data) / "pg_tblspc").iterdir()
+    space = copy_tree(link.readlink(), space_of(data))
+    link.unlink()
+    link.symlink_to(space)
+    return data
+
+
+def assert_rows_at_end(shop: Shop, data: Path) -> None:
+    with Server(shop.release, data) as server:
+        for table, condition in [("notes", "true"), ("invoices", "id <> 2")]:
+            rows = server.sql(f"COPY (SELECT * FROM {table} WHERE {condition}) TO STDOUT")
+            assert sorted(rows.splitlines()) == [
+                row for row in shop.moments[-1].rows[table]
+                if table == "notes" or not row.startswith("2\t")]
+        assert server.sql("SELECT count(*) FROM still") == "5000"
+        server.crash()
+
+
+def assert_mended(shop: Shop, tools: Tools, source: object, data: Path, *options: object,
+                  env: Environment = None) -> None:
+    """Of a damaged page, a table that is cut short, and a lost file in the tablespace."""
+    copy_of_primary(shop, data)
+    flip_bit(data / shop.files["invoices"], 13)
+    os.truncate(data / shop.files["still"], 100)
+    (data / shop.files["notes"]).unlink()
+    output = tools.pagediff("--mend", "-N", "--json", data, "--from", source, *options, env=env)
+    assert {line["path"] for line in map(json.loads, output.stdout.splitlines())
+            if line["type"] == "mended"} == set(shop.files.values())
+    assert_rows_at_end(shop, data)
+    discard(data)
 
 
 def untar(backup: Path, data: Path) -> Path:

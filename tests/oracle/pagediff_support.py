@@ -1,12 +1,14 @@
 """Reading pagediff's JSON, and changing pages as a fault would."""
 
+import copy
 import json
 import struct
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Tools
+from harness import Result, Tools, run
+from harness.tools import Program
 
 PAGE = 8192
 ALL_VISIBLE, ALL_FROZEN = 1, 2
@@ -37,6 +39,18 @@ def report(tools: Tools, *arguments: object, status: int = 1) -> Report:
                   [line for line in lines if line["type"] == "finding"])
 
 
+def with_little_space(tools: Tools, size: int) -> Tools:
+    """The same tools, which fail if their file in $TMPDIR grows beyond this many bytes."""
+    class Limited(Program):
+        def __call__(self, *arguments: object, **options: Any) -> Result:
+            return run(["prlimit", f"--fsize={size}", self.path, *arguments], **options)
+
+    limited = copy.copy(tools)
+    limited.pagediff, limited.walreplay = (Limited(program.path)
+                                           for program in (tools.pagediff, tools.walreplay))
+    return limited
+
+
 def read_page(path: Path, block: int) -> bytes:
     with path.open("rb") as file:
         file.seek(block * PAGE)
@@ -62,6 +76,11 @@ def line_pointer(page: bytes, item: int) -> tuple[int, int, int]:
 
 def item_position(path: Path, block: int, item: int) -> int:
     return block * PAGE + line_pointer(read_page(path, block), item)[0]
+
+
+def forget_commit(data: Path, xid: int) -> None:
+    """Makes pg_xact say that a transaction which committed has never ended."""
+    flip(data / "pg_xact/0000", xid // 4, 1 << xid % 4 * 2)
 
 
 def flip_map_bits(path: Path, heap_block: int, bits: int) -> None:

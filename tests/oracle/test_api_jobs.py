@@ -193,7 +193,9 @@ def test_check_compare_and_prove_find_the_block_that_the_server_does(shop, relea
     harmed = with_flipped_bit(shop.data, shop.file, scratch / "data")
     assert "block 3" in release.run("pg_checksums", "-D", harmed, status=1).stderr
     place = f"postgres.public.t {shop.file.split('/')[-1]} 0 3"
-    assert "not checked" not in verify("check", shop.data).stdout
+    unchecked = [line for line in verify("check", shop.data).stdout.splitlines()
+                 if "not checked" in line]
+    assert len(unchecked) == 1 and "without a B-tree" in unchecked[0]
     assert drive("check", source=harmed).stdout == f"damaged_page {place}\n"
     assert drive("check", source=harmed, relation="small").stdout == ""
     assert "postgres.public.t: block 3" in verify("check", harmed, status=1).stdout

@@ -32,7 +32,7 @@ constexpr auto pagediff_options = std::to_array<Option>({
     restore_command_option,
     backup_option,
     stanza_option,
-    {"block", 'B', "N", "a block to show, which may be repeated, or the one to mend"},
+    {"block", 'B', "N", "a block to show or to mend; may be repeated"},
     {"fork", 'F', "FORK", "read files as main, vm, fsm or init, whatever their names"},
     {"limit", 'n', "N",
      "list N findings at most, 0 for all (default: 100; in JSON and HTML 100000)"},
@@ -111,7 +111,7 @@ ExitStatus show(const CommandLine& line, FileSystem& fs) {
     refuse_backup_options(line);
     refuse_options(line,
                    {"check", "repair", "exact", "relation", "path", "restore-command", "limit",
-                    "html", "quiet", "quick", "memory", "restore-command"},
+                    "html", "quiet", "quick", "memory"},
                    "--show");
     const std::vector<std::string> paths = operands(line, 1, "one file");
     const Fork fork = choose_fork(line, fs, paths);
@@ -144,14 +144,14 @@ ExitStatus run(const CommandLine& line, FileSystem& fs) {
 }  // namespace
 
 const Tool& pagediff_tool() {
-    static constexpr Tool tool{"pagediff",
-                               "compare, check and show PostgreSQL's pages, with no server",
-                               "pagediff [OPTION]... A B\n"
-                               "pagediff --check [--quick] [--repair] [OPTION]... DATADIR\n"
-                               "pagediff --online [--check] [OPTION]... DATADIR [DATADIR]\n"
-                               "pagediff --mend [--from BACKUP] [-p WAL] [-R NAME [-B N]] DATADIR\n"
-                               "pagediff --show [-B BLOCK]... [--json] FILE",
-                               pagediff_options, run};
+    static constexpr Tool tool{
+        "pagediff", "compare, check and show PostgreSQL's pages, with no server",
+        "pagediff [OPTION]... A B\n"
+        "pagediff --check [--quick] [--repair] [OPTION]... DATADIR\n"
+        "pagediff --online [--check] [OPTION]... DATADIR [DATADIR]\n"
+        "pagediff --mend [--from BACKUP] [-p WAL] [-R NAME [-B N]...] DATADIR\n"
+        "pagediff --show [-B BLOCK]... [--json] FILE",
+        pagediff_options, run};
     return tool;
 }
 

@@ -60,9 +60,6 @@ ExitStatus run_mend(const CommandLine& line, FileSystem& fs) {
     if (!line.has("from")) {
         refuse_options(line, {"backup", "stanza"}, "--mend without --from");
     }
-    if (line.values("block").size() > 1) {
-        throw UsageError("--mend takes one --block at a time");
-    }
     Reporting reporting(line, fs);
     MendOptions options{.data_directory = operands(line, 1, "one data directory").front(),
                         .backup = line.value("from").value_or(""),
@@ -70,8 +67,8 @@ ExitStatus run_mend(const CommandLine& line, FileSystem& fs) {
                         .wal = reporting.wal_location(),
                         .check = reporting.options(),
                         .dry_run = line.has("dry-run")};
-    if (const std::optional<std::uint64_t> block = line.number("block", 0, UINT32_MAX - 1)) {
-        options.block = static_cast<BlockNumber>(*block);
+    for (const std::uint64_t block : line.numbers("block", 0, UINT32_MAX - 1)) {
+        options.blocks.insert(static_cast<BlockNumber>(block));
     }
     MendResult result = mend_cluster(fs, options, reporting.pool());
     TextBuffer out;

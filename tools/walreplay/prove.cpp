@@ -268,14 +268,14 @@ ExitStatus run_proof(const CommandLine& line, FileSystem& fs, RecoveryOptions re
                          .limit = line.has("json") ? listed_in_json : listed_in_text};
     request.recovery.warn = [&](const std::string& text) { output.warn(text); };
     request.recovery.wal.warn = once_each(request.recovery.warn);
-    if (const std::optional<std::string> age = line.value("max-age")) {
-        request.max_age = parse_age(*age);
-    }
     if (const std::optional<Shard> shard = output.shard()) {
         request.owns = [part = *shard](std::uint64_t number) { return part.owns(number); };
     }
     std::optional<Proof> proof;
     try {
+        if (const std::optional<std::string> age = line.value("max-age")) {
+            request.max_age = parse_age(*age);
+        }
         proof = prove_backup(fs, std::move(request));
     } catch (const std::exception& error) {
         // An earlier run's metrics must not go on saying that all is well.

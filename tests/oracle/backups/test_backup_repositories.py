@@ -12,13 +12,15 @@ import time
 
 import pytest
 
-from backup_support import (assert_rows, assert_same_cluster, discard, flip_bit, harmed,
-                            let_server_recover, restore, restored_name, running_shop)
+from backup_support import (assert_mended, assert_proved, assert_rows, assert_same_cluster, discard,
+                            flip_bit, harmed, let_server_recover, restore, restored_name,
+                            running_shop)
 from backup_tools import PASSPHRASE, SECRET, Barman, PgBackRest
 from harness import Clusters, Server, copy_tree, find_release, make_directory
 from harness.bucket import CUT
 from harness.compare import snapshot
 from harness.process import temporary_directory
+from pagediff_support import with_little_space
 
 pytestmark = pytest.mark.xdist_group("backup-repositories")
 
@@ -158,6 +160,32 @@ def test_damage_to_a_repository_is_named(shop, tools, scratch):
         assert_rows(tools, shop.repositories["gz"].path, shop.moments[2])
 
 
+def test_a_repository_is_proved_and_mends(shop, tools, scratch):
+    repository = shop.repositories["gz"]
+    assert_proved(shop, tools, repository.path)
+    assert_mended(shop, tools, repository.path, scratch / "data")
+    still = repository.path / f"backup/main/{repository.labels()[0]}/pg_data/{shop.still}.gz"
+    with harmed(still, flip_bit, scratch):
+        assert shop.still in tools.walreplay("--prove", "-D", repository.path, status=1).stdout
+    assert "CIPHER_PASS" in tools.walreplay("--prove", "-D", repository.path, "-p",
+                                            shop.repositories["sealed"].path, status=2).stderr
+
+
+def test_a_proof_keeps_no_decoded_copy_of_the_whole_backup(debian, tools, scratch):
+    repository = PgBackRest(scratch, "large", "lz4", options=["--repo1-bundle"])
+    with running_shop(debian[0], scratch, has_tablespace=False) as large:
+        large.server.sql("""SELECT format('CREATE TABLE t%s WITH (fillfactor = 10) AS
+                                SELECT repeat(''x'', 700) FROM generate_series(1, 128)', n)
+                              FROM generate_series(1, 48) n \\gexec""")
+        repository.create(large)
+        repository.back_up(large, "full")
+        large.next_round()
+        large.archive_all()
+    # Those tables alone have 48 MB.
+    assert_proved(large, with_little_space(tools, 20 << 20), repository.path, "-p", large.wal,
+                  "--memory=16MB", "-j2")
+
+
 @pytest.fixture(scope="module")
 def in_bucket(shop, minio):
     return minio.upload(shop.repositories["sealed"].path, "pgbackrest")
@@ -179,12 +207,19 @@ def test_a_repository_in_a_bucket_with_passing_faults(shop, in_bucket, proxy, to
     assert_rows(tools, in_bucket, shop.moments[2], env=proxy.env | SECRET)
 
 
+def test_a_repository_in_a_bucket_is_proved_and_mends(shop, in_bucket, proxy, tools, scratch):
+    assert_proved(shop, tools, in_bucket, env=proxy.env | SECRET)
+    assert_mended(shop, tools, in_bucket, scratch / "data", env=proxy.env | SECRET)
+
+
 @pytest.mark.parametrize("denied", ["backup.info", "backup.manifest", "/bundle/"])
 def test_a_denied_request_is_not_a_missing_file(shop, in_bucket, proxy, tools, scratch, denied):
     proxy.fault = lambda request: 403 if denied in request.target else None
     message = restore(tools, in_bucket, scratch / "out", shop.tablespace, status=2,
                       env=proxy.env | SECRET).stderr
     assert "403" in message and "missing" not in message and os.listdir(scratch) == []
+    assert "403" in tools.walreplay("--prove", "-D", in_bucket, status=2,
+                                    env=proxy.env | SECRET).stderr
 
 
 def test_one_table_fetches_only_its_part_of_a_bundle(shop, in_bucket, proxy, tools):

@@ -12,49 +12,17 @@ import tarfile
 import pytest
 
 from backup_support import (assert_rows, assert_same_cluster, discard, flip_bit, harmed,
-                            let_server_recover, restore, restored_name, running_shop, space_of,
-                            untar)
+                            let_server_recover, record_shop, restore, restored_name, running_shop,
+                            space_of, tar_options, untar)
 from harness import Server, copy_tree, give_to_server, make_directory, run
 from harness.compare import snapshot
 from harness.faults import AFTER_THE_END, FAULTS, run_faulty, sample_steps
 from harness.process import as_server_user
 
 
-def tar_options(release):
-    """By name. A release has only the compressions that it was built with."""
-    formats = {"gzip": ["-Z1"], "fetch": ["-Xfetch", "--manifest-checksums=SHA256"]}
-    built = release.run("pg_config", "--configure").stdout
-    for method in ("lz4", "zstd"):
-        if release.major >= 15 and f"--with-{method}" in built:
-            formats[method] = [f"--compress={method}"]
-    return formats
-
-
 @pytest.fixture(scope="session")
-def shop(clusters, release, release_scratch):
-    """Three rounds, each after a backup in `chain`. Before 17 all three are full ones."""
-    folder = make_directory(release_scratch / "shop")
-    chain = make_directory(folder / "chain")
-
-    def on_top_of(name):
-        return ["-i", chain / name / "backup_manifest"] if release.major >= 17 else []
-
-    with running_shop(clusters, folder) as running:
-        with running.under_load():
-            for name, options in tar_options(release).items():
-                running.basebackup(folder / name, "-Ft", *options)
-            running.plain_basebackup(chain / "sunday")
-        running.next_round()
-        with running.under_load():
-            running.basebackup(chain / "monday", "-Ft", "-Z1", *on_top_of("sunday"))
-        running.next_round()
-        with running.under_load():
-            running.plain_basebackup(chain / "friday", *on_top_of("monday"))
-        running.next_round()
-        running.archive_all()
-        running.files = {table: running.server.sql(f"SELECT pg_relation_filepath('{table}')")
-                         for table in ("invoices", "notes", "still")}
-    return running
+def shop(clusters, release_scratch):
+    return record_shop(clusters, release_scratch / "shop")
 
 
 def old_space(shop, name):

@@ -13,7 +13,7 @@ import pytest
 from backup_history import HARMS, dumped_rows, record_backup_history
 from harness import Server, copy_tree, give_to_server, parse_lsn, run
 from harness.compare import snapshot
-from pagediff_support import PAGE, flip, overwrite
+from pagediff_support import PAGE, flip, overwrite, report
 
 TRIALS = int(os.environ.get("WALKIT_HARM_TRIALS", 4))
 
@@ -66,7 +66,12 @@ def test_a_sound_backup_is_proved_and_left_as_it_was(release, history, tools, sc
     commits = release.waldump("-p", history.archive, "-s", span["first_lsn"], "-r", "Transaction",
                               status=None).stdout
     last_commit = commits.rsplit("desc: COMMIT ", 1)[1][:26]
-    assert span["first_time"] < span["last_time"] == last_commit.replace(" ", "T") + "Z"
+    assert span["last_time"] == last_commit.replace(" ", "T") + "Z"
+    segments = sorted(path.name for path in history.archive.glob("?" * 24))
+    records = release.waldump("-p", history.archive, segments[0], segments[-1], status=None).stdout
+    earlier_commits = records.partition("desc: BACKUP_END")[0]
+    before_backup = earlier_commits.rsplit("desc: COMMIT ", 1)[1][:26].replace(" ", "T") + "Z"
+    assert before_backup <= span["first_time"] <= span["last_time"]
     assert (snapshot(history.backup), snapshot(history.archive)) == before
 
     earlier = prove(tools, history.backup, history.archive, "--target-time", history.middle_time)[0]
@@ -100,6 +105,45 @@ def test_a_lost_file_that_replay_makes_anew_is_found(history, tools, scratch):
     proof, findings = prove(tools, data, history.archive, status=1)
     assert [(finding["relation"], finding["problem"]) for finding in findings] == [
         ("postgres.public.diary", "missing_file")]
+    found, = report(tools, "--check", "-p", history.archive, data).findings
+    assert (found["relation"], found["problem"]) == ("postgres.public.diary", "missing_file")
+
+
+@pytest.mark.one_release
+def test_a_checkpoint_during_the_backup_loses_no_status_file(release, clusters, tools, scratch):
+    """pg_control is copied last, and by then it counts transactions that pg_xact's copy lacks."""
+    data, backup = clusters.create(scratch / "data"), scratch / "backup"
+    start, stop = (("pg_backup_start('b', true)", "pg_backup_stop(false)") if release.major >= 15
+                   else ("pg_start_backup('b', true, false)", "pg_stop_backup(false, false)"))
+    with Server(release, data) as server:
+        label = server.sql(f"""
+            SELECT FROM {start};
+            \\! cp -a {data} {backup}
+            SET synchronous_commit = off;
+            DO 'BEGIN FOR i IN 1..33000 LOOP PERFORM txid_current(); COMMIT; END LOOP; END';
+            CHECKPOINT;
+            \\! cp {data}/global/pg_control {backup}/global && rm {backup}/postmaster.pid
+            SELECT labelfile FROM {stop}""")
+    (backup / "backup_label").write_text(label)
+    assert (backup / "pg_xact/0000").stat().st_size == PAGE
+    prove(tools, backup, data / "pg_wal")
+    (backup / "pg_xact/0000").unlink()
+    assert [finding["relation"] for finding in prove(tools, backup, data / "pg_wal",
+                                                     status=1)[1]] == ["pg_xact/0000"]
+
+
+@pytest.mark.one_release
+def test_a_restore_command_that_fails_is_trouble_and_no_verdict(history, tools):
+    middle = sorted(history.archive.glob("?" * 24))[-2].name
+    fetch = f"cp {shlex.quote(str(history.archive))}/%f %p"
+    denied = "echo Permission denied; exit 1"
+    for command, status in [(fetch, 0), ("cp /nowhere/%f %p", 1), ("nowhere %f %p", 2),
+                            (": %p; exit 3", 2), (f": %p; {denied}", 2),
+                            (f"if [ %f = {middle} ]; then kill $$; fi; {fetch}", 2),
+                            (f"if [ %f = {middle} ]; then {denied}; fi; {fetch}", 2)]:
+        result = tools.walreplay("--prove", "-D", history.backup, "--restore-command", command,
+                                 status=status)
+        assert status != 2 or ("restore command" in result.stderr and not result.stdout)
 
 
 @pytest.mark.one_release

@@ -11,7 +11,7 @@ from backup_history import HARMS, dumped_rows, record_backup_history
 from harness import Server, copy_tree
 from harness.compare import snapshot
 from harness.faults import FAULTS, run_faulty, sample_steps
-from pagediff_support import PAGE, flip, item_position, overwrite, read_page
+from pagediff_support import PAGE, flip, forget_commit, item_position, overwrite, read_page
 
 TRIALS = int(os.environ.get("WALKIT_HARM_TRIALS", 3))
 
@@ -136,10 +136,27 @@ def test_what_the_backup_lacks_too_is_left_and_reported(history, tools, scratch)
 def test_a_page_that_may_be_right_is_replaced_only_when_named(history, tools, scratch):
     data, path = copy_tree(history.cluster, scratch / "data"), history.paths["diary"]
     flip(data / path, item_position(data / path, 2, 1) + 30, 1)
+    flip(data / path, item_position(data / path, 5, 1) + 30, 1)
     assert mend(tools, data, *sources(history), "-R", "diary") == []
-    assert mend(tools, data, *sources(history), "-R", "diary", "-B", 2) == [
-        (path, 2, 1, "as asked")]
+    assert mend(tools, data, *sources(history), "-R", "diary", "-B", 5, "-B", 2) == [
+        (path, 2, 1, "as asked"), (path, 5, 1, "as asked")]
     assert rows_of(history, data) == history.rows
+    (data / path).unlink()
+    assert "has no block 2" in tools.pagediff("--mend", data, *sources(history), "-R", "diary",
+                                              "-B", 2, status=2).stderr
+    assert not (data / path).exists()
+
+
+@pytest.mark.one_release
+def test_a_lost_commit_is_not_forgotten_once_a_page_is_mended(history, tools, scratch):
+    data = copy_tree(history.cluster, scratch / "data")
+    diary = data / history.paths["diary"]
+    xmin = read_page(diary, 0)[item_position(diary, 0, 1):][:4]
+    forget_commit(data, int.from_bytes(xmin, "little"))
+    overwrite(data / history.paths["cold"], PAGE, b"\xff" * 100)
+    assert {run[0] for run in mend(tools, data, *sources(history))} == {
+        history.paths["cold"], "pg_xact/0000"}
+    assert (data / "pg_xact/0000").read_bytes() == (history.cluster / "pg_xact/0000").read_bytes()
 
 
 def test_without_a_backup_an_image_in_the_wal_serves(history, tools, scratch):

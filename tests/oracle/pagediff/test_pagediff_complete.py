@@ -104,6 +104,30 @@ def test_lost_pages_are_blamed_on_the_table_and_never_repaired(moments, ask, too
 
 
 @one_release
+def test_the_end_of_a_table_without_a_btree(release, clusters, tools, scratch):
+    """It was never vacuumed, so only the free space map knows its pages, if they have room left."""
+    data = clusters.create(scratch / "data")
+    with Server(release, data) as server:
+        roomy, packed = (data / path for path in server.sql("""
+            CREATE TABLE roomy (id int, filler char(1000)); CREATE TABLE packed (id int);
+            INSERT INTO roomy SELECT g, '' FROM generate_series(1, 100) g;
+            INSERT INTO packed SELECT generate_series(1, 2000);
+            SELECT pg_relation_filepath('roomy'), pg_relation_filepath('packed')""").split("|"))
+    os.truncate(packed, 2 * PAGE)
+    assert report(tools, "--check", "-R", "packed", data, status=0).summary["unchecked"] == [
+        "whether pages are lost at the end of 1 table without a B-tree, such as"
+        " postgres.public.packed"]
+    os.truncate(roomy, 5 * PAGE)
+    found = only_finding(tools, data, "-R", "roomy")
+    assert found["problem"] == "lost_page" and "free space map" in found["message"]
+    os.truncate(packed, (1 << 30) + PAGE)
+    assert "more than 1 GB" in only_finding(tools, data, "--quick", "-R", "packed")["message"]
+    with Server(release, data) as server:
+        assert server.sql("SELECT count(*) FROM roomy") == "35"
+        assert "segment too big" in server.client("psql", "-Xc", "TABLE packed", status=2).stderr
+
+
+@one_release
 def test_a_stale_file_is_blamed_on_the_odd_one_out(moments, ask, tools):
     data = moments.later
     index = data / moments.paths["orders_customer"]
