@@ -4,7 +4,7 @@
 
 #include "heapfile/base/ascii.h"
 #include "heapfile/base/error.h"
-#include "heapfile/types/stored_value.h"
+#include "heapfile/catalog/partition_tree.h"
 
 namespace walkit {
 namespace {
@@ -78,21 +78,12 @@ void SchemaFacts::read_constraints() {
 }
 
 void SchemaFacts::read_partitioning() {
-    catalog_.scan(database_, "pg_inherits", [&](const RowValues& row) {
-        const auto child = tables_.find(row.get<Oid>("inhrelid"));
-        if (child != tables_.end() && !child->second.bound.empty() &&
-            !flag_or(row, "inhdetachpending", false)) {
-            child->second.parent = row.get<Oid>("inhparent");
-            tables_[child->second.parent].partitions.push_back(child->first);
-        }
-    });
+    PartitionTree tree(catalog_, database_);
     for (auto& [oid, table] : tables_) {
-        std::ranges::sort(table.partitions);
-        std::size_t depth = 0;
-        for (Oid above = table.parent; above != Oid::invalid; above = of(above).parent) {
-            if (++depth > 100) {
-                throw DataError("pg_inherits makes table {} its own ancestor", oid);
-            }
+        if (const std::vector<Oid> lineage = tree.lineage_of(oid);
+            lineage.size() > 1 && !table.bound.empty()) {
+            table.parent = lineage[1];
+            tables_[table.parent].partitions.push_back(oid);
         }
     }
     catalog_.scan(database_, "pg_partitioned_table", [&](const RowValues& row) {

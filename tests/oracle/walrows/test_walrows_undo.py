@@ -159,6 +159,16 @@ def test_a_foreign_key_is_never_left_broken(site):
 
 
 @pytest.mark.one_release
+def test_a_foreign_key_of_padded_characters_is_checked_whole(site):
+    site.sql("""CREATE TABLE codes (code char(4) PRIMARY KEY);
+                CREATE TABLE uses (code char(4) REFERENCES codes);
+                INSERT INTO codes VALUES ('a'), ('ab'); INSERT INTO uses TABLE codes""")
+    script = site.undo("-x", site.commit("DELETE FROM uses"))
+    site.sql("DELETE FROM codes WHERE code = 'ab'")
+    assert 'public.codes has no row with ("ab  ")' in site.run(script, status=3)
+
+
+@pytest.mark.one_release
 def test_transactions_with_other_writes_between_them(site):
     before = site.rows()
     first = site.commit("UPDATE users SET admin = NULL, token = NULL; UPDATE hits SET n = 8")
