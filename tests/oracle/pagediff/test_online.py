@@ -175,7 +175,7 @@ VARIED_SCRIPTS = {name: f"\\set id random(1, 10000)\n{script};" for name, script
 
 def assert_clean_while_pages_change(server, check, count):
     """In so many runs, the server must have written pages before the check came to them."""
-    for _ in range(100 * count):
+    for _ in range(300 * count):
         server.sql("CHECKPOINT")
         count -= bool(re.search(r"the server changed \d+ page", str(check().summary["notes"])))
         if count == 0:
@@ -207,7 +207,7 @@ LARGE_SCRIPTS = {
         \set tag random(1, 50000)
         UPDATE large SET tag = :tag WHERE id = :id;""",
     "vacuum@1": "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) large",
-    "checkpoint@4": "CHECKPOINT",
+    "checkpoint@50": "CHECKPOINT",  # So often that even a quick check meets a later page.
 }
 
 
