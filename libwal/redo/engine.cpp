@@ -4,6 +4,7 @@
 
 #include "heapfile/base/error.h"
 #include "libwal/redo/lookahead.h"
+#include "libwal/redo/work_queues.h"
 #include "libwal/rmgr/cluster_state.h"
 
 namespace walkit {
@@ -24,6 +25,7 @@ std::size_t batches_per_window(std::size_t workers, bool syncs) {
 
 struct Window {
     std::vector<PlannedBatch> batches;
+    std::vector<std::size_t> readers;   ///< The worker that last filled each batch.
     std::vector<LogStretch> stretches;  ///< One for each batch in use.
 
     /// So that a long record goes before any thread reads another.
@@ -61,11 +63,13 @@ public:
           pool_(pool),
           store_(store),
           cluster_(cluster),
-          observer_(observer) {
-        const std::size_t size = batches_per_window(pool.size(), cluster.directory().fs().syncs());
+          observer_(observer),
+          window_size_(batches_per_window(pool.size(), cluster.directory().fs().syncs())),
+          queues_(first_reading_queue() + window_size_) {
         for (Window* window : {&current_, &next_}) {
-            for (std::size_t index = 0; index < size; ++index) {
+            for (std::size_t index = 0; index < window_size_; ++index) {
                 window->batches.emplace_back(store.lane_count(), scope);
+                window->readers.push_back(index * pool.size() / window_size_);
             }
         }
         end_.log.last_end = range.start;
@@ -99,6 +103,11 @@ public:
     }
 
 private:
+    // Each lane has the queue of its number, and these follow.
+    std::size_t cluster_queue() const { return store_.lane_count(); }
+    std::size_t free_space_queue() const { return cluster_queue() + 1; }
+    std::size_t first_reading_queue() const { return cluster_queue() + 2; }
+
     bool has_ended() const { return end_.refusal || end_.stopped_by_scope; }
 
     /// False if the log turns out to go on.
@@ -168,10 +177,11 @@ private:
 
     void read_next_window() {
         pool_.run(next_.stretches.size(),
-                  [&](std::size_t index, std::size_t /*worker*/) { read_batch(index); });
+                  [&](std::size_t index, std::size_t worker) { read_batch(index, worker); });
     }
 
-    void read_batch(std::size_t index) {
+    void read_batch(std::size_t index, std::size_t worker) {
+        next_.readers[index] = worker;
         next_.batches[index].batch().read(log_, next_.stretches[index]);
         next_.batches[index].make_plan();
     }
@@ -217,60 +227,73 @@ private:
     }
 
     void apply_span(Cut from, Cut to, bool in_parallel, bool ends_window) {
-        const std::size_t lanes = store_.lane_count();
-        const auto task = [&](std::size_t number, std::size_t /*worker*/) {
-            if (number < lanes) {
-                apply_lane(number, from, to, ends_window);
-            } else if (number == lanes) {
-                apply_cluster_effects(from, to);
-            } else if (number == lanes + 1) {
+        const auto work = [&](std::size_t queue, std::size_t batch, std::size_t worker) {
+            if (queue < cluster_queue()) {
+                apply_lane(queue, batch, from, to);
+            } else if (queue == cluster_queue()) {
+                apply_cluster_effects(batch, from, to);
+            } else if (queue == free_space_queue()) {
                 store_.apply_free_space_changes();
             } else {
-                read_batch(number - lanes - 2);
+                read_batch(batch, worker);
             }
         };
-        const std::size_t tasks =
-            lanes + 2 + (ends_window && reads_ahead() ? next_.stretches.size() : 0);
-        if (in_parallel) {
-            pool_.run(tasks, task);
-        } else {
-            for (std::size_t number = 0; number < tasks; ++number) {
-                task(number, 0);
+        for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
+            const PlannedBatch& batch = current_.batches[index];
+            for (std::size_t queue = 0; queue <= cluster_queue(); ++queue) {
+                if (queue == cluster_queue() ? batch.cluster_effects().empty()
+                                             : batch.page_effects(queue).empty()) {
+                    continue;
+                }
+                if (in_parallel) {
+                    queues_.add(queue, index, current_.readers[index]);
+                } else {
+                    work(queue, index, 0);
+                }
             }
+        }
+        if (in_parallel) {
+            queues_.add(free_space_queue(), 0, pool_.size() - 1);
+            for (std::size_t index = 0;
+                 ends_window && reads_ahead() && index < next_.stretches.size(); ++index) {
+                queues_.add(first_reading_queue() + index, index, next_.readers[index]);
+            }
+            queues_.run(pool_, work);
         }
         store_.collect_free_space_changes();
     }
 
-    void apply_lane(std::size_t number, Cut from, Cut to, bool ends_window) {
+    void apply_lane(std::size_t number, std::size_t index, Cut from, Cut to) {
         Lane& lane = store_.lane(number);
-        for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
-            const PlannedBatch& batch = current_.batches[index];
-            const Record* const records = batch.records().data();
-            lane.apply(effects_between(
-                batch.page_effects(number), records + (index == from.batch ? from.record : 0),
-                records + (index == to.batch ? to.record : batch.records().size())));
+        const PlannedBatch& batch = current_.batches[index];
+        const Record* const records = batch.records().data();
+        const std::span<const PageEffect> effects = effects_between(
+            batch.page_effects(number), records + (index == from.batch ? from.record : 0),
+            records + (index == to.batch ? to.record : batch.records().size()));
+        if (effects.empty()) {
+            return;
         }
-        if (ends_window) {
-            lane.cache().evict_filled(last_->lsn - std::min(filling_distance, raw(last_->lsn)));
+        lane.apply(effects);
+        if (index != to.batch) {
+            const Lsn reached = batch.records().back().lsn;
+            lane.cache().evict_filled(reached - std::min(filling_distance, raw(reached)));
         }
     }
 
-    void apply_cluster_effects(Cut from, Cut to) {
-        for (std::size_t index = from.batch; index <= to.batch && index < admitted_; ++index) {
-            const PlannedBatch& batch = current_.batches[index];
-            const std::span<const Record> records = batch.records();
-            std::span<const ClusterEffect> effects = batch.cluster_effects();
-            effects = index == to.batch ? effects.first(to.cluster_effect)
-                                        : effects_between(effects, records.data(),
-                                                          records.data() + records.size());
-            effects = effects.subspan(index == from.batch ? from.cluster_effect : 0);
-            for (std::size_t at = 0; at < effects.size(); ++at) {
-                constexpr std::size_t lead = 8;
-                prefetch(*effects[std::min(at + 2 * lead, effects.size() - 1)].record);
-                __builtin_prefetch(
-                    effects[std::min(at + lead, effects.size() - 1)].record->main_data.data());
-                change_cluster(effects[at]);
-            }
+    void apply_cluster_effects(std::size_t index, Cut from, Cut to) {
+        const PlannedBatch& batch = current_.batches[index];
+        const std::span<const Record> records = batch.records();
+        std::span<const ClusterEffect> effects = batch.cluster_effects();
+        effects = index == to.batch
+                      ? effects.first(to.cluster_effect)
+                      : effects_between(effects, records.data(), records.data() + records.size());
+        effects = effects.subspan(index == from.batch ? from.cluster_effect : 0);
+        for (std::size_t at = 0; at < effects.size(); ++at) {
+            constexpr std::size_t lead = 8;
+            prefetch(*effects[std::min(at + 2 * lead, effects.size() - 1)].record);
+            __builtin_prefetch(
+                effects[std::min(at + lead, effects.size() - 1)].record->main_data.data());
+            change_cluster(effects[at]);
         }
     }
 
@@ -289,6 +312,8 @@ private:
     PageStore& store_;
     ClusterState& cluster_;
     ReplayObserver& observer_;
+    std::size_t window_size_;
+    WorkQueues queues_;
     Window current_;
     Window next_;
     std::size_t admitted_ = 0;  ///< How many of the current window's batches are to be applied.
