@@ -71,6 +71,11 @@ inline PayloadSizes parse_block_header(Cursor& in, PgVersion version, const Bloc
 void parse_record(Bytes bytes, Record& record, std::vector<BlockRef>& refs) {
     Cursor in(bytes);
     copy_header(in.read<RecordHeader>(), record);
+    parse_record_body(in.read_rest(), record, refs);
+}
+
+void parse_record_body(Bytes body, Record& record, std::vector<BlockRef>& refs) {
+    Cursor in(body);
     std::array<PayloadSizes, part_id::max_block + 1> sizes;
     std::size_t count = 0;
     std::size_t payload = 0;

@@ -17,6 +17,13 @@ constexpr std::size_t max_block_refs(std::size_t bytes) {
 /// caller has set, and appends its references to `refs`, whose capacity must be enough to keep
 /// earlier ones in place. Throws DataError.
 void parse_record(Bytes bytes, Record& record, std::vector<BlockRef>& refs);
+/// The same for what follows the RecordHeader.
+void parse_record_body(Bytes body, Record& record, std::vector<BlockRef>& refs);
+/// What a parsed record had after its RecordHeader. Main data comes last, even if it is empty.
+inline Bytes body_of(const Record& record) {
+    const std::size_t size = record.total_length - record_header_size;
+    return {record.main_data.data() + record.main_data.size() - size, size};
+}
 
 inline void copy_header(const RecordHeader& header, Record& record) {
     record.total_length = header.total_length;

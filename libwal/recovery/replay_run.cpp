@@ -126,6 +126,7 @@ void ReplayRun::after_barrier(const Record& record) {
 bool ReplayRun::after_window(const Record& last, std::size_t record_count) {
     reach_ = {last.lsn, last.end_lsn, reach_.records + record_count, cluster_.last_commit_time};
     if (monitor_.is_consistent_at(reach_.end)) {
+        store_.make_missing_final(last.lsn);
         require_no_missing_page();
     }
     if (progress_) {
@@ -137,10 +138,10 @@ bool ReplayRun::after_window(const Record& last, std::size_t record_count) {
 void ReplayRun::make_restartpoint() {
     ControlFile& control = directory_->control();
     const std::optional<ReplayedCheckpoint>& latest = cluster_.latest_checkpoint();
+    store_.sync();
     // A missing page is an error unless its relation is dropped later. A rerun must meet it again.
     const bool advances =
         latest && latest->lsn > control.checkpoint_lsn && !store_.first_missing_page();
-    store_.sync();
     cluster_.flush(advances ? latest->content.redo : control.checkpoint.redo);
     if (advances) {
         control.checkpoint_lsn = latest->lsn;

@@ -99,6 +99,7 @@ public:
                 read_next_window();
             }
         } while (going_on && (!next_.stretches.empty() || !finish()));
+        store_.catch_up();
         return end_;
     }
 
@@ -217,6 +218,7 @@ private:
         }
         apply_span(from, {admitted_, 0, 0}, true, true);
         note_xid(newest_xid);
+        store_.catch_up_if_due();
         store_.remove_dropped_files();
     }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "heapfile/base/error.h"
 #include "heapfile/heap/free_space_map.h"
 #include "heapfile/page/checksum.h"
 #include "libwal/redo/gate.h"
@@ -11,24 +10,43 @@
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
+namespace {
+
+bool share_stripe(const Backlog::WaitingPage& left, const Backlog::WaitingPage& right) {
+    return left.locator == right.locator &&
+           raw(left.block) / Plan::stripe_blocks == raw(right.block) / Plan::stripe_blocks;
+}
+
+}  // namespace
+
+/// An eighth of the memory is for the backlog's index, and its copies may take most of the rest.
+Lane::Lane(const LaneContext& context, std::size_t number, std::size_t memory_pages)
+    : context_(&context),
+      number_(number),
+      cache_(*context.files, memory_pages - memory_pages / 8),
+      backlog_(context.version, memory_pages * 5 / 8, memory_pages / 8 * page_size) {}
 
 void Lane::apply(std::span<const PageEffect> effects) {
     Lookahead lookahead(effects);
     PageCache::FrameIndex frame = PageCache::none;
-    while (const std::size_t count = lookahead.start_group(cache_)) {
+    while (const std::size_t count = lookahead.start_group(cache_, backlog_)) {
         for (std::size_t index = 0; index < count; ++index, effects = effects.subspan(1)) {
             try {
                 frame = apply_next(effects, lookahead.step(index, frame));
             } catch (DataError& error) {
-                error.add_context(fmt::format("{}, on {}", record_label(*effects[0].record),
-                                              page_of(effects[0])));
-                if (!context_->lose_page || effects[0].ref->block == BlockNumber::invalid) {
-                    throw;
-                }
-                lose_page({page_of(effects[0]), error.what(), false});
+                report(error, effects.front());
             }
         }
     }
+}
+
+/// Call it while the error is being handled: it throws that again unless pages may be lost.
+void Lane::report(DataError& error, const PageEffect& effect) {
+    error.add_context(fmt::format("{}, on {}", record_label(*effect.record), page_of(effect)));
+    if (!context_->lose_page || effect.ref->block == BlockNumber::invalid) {
+        throw;
+    }
+    lose_page({page_of(effect), error.what(), false});
 }
 
 /// `guess` is probably the frame of the first effect's page. Returns a guess for the next.
@@ -44,13 +62,89 @@ inline PageCache::FrameIndex Lane::apply_next(std::span<const PageEffect> effect
         }
         guess = cache_.find(id);
     }
-    Frame& frame = guess != PageCache::none ? cache_[guess] : fetch(effect, id, effects);
-    frame.recently_used = guess != PageCache::none;
+    const Lsn lsn = effect.record->lsn;
+    if (guess == PageCache::none || cache_[guess].busy_until < lsn) [[unlikely]] {
+        if (!context_->shows_pages && backlog_.put_off(effect, cache_)) {
+            return guess;
+        }
+        guess = bring_up_to(effects, id);
+    } else {
+        cache_[guess].recently_used = true;
+    }
+    Frame& frame = cache_[guess];
+    frame.busy_until = lsn + busy_distance;
     apply_one(effect, frame);
     if (context_->shows_pages && frame.in_use) [[unlikely]] {
         show_page(effects, frame.page());
     }
     return guess;
+}
+
+/// Returns the frame of the first effect's page, with all earlier effects applied.
+PageCache::FrameIndex Lane::bring_up_to(std::span<const PageEffect> effects, const PageId& id) {
+    backlog_.take(id, copies_);
+    apply_copies(copies_, id);
+    const PageCache::FrameIndex index = cache_.find(id);
+    if (index != PageCache::none) {
+        cache_[index].recently_used = true;
+        return index;
+    }
+    if (context_->shows_pages && last_read_was_slow_ && !replaces_page(effects.front())) {
+        read_ahead(effects);
+    }
+    return cache_.index_of(fetch(effects.front(), id));
+}
+
+void Lane::apply_copies(std::span<const Byte* const> copies, const PageId& id) {
+    Frame* frame = nullptr;
+    for (const Byte* const copy : copies) {
+        const PageEffect& effect = backlog_.revive(copy);
+        try {
+            if (frame == nullptr || !frame->in_use) {
+                const PageCache::FrameIndex index = cache_.find(id);
+                frame = index != PageCache::none ? &cache_[index] : &fetch(effect, id);
+                if (index == PageCache::none && cache_.is_full_grown()) {
+                    cache_.mark_filled_once(*frame);
+                }
+            }
+            apply_one(effect, *frame);
+        } catch (DataError& error) {
+            report(error, effect);
+            frame = nullptr;
+        }
+    }
+}
+
+void Lane::catch_up() {
+    constexpr std::size_t hinted_pages = 256;
+    if (backlog_.empty()) {
+        return;
+    }
+    const std::span<Backlog::WaitingPage> pages = backlog_.sort_pages();
+    std::vector<const Byte*> next_copies;
+    std::size_t hinted = 0;
+    // Each page is asked of the processor while the one before is being changed.
+    for (std::size_t next = 0; next <= pages.size(); ++next, copies_.swap(next_copies)) {
+        if (next < pages.size()) {
+            backlog_.take(pages[next], next_copies);
+            if (const auto index = cache_.find(pages[next].id()); index != PageCache::none) {
+                prefetch_page(cache_[index].bytes);
+            }
+        }
+        for (hinted = std::max(hinted, next);
+             last_read_was_slow_ && hinted < std::min(next + hinted_pages, pages.size()); ++hinted) {
+            will_read(pages[hinted].id());
+        }
+        if (next > 0) {
+            apply_copies(copies_, pages[next - 1].id());
+        }
+        // Where the cache has no room for them, the pages pass through a few frames.
+        if (next == pages.size() || (next > 0 && !share_stripe(pages[next - 1], pages[next]) &&
+                                     cache_.filled_count() >= Plan::stripe_blocks / 2)) {
+            cache_.evict_filled(Lsn::max);
+        }
+    }
+    backlog_.clear(cache_);
 }
 
 inline void Lane::apply_one(const PageEffect& effect, Frame& frame) {
@@ -95,6 +189,14 @@ void Lane::apply(std::span<const FreeSpaceChange> changes) {
         const Page page = frame.page();
         if (change.effect != nullptr) {
             frame.dirty |= changed(pass_gate(*change.effect, page, context_->hints_logged));
+            if (replaces_page(*change.effect)) {
+                last_map_images_[id] = change.lsn;
+            }
+            continue;
+        }
+        // An effect that was put off reports late, perhaps after an image that overwrites it.
+        if (const auto image = last_map_images_.find(id);
+            image != last_map_images_.end() && change.lsn < image->second) {
             continue;
         }
         if (page.is_new()) {
@@ -104,8 +206,7 @@ void Lane::apply(std::span<const FreeSpaceChange> changes) {
     }
 }
 
-Lane::Frame& Lane::fetch(const PageEffect& effect, const PageId& id,
-                         std::span<const PageEffect> coming) {
+Lane::Frame& Lane::fetch(const PageEffect& effect, const PageId& id) {
     if (id.block == BlockNumber::invalid) {
         throw DataError("no relation has such a block");
     }
@@ -113,9 +214,6 @@ Lane::Frame& Lane::fetch(const PageEffect& effect, const PageId& id,
         extend_visibility_map(effect, id);
     }
     if (!replaces_page(effect)) {
-        if (last_read_was_slow_) {
-            read_ahead(coming);
-        }
         return read(id, accepts_blank_page(effect));
     }
     context_->files->note(id.locator, id.fork);
@@ -153,12 +251,16 @@ Lane::Frame& Lane::read(const PageId& id, bool blank_if_unreadable) {
 
 /// Pays only when reads go to the disk: from the system's cache, the hint costs as much as the
 /// read.
+void Lane::will_read(const PageId& id) {
+    if (id.fork == Fork::main && cache_.find(id) == PageCache::none) {
+        context_->files->use(id.locator, id.fork)->will_read(id.block);
+    }
+}
+
 void Lane::read_ahead(std::span<const PageEffect> coming) {
     for (const PageEffect& effect : coming) {
-        const PageId id = page_of(effect);
-        if (effect.record->lsn > read_ahead_until_ && id.fork == Fork::main &&
-            !replaces_page(effect) && cache_.find(id) == PageCache::none) {
-            context_->files->use(id.locator, id.fork)->will_read(id.block);
+        if (effect.record->lsn > read_ahead_until_ && !replaces_page(effect)) {
+            will_read(page_of(effect));
         }
     }
     read_ahead_until_ = coming.back().record->lsn;
@@ -243,14 +345,16 @@ std::optional<MissingPage> Lane::first_missing_page() const {
 
 void Lane::forgive_missing(const Locator& locator, Fork fork, BlockNumber from) {
     const auto found = missing_.find({locator, fork});
-    if (found != missing_.end() && found->second.page.block >= from) {
+    if (found != missing_.end() && found->second.page.block >= from &&
+        found->second.record > context_->missing_is_final_up_to) {
         missing_.erase(found);
     }
 }
 
 void Lane::forgive_missing(const Locator& locator) {
-    missing_.erase(missing_.lower_bound({locator, Fork::main}),
-                   missing_.upper_bound({locator, Fork::init}));
+    for (const Fork fork : {Fork::main, Fork::free_space, Fork::visibility, Fork::init}) {
+        forgive_missing(locator, fork, BlockNumber{0});
+    }
 }
 
 }  // namespace walkit

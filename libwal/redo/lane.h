@@ -1,11 +1,11 @@
-// Applies the effects on one share of the pages, in log order, with a cache of its own.
+// Applies the effects on one share of the pages, each page's in log order, with a cache of its own.
 #pragma once
 
 #include <functional>
 #include <map>
 
-#include "libwal/redo/page_cache.h"
-#include "libwal/rmgr/plan.h"
+#include "heapfile/base/error.h"
+#include "libwal/redo/backlog.h"
 
 namespace walkit {
 
@@ -44,6 +44,8 @@ struct LaneContext {
     PageWatch watch;
     LostPageSink lose_page;
     bool shows_pages = check_image || watch;
+    /// A drop or truncation no longer explains a page that a record up to this one did not find.
+    Lsn missing_is_final_up_to{};
 };
 
 /// A change to a free space map. The heap pages of one map page are spread over all lanes, so
@@ -67,10 +69,13 @@ struct MissingPage {
 
 class alignas(64) Lane {
 public:
-    Lane(const LaneContext& context, std::size_t number, std::size_t cache_pages)
-        : context_(&context), number_(number), cache_(*context.files, cache_pages) {}
+    Lane(const LaneContext& context, std::size_t number, std::size_t memory_pages);
 
+    /// Unless pages are shown, it puts off the effects on pages that are not busy.
     void apply(std::span<const PageEffect> effects);
+    const Backlog& backlog() const { return backlog_; }
+    /// Applies all that were put off, in one sweep through the files.
+    void catch_up();
     void apply(std::span<const FreeSpaceChange> changes);
 
     /// Those listed since the caller last emptied this.
@@ -89,10 +94,14 @@ private:
 
     PageCache::FrameIndex apply_next(std::span<const PageEffect> effects,
                                      PageCache::FrameIndex guess);
+    PageCache::FrameIndex bring_up_to(std::span<const PageEffect> effects, const PageId& id);
+    void apply_copies(std::span<const Byte* const> copies, const PageId& id);
     void apply_one(const PageEffect& effect, Frame& frame);
-    Frame& fetch(const PageEffect& effect, const PageId& id, std::span<const PageEffect> coming);
+    void report(DataError& error, const PageEffect& effect);
+    Frame& fetch(const PageEffect& effect, const PageId& id);
     Frame& read(const PageId& id, bool blank_if_unreadable);
     void read_ahead(std::span<const PageEffect> coming);
+    void will_read(const PageId& id);
     void extend_visibility_map(const PageEffect& effect, const PageId& id);
     void list_free_space(const PageEffect& effect, std::uint8_t category);
     void note_missing(const PageEffect& effect, Frame& frame);
@@ -103,8 +112,11 @@ private:
     const LaneContext* context_;
     std::size_t number_;
     PageCache cache_;
+    Backlog backlog_;
+    std::vector<const Byte*> copies_;
     std::vector<FreeSpaceChange> free_space_changes_;
     bool has_listed_effects_ = false;
+    std::map<PageId, Lsn> last_map_images_;  ///< Only in the lane for free space maps.
     bool last_read_was_slow_ = false;
     Lsn read_ahead_until_{};
     /// The lowest in each fork, which is the last that a truncation would explain.

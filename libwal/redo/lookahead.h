@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "libwal/redo/page_cache.h"
-#include "libwal/rmgr/plan.h"
+#include "libwal/redo/backlog.h"
 
 namespace walkit {
 
@@ -15,6 +14,12 @@ template <class T>
 void prefetch(const T& object) {
     __builtin_prefetch(&object);
     __builtin_prefetch(reinterpret_cast<const Byte*>(&object + 1) - 1);
+}
+
+[[gnu::always_inline]] inline void prefetch_page(const Byte* bytes) {
+    for (std::size_t at = 0; at < 2048; at += 64) {
+        __builtin_prefetch(bytes + at);
+    }
 }
 
 class Lookahead {
@@ -26,10 +31,10 @@ public:
     }
 
     /// Moves on to the next group and returns its size: 0 after the last.
-    std::size_t start_group(const PageCache& cache) {
+    std::size_t start_group(const PageCache& cache, const Backlog& backlog) {
         group_ = later_.first(std::min(later_.size(), group_size));
         later_ = later_.subspan(group_.size());
-        find_frames(cache, list_page_changes());
+        find_frames(cache, backlog, list_page_changes());
         for (const PageEffect& effect : group_) {
             __builtin_prefetch(effect.ref->data.data());
             __builtin_prefetch(effect.record->main_data.data());
@@ -49,7 +54,7 @@ public:
         prefetch_long_data(index + 2);
         prefetch_footprint(index + lead);
         prefetch_items(index + lead / 2);
-        return pages_[index] != nullptr ? frames_[index] : before;
+        return frames_[index] != PageCache::none ? frames_[index] : before;
     }
 
 private:
@@ -72,8 +77,9 @@ private:
         return std::span(page_changes_).first(count);
     }
 
-    void find_frames(const PageCache& cache, std::span<const std::uint8_t> places) {
+    void find_frames(const PageCache& cache, const Backlog& backlog, std::span<const std::uint8_t> places) {
         std::fill_n(pages_.begin(), group_.size() + lead, nullptr);
+        std::fill_n(frames_.begin(), group_.size(), PageCache::none);
         std::array<const PageCache::FrameIndex*, group_size> buckets;
         for (const std::size_t index : places) {
             buckets[index] = &cache.bucket(group_[index].ref->page_id());
@@ -86,9 +92,12 @@ private:
         }
         for (const std::size_t index : places) {
             frames_[index] = cache.find(group_[index].ref->page_id());
-            if (frames_[index] != PageCache::none) {
+            if (frames_[index] != PageCache::none &&
+                cache[frames_[index]].busy_until >= group_[index].record->lsn) {
                 pages_[index] = cache[frames_[index]].bytes;
                 __builtin_prefetch(pages_[index]);
+            } else {
+                backlog.prefetch_slot(*group_[index].ref);
             }
         }
     }
@@ -142,7 +151,7 @@ private:
     std::span<const PageEffect> later_;
     std::array<std::uint8_t, group_size> page_changes_;
     std::array<PageCache::FrameIndex, group_size> frames_;
-    /// Null where the page is not cached, or is that of the effect before.
+    /// Null where the page is not busy, or is that of the effect before.
     std::array<const Byte*, group_size + lead> pages_;
 };
 

@@ -60,7 +60,7 @@ void PageCache::rehash() {
     }
 }
 
-PageCache::Frame& PageCache::add(const PageId& id) {
+PageCache::FrameIndex PageCache::take_free_frame() {
     if (free_frames_.empty() && frames_.size() < capacity_) {
         grow();
     }
@@ -69,6 +69,25 @@ PageCache::Frame& PageCache::add(const PageId& id) {
     }
     const FrameIndex index = free_frames_.back();
     free_frames_.pop_back();
+    return index;
+}
+
+Byte* PageCache::lend() {
+    Frame& frame = frames_[loans_.emplace_back(take_free_frame())];
+    frame.on_loan = true;
+    return frame.bytes;
+}
+
+void PageCache::recall_loans() {
+    for (const FrameIndex index : loans_) {
+        frames_[index].on_loan = false;
+        free_frames_.push_back(index);
+    }
+    loans_.clear();
+}
+
+PageCache::Frame& PageCache::add(const PageId& id) {
+    const FrameIndex index = take_free_frame();
     FrameIndex& first = first_in_relation_.try_emplace(id.locator, none).first->second;
     if (first != none) {
         frames_[first].previous_in_relation = index;
@@ -107,12 +126,15 @@ void PageCache::discard(Frame& frame) {
 
 /// A clock sweep that frees many frames at once, so that their writes can be merged.
 void PageCache::evict_least_used() {
-    const std::size_t wanted = std::clamp<std::size_t>(frames_.size() / 8, 1, 128);
+    if (loans_.size() == frames_.size()) {
+        throw std::bad_alloc();
+    }
+    const std::size_t wanted = std::clamp<std::size_t>((frames_.size() - loans_.size()) / 8, 1, 128);
     chosen_.clear();
     while (chosen_.size() < wanted) {
         clock_hand_ = (clock_hand_ + 1) % frames_.size();
         Frame& frame = frames_[clock_hand_];
-        if (!std::exchange(frame.recently_used, false)) {
+        if (!frame.on_loan && !std::exchange(frame.recently_used, false)) {
             chosen_.push_back(index_of(frame));
             frame.recently_used = true;  // So that the hand's next round does not choose it too.
         }

@@ -13,13 +13,15 @@ public:
     using FrameIndex = std::uint32_t;
     static constexpr FrameIndex none = UINT32_MAX;
 
-    struct Frame {
+    struct alignas(64) Frame {
         PageId id;
         bool in_use = false;
         bool dirty = false;
         bool recently_used = false;
         bool filled_once = false;
+        bool on_loan = false;
         Byte* bytes = nullptr;
+        Lsn busy_until{};  ///< The effects of later records may be put off.
         FrameIndex next_in_bucket = 0;
         FrameIndex previous_in_relation = 0;
         FrameIndex next_in_relation = 0;
@@ -41,13 +43,22 @@ public:
     /// The reference holds until the next call of `add`.
     Frame& operator[](FrameIndex index) { return frames_[index]; }
     const Frame& operator[](FrameIndex index) const { return frames_[index]; }
+    FrameIndex index_of(const Frame& frame) const {
+        return static_cast<FrameIndex>(&frame - frames_.data());
+    }
     /// A clean frame, with arbitrary bytes, for a page that is not cached. May write others out.
     Frame& add(const PageId& id);
     /// Forgets a page without writing it.
     void discard(Frame& frame);
 
+    bool is_full_grown() const { return frames_.size() >= capacity_; }
+    /// The memory of one page, for another use until `recall_loans`. May write others out.
+    Byte* lend();
+    void recall_loans();
+
     /// Marks a page that will probably not be needed again once it is full.
     void mark_filled_once(Frame& frame);
+    std::size_t filled_count() const { return filled_once_.size(); }
     /// Writes out and forgets such pages that have not changed since `before`, which keeps a bulk
     /// load within a few frames that the processor has cached.
     void evict_filled(Lsn before);
@@ -65,9 +76,7 @@ private:
             (std::uint64_t{raw(id.fork)} << 29);
         return key * 0x9E3779B97F4A7C15 >> bucket_shift_;
     }
-    FrameIndex index_of(const Frame& frame) const {
-        return static_cast<FrameIndex>(&frame - frames_.data());
-    }
+    FrameIndex take_free_frame();
     void grow();
     void rehash();
     void evict_least_used();
@@ -84,6 +93,7 @@ private:
     int bucket_shift_ = 0;
     std::unordered_map<Locator, FrameIndex, LocatorHash> first_in_relation_;
     std::vector<FrameIndex> filled_once_;
+    std::vector<FrameIndex> loans_;
     std::vector<FrameIndex> chosen_;  ///< The frames that the operation under way works on.
     std::size_t clock_hand_ = 0;
 };

@@ -66,6 +66,37 @@ PageStore::PageStore(const DataDirectory& directory, WorkerPool& pool, PageStore
     collected_.resize(count);
 }
 
+void PageStore::set_hints_logged(bool logged) {
+    if (logged != context_.hints_logged) {
+        catch_up();
+        context_.hints_logged = logged;
+    }
+}
+
+void PageStore::catch_up() {
+    if (std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.backlog().empty(); })) {
+        return;
+    }
+    pool_->run(lane_count(),
+               [&](std::size_t index, std::size_t /*worker*/) { lanes_[index].catch_up(); });
+    collect_free_space_changes();
+}
+
+/// All lanes at once, because one alone would keep the other workers waiting.
+void PageStore::catch_up_if_due() {
+    if (std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.backlog().is_due(); })) {
+        catch_up();
+    }
+}
+
+void PageStore::catch_up_with(const Locator& locator) {
+    if (std::ranges::any_of(lanes_,
+                            [&](const Lane& lane) { return lane.backlog().holds(locator); })) {
+        catch_up();
+    }
+    apply_free_space_changes();
+}
+
 void PageStore::collect_free_space_changes() {
     apply_free_space_changes();
     bool has_effects = false;
@@ -109,7 +140,7 @@ void PageStore::create_fork(const Locator& locator, Fork fork) {
 }
 
 std::unique_ptr<ForkPages> PageStore::fork_pages(const Locator& locator, Fork fork) {
-    apply_free_space_changes();
+    catch_up_with(locator);
     for (Lane& lane : lanes_) {
         lane.cache().evict_relation(locator);
     }
@@ -117,7 +148,7 @@ std::unique_ptr<ForkPages> PageStore::fork_pages(const Locator& locator, Fork fo
 }
 
 void PageStore::discard_pages(const Locator& locator) {
-    apply_free_space_changes();
+    catch_up_with(locator);
     for (Lane& lane : lanes_) {
         lane.cache().discard_relation(locator);
         lane.forgive_missing(locator);
@@ -130,6 +161,7 @@ void PageStore::drop_relation(const Locator& locator) {
 }
 
 void PageStore::forget_database(Oid database, std::optional<Oid> tablespace) {
+    catch_up();
     apply_free_space_changes();
     remove_dropped_files();
     for (const Locator& locator : files_.relations_in(database, tablespace)) {
@@ -140,6 +172,7 @@ void PageStore::forget_database(Oid database, std::optional<Oid> tablespace) {
 }
 
 void PageStore::flush() {
+    catch_up();
     apply_free_space_changes();
     pool_->run(lanes_.size(), [&](std::size_t index, std::size_t /*worker*/) {
         lanes_[index].cache().write_all();

@@ -21,7 +21,11 @@ public:
 
     std::size_t lane_count() const { return lanes_.size() - 1; }
     Lane& lane(std::size_t index) { return lanes_[index]; }
-    void set_hints_logged(bool logged) { context_.hints_logged = logged; }
+    void set_hints_logged(bool logged);
+
+    /// Applies the effects that the lanes have put off.
+    void catch_up();
+    void catch_up_if_due();
 
     /// Takes over the free space changes that the lanes have listed. Those that need the plan to
     /// be alive are applied at once.
@@ -30,7 +34,10 @@ public:
     void apply_free_space_changes();
     void remove_dropped_files() { files_.remove_dropped(*pool_); }
 
+    /// Among the effects that have been applied.
     std::optional<MissingPage> first_missing_page() const;
+    /// No later drop or truncation is to explain a page that a record up to this one lacks.
+    void make_missing_final(Lsn last_record) { context_.missing_is_final_up_to = last_record; }
     /// Flushes, and makes all of it durable.
     void sync();
 
@@ -43,6 +50,7 @@ public:
 private:
     class UncachedFork;
 
+    void catch_up_with(const Locator& locator);
     void discard_pages(const Locator& locator);
 
     WorkerPool* pool_;
