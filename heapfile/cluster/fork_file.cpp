@@ -189,6 +189,12 @@ std::size_t ForkFile::read_pages(BlockNumber first, MutableBytes out) {
     return pages_found;
 }
 
+std::size_t ForkFile::read_scattered(BlockNumber first, std::span<const MutableBytes> pages) {
+    const std::shared_ptr<File> file = find_part(raw(first) / blocks_per_segment);
+    const std::uint64_t offset = std::uint64_t{raw(first) % blocks_per_segment} * page_size;
+    return file == nullptr ? 0 : file->read_pieces(offset, pages) / page_size;
+}
+
 void ForkFile::write_pages(BlockNumber first, MutableBytes pages) {
     if (has_checksums_) {
         for (std::uint32_t index = 0; index < pages.size() / page_size; ++index) {

@@ -45,6 +45,8 @@ public:
     /// Fills `out`, a whole number of pages, with zeros past the end of the fork. Returns how many
     /// of the pages were there.
     std::size_t read_pages(BlockNumber first, MutableBytes out);
+    /// Reads consecutive blocks of one file to pages that lie apart. Returns how many were there.
+    std::size_t read_scattered(BlockNumber first, std::span<const MutableBytes> pages);
     /// Writes a whole number of pages, first setting their checksums in place.
     void write_pages(BlockNumber first, MutableBytes pages);
     /// The same for consecutive blocks that lie apart in memory.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
+#include "libwal/log/prefetch.h"
 #include "libwal/log/record_parser.h"
 
 namespace walkit {
@@ -145,6 +146,10 @@ void RecordBatch::read_common_records() {
         }
         const Bytes bytes(at, header.total_length);
         Record& record = records_.emplace_back();
+        prefetch_to_write(at, 12 * cache_line);
+        prefetch_to_write(&record, 12 * cache_line);
+        prefetch_to_write(&record, 13 * cache_line);
+        prefetch_to_write(refs_.data() + refs_.size(), 10 * cache_line);
         if (!parse_common_shape(bytes.subspan(record_header_size), record, refs_) ||
             record_crc(bytes) != header.crc) {
             records_.pop_back();

@@ -131,7 +131,10 @@ bool Backlog::put_off(const PageEffect& effect, PageCache& cache) {
               static_cast<std::uint8_t>(&ref - record.blocks.data()));
     put_field(copy, offsetof(CopyHeader, rmgr), record.rmgr);
     put_field(copy, offsetof(CopyHeader, info), record.info);
-    std::memcpy(copy + copy_header_size, body.data(), body.size());
+    std::ranges::copy(body, copy + copy_header_size);
+    prefetch_to_write(copy, 6 * cache_line);
+    prefetch_to_write(copy, 7 * cache_line);
+    prefetch_to_write(&link, 2 * cache_line);
     used_of_last_loan_ += copy_header_size + body.size();
     return true;
 }
@@ -147,8 +150,7 @@ void Backlog::take(WaitingPage& page, std::vector<const Byte*>& copies) {
     copies.clear();
     for (std::uint32_t at = std::exchange(page.last_link, 0); at != 0; at = links_[at].previous) {
         const Byte* const copy = loans_[links_[at].place / page_size] + links_[at].place % page_size;
-        __builtin_prefetch(copy);
-        __builtin_prefetch(copy + 64);
+        prefetch_bytes(copy, 2 * cache_line);
         copies.push_back(copy);
     }
     std::ranges::reverse(copies);
@@ -178,6 +180,8 @@ const PageEffect& Backlog::revive(const Byte* copy) {
 }
 
 std::span<Backlog::WaitingPage> Backlog::sort_pages() {
+    // They will be followed at random, which is slow unless they are cached.
+    prefetch_bytes(links_.data(), std::min<std::size_t>(links_.size() * sizeof(Link), 1 << 20));
     const auto end = std::remove_if(slots_.begin(), slots_.end(),
                                     [](const WaitingPage& page) { return page.last_link == 0; });
     std::sort(slots_.begin(), end, [](const WaitingPage& left, const WaitingPage& right) {

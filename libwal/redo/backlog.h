@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "libwal/log/prefetch.h"
 #include "libwal/redo/page_cache.h"
 #include "libwal/rmgr/plan.h"
 
@@ -13,7 +14,7 @@ inline constexpr std::uint32_t busy_distance = 64 << 10;
 
 class Backlog {
 public:
-    struct WaitingPage {
+    struct alignas(32) WaitingPage {
         Locator locator;
         BlockNumber block = BlockNumber::invalid;  ///< Invalid marks a free slot.
         std::uint32_t last_link = 0;               ///< 0 if no effect is waiting any more.
@@ -32,7 +33,7 @@ public:
     bool is_due() const;
 
     void prefetch_slot(const BlockRef& ref) const {
-        __builtin_prefetch(&slots_[home_of(ref.locator, ref.block)], 1);
+        prefetch_to_write(&slots_[home_of(ref.locator, ref.block)]);
     }
     /// False if the effect should be applied now, after those that wait for its page.
     bool put_off(const PageEffect& effect, PageCache& cache);

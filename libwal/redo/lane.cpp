@@ -12,6 +12,8 @@
 namespace walkit {
 namespace {
 
+constexpr std::chrono::microseconds longer_than_a_cached_read{50};
+
 bool share_stripe(const Backlog::WaitingPage& left, const Backlog::WaitingPage& right) {
     return left.locator == right.locator &&
            raw(left.block) / Plan::stripe_blocks == raw(right.block) / Plan::stripe_blocks;
@@ -103,9 +105,6 @@ void Lane::apply_copies(std::span<const Byte* const> copies, const PageId& id) {
             if (frame == nullptr || !frame->in_use) {
                 const PageCache::FrameIndex index = cache_.find(id);
                 frame = index != PageCache::none ? &cache_[index] : &fetch(effect, id);
-                if (index == PageCache::none && cache_.is_full_grown()) {
-                    cache_.mark_filled_once(*frame);
-                }
             }
             apply_one(effect, *frame);
         } catch (DataError& error) {
@@ -121,30 +120,74 @@ void Lane::catch_up() {
         return;
     }
     const std::span<Backlog::WaitingPage> pages = backlog_.sort_pages();
-    std::vector<const Byte*> next_copies;
     std::size_t hinted = 0;
-    // Each page is asked of the processor while the one before is being changed.
-    for (std::size_t next = 0; next <= pages.size(); ++next, copies_.swap(next_copies)) {
-        if (next < pages.size()) {
-            backlog_.take(pages[next], next_copies);
-            if (const auto index = cache_.find(pages[next].id()); index != PageCache::none) {
-                prefetch_page(cache_[index].bytes);
-            }
+    for (std::size_t first = 0, end = 0; first < pages.size(); first = end) {
+        while (end < pages.size() && share_stripe(pages[first], pages[end])) {
+            ++end;
         }
-        for (hinted = std::max(hinted, next);
-             last_read_was_slow_ && hinted < std::min(next + hinted_pages, pages.size()); ++hinted) {
+        for (hinted = std::max(hinted, first);
+             last_read_was_slow_ && hinted < std::min(first + hinted_pages, pages.size());
+             ++hinted) {
             will_read(pages[hinted].id());
         }
-        if (next > 0) {
-            apply_copies(copies_, pages[next - 1].id());
-        }
-        // Where the cache has no room for them, the pages pass through a few frames.
-        if (next == pages.size() || (next > 0 && !share_stripe(pages[next - 1], pages[next]) &&
-                                     cache_.filled_count() >= Plan::stripe_blocks / 2)) {
-            cache_.evict_filled(Lsn::max);
-        }
+        catch_up_stripe(pages.subspan(first, end - first));
     }
     backlog_.clear(cache_);
+}
+
+void Lane::catch_up_stripe(std::span<Backlog::WaitingPage> pages) {
+    backlog_.take(pages.front(), next_copies_);
+    for (; !pages.empty(); pages = pages.subspan(1)) {
+        copies_.swap(next_copies_);
+        if (pages.size() > 1) {
+            // The processor fetches what the next page needs while this one is changed.
+            backlog_.take(pages[1], next_copies_);
+            if (const auto index = cache_.find(pages[1].id()); index != PageCache::none) {
+                prefetch_bytes(cache_[index].bytes, page_size / 4);
+            }
+        }
+        if (cache_.find(pages.front().id()) == PageCache::none) {
+            read_run(pages);
+        }
+        apply_copies(copies_, pages.front().id());
+    }
+    cache_.evict_filled(Lsn::max);
+}
+
+/// Reads the first page and the blocks that follow it, up to one that is cached or has no effects.
+/// A page that is missing or damaged is left out, for `read` to meet again and report.
+void Lane::read_run(std::span<const Backlog::WaitingPage> pages) {
+    const PageId first = pages.front().id();
+    std::uint32_t count = 1;
+    while (count < pages.size() && pages[count].block == first.block + count &&
+           cache_.find(pages[count].id()) == PageCache::none) {
+        ++count;
+    }
+    pages = pages.first(cache_.reserve(count));
+    std::array<Frame*, Plan::stripe_blocks> frames;
+    std::array<MutableBytes, Plan::stripe_blocks> pieces;
+    for (std::size_t at = 0; at < pages.size(); ++at) {
+        frames[at] = &cache_.add(pages[at].id());
+        pieces[at] = frames[at]->page().bytes();
+    }
+    std::size_t found = 0;
+    const auto start = std::chrono::steady_clock::now();
+    try {
+        found = context_->files->use(first.locator, first.fork)
+                    ->read_scattered(first.block, std::span(pieces).first(pages.size()));
+    } catch (const DataError&) {
+        found = 0;
+    }
+    last_read_was_slow_ = std::chrono::steady_clock::now() - start >
+                          longer_than_a_cached_read * (1 + pages.size() / 8);
+    for (std::size_t at = 0; at < pages.size(); ++at) {
+        if (at >= found ||
+            find_page_fault(frames[at]->page(), pages[at].block, context_->has_checksums)) {
+            cache_.discard(*frames[at]);
+        } else if (cache_.is_full_grown()) {
+            cache_.mark_filled_once(*frames[at]);  // The sweep passes through a few frames.
+        }
+    }
 }
 
 inline void Lane::apply_one(const PageEffect& effect, Frame& frame) {
@@ -225,7 +268,6 @@ Lane::Frame& Lane::fetch(const PageEffect& effect, const PageId& id) {
 }
 
 Lane::Frame& Lane::read(const PageId& id, bool blank_if_unreadable) {
-    constexpr std::chrono::microseconds longer_than_a_cached_read{50};
     Frame& frame = cache_.add(id);
     const Page page = frame.page();
     const RelationFiles::Lease file = context_->files->use(id.locator, id.fork);

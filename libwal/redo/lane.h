@@ -96,6 +96,8 @@ private:
                                      PageCache::FrameIndex guess);
     PageCache::FrameIndex bring_up_to(std::span<const PageEffect> effects, const PageId& id);
     void apply_copies(std::span<const Byte* const> copies, const PageId& id);
+    void catch_up_stripe(std::span<Backlog::WaitingPage> pages);
+    void read_run(std::span<const Backlog::WaitingPage> pages);
     void apply_one(const PageEffect& effect, Frame& frame);
     void report(DataError& error, const PageEffect& effect);
     Frame& fetch(const PageEffect& effect, const PageId& id);
@@ -114,6 +116,7 @@ private:
     PageCache cache_;
     Backlog backlog_;
     std::vector<const Byte*> copies_;
+    std::vector<const Byte*> next_copies_;
     std::vector<FreeSpaceChange> free_space_changes_;
     bool has_listed_effects_ = false;
     std::map<PageId, Lsn> last_map_images_;  ///< Only in the lane for free space maps.

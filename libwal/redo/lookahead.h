@@ -9,19 +9,6 @@
 
 namespace walkit {
 
-/// Asks the processor for an object of up to two cache lines.
-template <class T>
-void prefetch(const T& object) {
-    __builtin_prefetch(&object);
-    __builtin_prefetch(reinterpret_cast<const Byte*>(&object + 1) - 1);
-}
-
-[[gnu::always_inline]] inline void prefetch_page(const Byte* bytes) {
-    for (std::size_t at = 0; at < 2048; at += 64) {
-        __builtin_prefetch(bytes + at);
-    }
-}
-
 class Lookahead {
 public:
     explicit Lookahead(std::span<const PageEffect> effects) : later_(effects) {
@@ -61,7 +48,6 @@ private:
     static constexpr std::size_t group_size = 128;
     /// How many effects ahead a page's body is asked for.
     static constexpr std::size_t lead = 8;
-    static constexpr std::size_t cache_line = 64;
 
     /// The effects that name another page than the one before them.
     std::span<const std::uint8_t> list_page_changes() {
@@ -102,7 +88,6 @@ private:
         }
     }
 
-    // All forced inline: GCC takes a function that only prefetches for one without effect.
     [[gnu::always_inline]] void prefetch_long_data(std::size_t index) const {
         const Bytes data = index < group_.size() ? group_[index].ref->data : Bytes();
         for (std::size_t at = cache_line; at < data.size(); at += cache_line) {

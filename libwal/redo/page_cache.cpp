@@ -60,12 +60,23 @@ void PageCache::rehash() {
     }
 }
 
-PageCache::FrameIndex PageCache::take_free_frame() {
-    if (free_frames_.empty() && frames_.size() < capacity_) {
+std::size_t PageCache::reserve(std::size_t count) {
+    while (free_frames_.size() < count && frames_.size() < capacity_) {
         grow();
     }
-    if (free_frames_.empty()) {
+    if (loans_.size() == frames_.size()) {
+        throw std::bad_alloc();
+    }
+    count = std::min(count, (frames_.size() - loans_.size() + 1) / 2);
+    while (free_frames_.size() < count) {
         evict_least_used();
+    }
+    return count;
+}
+
+PageCache::FrameIndex PageCache::take_free_frame() {
+    if (free_frames_.empty()) {
+        reserve(1);
     }
     const FrameIndex index = free_frames_.back();
     free_frames_.pop_back();
@@ -73,16 +84,11 @@ PageCache::FrameIndex PageCache::take_free_frame() {
 }
 
 Byte* PageCache::lend() {
-    Frame& frame = frames_[loans_.emplace_back(take_free_frame())];
-    frame.on_loan = true;
-    return frame.bytes;
+    return frames_[loans_.emplace_back(take_free_frame())].bytes;
 }
 
 void PageCache::recall_loans() {
-    for (const FrameIndex index : loans_) {
-        frames_[index].on_loan = false;
-        free_frames_.push_back(index);
-    }
+    free_frames_.insert(free_frames_.end(), loans_.begin(), loans_.end());
     loans_.clear();
 }
 
@@ -126,15 +132,13 @@ void PageCache::discard(Frame& frame) {
 
 /// A clock sweep that frees many frames at once, so that their writes can be merged.
 void PageCache::evict_least_used() {
-    if (loans_.size() == frames_.size()) {
-        throw std::bad_alloc();
-    }
-    const std::size_t wanted = std::clamp<std::size_t>((frames_.size() - loans_.size()) / 8, 1, 128);
+    const std::size_t pages = frames_.size() - loans_.size() - free_frames_.size();
+    const std::size_t wanted = std::clamp<std::size_t>(pages / 8, 1, 128);
     chosen_.clear();
     while (chosen_.size() < wanted) {
         clock_hand_ = (clock_hand_ + 1) % frames_.size();
         Frame& frame = frames_[clock_hand_];
-        if (!frame.on_loan && !std::exchange(frame.recently_used, false)) {
+        if (frame.in_use && !std::exchange(frame.recently_used, false)) {
             chosen_.push_back(index_of(frame));
             frame.recently_used = true;  // So that the hand's next round does not choose it too.
         }

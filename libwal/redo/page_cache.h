@@ -19,7 +19,6 @@ public:
         bool dirty = false;
         bool recently_used = false;
         bool filled_once = false;
-        bool on_loan = false;
         Byte* bytes = nullptr;
         Lsn busy_until{};  ///< The effects of later records may be put off.
         FrameIndex next_in_bucket = 0;
@@ -46,6 +45,8 @@ public:
     FrameIndex index_of(const Frame& frame) const {
         return static_cast<FrameIndex>(&frame - frames_.data());
     }
+    /// Frees frames for `count` calls of `add` that write nothing out, or for as many as it returns.
+    std::size_t reserve(std::size_t count);
     /// A clean frame, with arbitrary bytes, for a page that is not cached. May write others out.
     Frame& add(const PageId& id);
     /// Forgets a page without writing it.
@@ -58,7 +59,6 @@ public:
 
     /// Marks a page that will probably not be needed again once it is full.
     void mark_filled_once(Frame& frame);
-    std::size_t filled_count() const { return filled_once_.size(); }
     /// Writes out and forgets such pages that have not changed since `before`, which keeps a bulk
     /// load within a few frames that the processor has cached.
     void evict_filled(Lsn before);
