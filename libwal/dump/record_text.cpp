@@ -69,17 +69,16 @@ void RecordText::write_malformed(const Record& record, std::string_view cause, T
 }
 
 void RecordText::write_header(const Record& record, TextBuffer& out) {
-    // Built in place and appended once: this is half of every line.
-    std::array<char, 10 * number_room> text;
+    // Written in place, because this is half of every line.
+    char* at = out.room_for(10 * number_room);
     const ShortText& start = line_starts_[raw(record.rmgr)];
-    std::memcpy(text.data(), start.characters.data(), start.characters.size());
-    char* at =
-        write_padded(text.data() + start.size, record.total_length - record.image_bytes(), 6, ' ');
+    std::memcpy(at, start.characters.data(), start.characters.size());
+    at = write_padded(at + start.size, record.total_length - record.image_bytes(), 6, ' ');
     at = write_padded(write_literal(at, "/"), record.total_length, 6, ' ');
     at = write_padded(write_literal(at, ", tx: "), raw(record.xid), 10, ' ');
     at = write_padded_lsn(write_literal(at, ", lsn: "), record.lsn);
     at = write_padded_lsn(write_literal(at, ", prev "), record.previous);
-    out.put(std::string_view(text.data(), write_literal(at, ", desc: ")));
+    out.keep_until(write_literal(at, ", desc: "));
 }
 
 void RecordText::write_blocks(const Record& record, TextBuffer& out) {

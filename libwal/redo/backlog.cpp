@@ -46,13 +46,18 @@ Backlog::Backlog(PgVersion version, std::size_t most_loans, std::size_t most_ind
     revived_refs_.reserve(part_id::max_block + 1);
 }
 
-bool Backlog::is_due() const {
+bool Backlog::end_window() {
     constexpr std::size_t pages_per_loan = 4;
     constexpr std::size_t least_due_loans = 32;
-    // The margins leave room for one more window.
-    return loans_.size() > std::min(std::max(page_count_ / pages_per_loan, least_due_loans),
-                                    most_loans_ * 7 / 8) ||
-           links_.size() > most_links_ * 7 / 8 + 1 || page_count_ > most_slots_ * 5 / 8;
+    const auto share = [](std::size_t used, std::size_t most) {
+        return static_cast<double>(used) / static_cast<double>(most);
+    };
+    const double fullness = std::max({share(loans_.size(), most_loans_),
+                                      share(links_.size() - 1, most_links_),
+                                      share(page_count_, most_slots_ * 3 / 4)});
+    const double growth = fullness - std::exchange(fullness_, fullness);
+    return fullness + growth > 1 ||
+           loans_.size() > std::max(page_count_ / pages_per_loan, least_due_loans);
 }
 
 inline Backlog::WaitingPage& Backlog::slot_for(const Locator& locator, BlockNumber block) {
@@ -197,6 +202,7 @@ void Backlog::clear(PageCache& cache) {
     slots_.assign(count, {});
     slot_shift_ = 64 - std::countr_zero(count);
     page_count_ = 0;
+    fullness_ = 0;
     links_.resize(1);
     loans_.clear();
     used_of_last_loan_ = page_size;

@@ -29,8 +29,9 @@ public:
 
     bool empty() const { return page_count_ == 0; }
     bool holds(const Locator& locator) const { return relations_.contains(locator); }
-    /// Whether it is time to apply all: memory is short, or more effects a page would gain little.
-    bool is_due() const;
+    /// True if it is time to apply all: another such window would not fit, or the pages have so
+    /// many effects that more would gain little.
+    bool end_window();
 
     void prefetch_slot(const BlockRef& ref) const {
         prefetch_to_write(&slots_[home_of(ref.locator, ref.block)]);
@@ -70,6 +71,7 @@ private:
     std::vector<WaitingPage> slots_;
     int slot_shift_ = 0;
     std::size_t page_count_ = 0;
+    double fullness_ = 0;  ///< At the end of the last window; 1 is full.
     std::vector<Link> links_{1};  ///< The first stands for none.
     std::vector<Byte*> loans_;
     std::size_t used_of_last_loan_ = page_size;

@@ -26,7 +26,7 @@ Lane::Lane(const LaneContext& context, std::size_t number, std::size_t memory_pa
     : context_(&context),
       number_(number),
       cache_(*context.files, memory_pages - memory_pages / 8),
-      backlog_(context.version, memory_pages * 5 / 8, memory_pages / 8 * page_size) {}
+      backlog_(context.version, memory_pages * 11 / 16, memory_pages / 8 * page_size) {}
 
 void Lane::apply(std::span<const PageEffect> effects) {
     Lookahead lookahead(effects);

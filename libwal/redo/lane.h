@@ -73,7 +73,7 @@ public:
 
     /// Unless pages are shown, it puts off the effects on pages that are not busy.
     void apply(std::span<const PageEffect> effects);
-    const Backlog& backlog() const { return backlog_; }
+    Backlog& backlog() { return backlog_; }
     /// Applies all that were put off, in one sweep through the files.
     void catch_up();
     void apply(std::span<const FreeSpaceChange> changes);

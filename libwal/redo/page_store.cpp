@@ -74,7 +74,7 @@ void PageStore::set_hints_logged(bool logged) {
 }
 
 void PageStore::catch_up() {
-    if (std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.backlog().empty(); })) {
+    if (std::ranges::all_of(lanes_, [](Lane& lane) { return lane.backlog().empty(); })) {
         return;
     }
     pool_->run(lane_count(),
@@ -84,14 +84,18 @@ void PageStore::catch_up() {
 
 /// All lanes at once, because one alone would keep the other workers waiting.
 void PageStore::catch_up_if_due() {
-    if (std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.backlog().is_due(); })) {
+    bool is_due = false;
+    for (Lane& lane : lanes_) {
+        is_due |= lane.backlog().end_window();
+    }
+    if (is_due) {
         catch_up();
     }
 }
 
 void PageStore::catch_up_with(const Locator& locator) {
     if (std::ranges::any_of(lanes_,
-                            [&](const Lane& lane) { return lane.backlog().holds(locator); })) {
+                            [&](Lane& lane) { return lane.backlog().holds(locator); })) {
         catch_up();
     }
     apply_free_space_changes();

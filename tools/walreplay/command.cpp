@@ -19,7 +19,7 @@ constexpr auto walreplay_options = std::to_array<Option>({
     {"pgdata", 'D', "DIR", "the data directory to bring forward, or a backup to read"},
     backup_option,
     stanza_option,
-    {"list", 0, "", "list the backups, and the span to which each can be recovered"},
+    {"list", 'l', "", "list the backups, and the span to which each can be recovered"},
     {"path", 'p', "WAL", "folder, archive or tar file of WAL (default: DIR/pg_wal)"},
     restore_command_option,
     target_lsn_option,
