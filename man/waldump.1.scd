@@ -29,8 +29,8 @@ and may carry the suffixes that an archive adds.
 	A folder of segments, a data directory, a tar file, or the WAL folder of
 	pg_receivewal, pgBackRest, WAL-G, Barman, pg_probackup or pgmoneta. Files may
 	be compressed with zstd, LZ4, gzip, bzip2, xz, LZMA or Brotli. The default is
-	the folder of _startseg_, else the current directory, else *$PGDATA*. It may
-	be in a bucket, as *s3://*_bucket_/_prefix_. Several paths add up.
+	the folder of _startseg_, else the current directory, else *$PGDATA*, else
+	the directory of *-D*. It may be in a bucket, as *s3://*_bucket_/_prefix_. Several paths add up.
 
 *--restore-command*=_command_
 	In place of *-p*, fetch WAL file *%f* to path *%p* with this shell command.

@@ -180,7 +180,7 @@ as _s3://bucket/prefix_. A repository's archive is the default *--path*. The pas
 encrypted one comes from *PGBACKREST_REPO1_CIPHER_PASS*. The base backups of WAL-G and pg_probackup
 are not read.
 
-*--list*
+*-l*, *--list*
 	Show each backup, the earliest time that is sure to work as a target, and the last commit
 	before the first missing segment. Neither the backups' files nor the WAL in between are read.
 	The status is 1 if a finished backup cannot be recovered.

@@ -40,7 +40,8 @@ void put_field(Byte* copy, std::size_t offset, const Field& value) {
 Backlog::Backlog(PgVersion version, std::size_t most_loans, std::size_t most_index_bytes)
     : version_(version),
       most_loans_(std::min<std::size_t>(most_loans, UINT32_MAX / page_size)),
-      most_slots_(std::max(std::bit_floor(most_index_bytes / 2 / sizeof(WaitingPage)), least_slots)),
+      most_slots_(
+          std::max(std::bit_floor(most_index_bytes / 2 / sizeof(WaitingPage)), least_slots)),
       most_links_(most_index_bytes / 2 / sizeof(Link)) {
     resize_slots(least_slots);
     revived_refs_.reserve(part_id::max_block + 1);
@@ -52,9 +53,9 @@ bool Backlog::end_window() {
     const auto share = [](std::size_t used, std::size_t most) {
         return static_cast<double>(used) / static_cast<double>(most);
     };
-    const double fullness = std::max({share(loans_.size(), most_loans_),
-                                      share(links_.size() - 1, most_links_),
-                                      share(page_count_, most_slots_ * 3 / 4)});
+    const double fullness =
+        std::max({share(loans_.size(), most_loans_), share(links_.size() - 1, most_links_),
+                  share(page_count_, most_slots_ * 3 / 4)});
     const double growth = fullness - std::exchange(fullness_, fullness);
     return fullness + growth > 1 ||
            loans_.size() > std::max(page_count_ / pages_per_loan, least_due_loans);
@@ -63,7 +64,8 @@ bool Backlog::end_window() {
 inline Backlog::WaitingPage& Backlog::slot_for(const Locator& locator, BlockNumber block) {
     for (std::size_t index = home_of(locator, block);; index = (index + 1) & (slots_.size() - 1)) {
         WaitingPage& slot = slots_[index];
-        if (slot.block == BlockNumber::invalid || (slot.block == block && slot.locator == locator)) {
+        if (slot.block == BlockNumber::invalid ||
+            (slot.block == block && slot.locator == locator)) {
             return slot;
         }
     }
@@ -154,7 +156,8 @@ void Backlog::take(const PageId& id, std::vector<const Byte*>& copies) {
 void Backlog::take(WaitingPage& page, std::vector<const Byte*>& copies) {
     copies.clear();
     for (std::uint32_t at = std::exchange(page.last_link, 0); at != 0; at = links_[at].previous) {
-        const Byte* const copy = loans_[links_[at].place / page_size] + links_[at].place % page_size;
+        const Byte* const copy =
+            loans_[links_[at].place / page_size] + links_[at].place % page_size;
         prefetch_bytes(copy, 2 * cache_line);
         copies.push_back(copy);
     }

@@ -71,7 +71,7 @@ private:
     std::vector<WaitingPage> slots_;
     int slot_shift_ = 0;
     std::size_t page_count_ = 0;
-    double fullness_ = 0;  ///< At the end of the last window; 1 is full.
+    double fullness_ = 0;         ///< At the end of the last window; 1 is full.
     std::vector<Link> links_{1};  ///< The first stands for none.
     std::vector<Byte*> loans_;
     std::size_t used_of_last_loan_ = page_size;

@@ -63,7 +63,8 @@ private:
         return std::span(page_changes_).first(count);
     }
 
-    void find_frames(const PageCache& cache, const Backlog& backlog, std::span<const std::uint8_t> places) {
+    void find_frames(const PageCache& cache, const Backlog& backlog,
+                     std::span<const std::uint8_t> places) {
         std::fill_n(pages_.begin(), group_.size() + lead, nullptr);
         std::fill_n(frames_.begin(), group_.size(), PageCache::none);
         std::array<const PageCache::FrameIndex*, group_size> buckets;

@@ -45,7 +45,8 @@ public:
     FrameIndex index_of(const Frame& frame) const {
         return static_cast<FrameIndex>(&frame - frames_.data());
     }
-    /// Frees frames for `count` calls of `add` that write nothing out, or for as many as it returns.
+    /// Frees frames for `count` calls of `add` that write nothing out, or for as many as it
+    /// returns.
     std::size_t reserve(std::size_t count);
     /// A clean frame, with arbitrary bytes, for a page that is not cached. May write others out.
     Frame& add(const PageId& id);

@@ -94,8 +94,7 @@ void PageStore::catch_up_if_due() {
 }
 
 void PageStore::catch_up_with(const Locator& locator) {
-    if (std::ranges::any_of(lanes_,
-                            [&](Lane& lane) { return lane.backlog().holds(locator); })) {
+    if (std::ranges::any_of(lanes_, [&](Lane& lane) { return lane.backlog().holds(locator); })) {
         catch_up();
     }
     apply_free_space_changes();

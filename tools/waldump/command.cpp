@@ -287,6 +287,7 @@ ExitStatus run_command(const CommandLine& line, FileSystem& fs) {
     const OpenedSource source = open_and_name_source(line, fs, choice, options);
     if (!request.first_segment) {
         request.wal = options.wal;
+        choose_default_wal(request, fs, line.required("pgdata"), line.program());
     }
     return DumpCommand(line, fs, request, DataDirectory(source.fs(), options.data_directory)).run();
 }

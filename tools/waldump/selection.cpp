@@ -19,7 +19,9 @@ TimelineId parse_timeline(const std::string& text) {
     char* end = nullptr;
     const std::uint64_t number = std::strtoull(text.c_str(), &end, 0);
     if (*end != '\0' || number < 1 || number > UINT32_MAX) {
-        throw UsageError("--timeline must be a number from 1 to {}, not \"{}\"", UINT32_MAX, text);
+        throw UsageError(
+            R"(--timeline must be a number from 1 to {}, not "{}"; -R selects a table)", UINT32_MAX,
+            text);
     }
     return static_cast<TimelineId>(number);
 }
@@ -72,6 +74,25 @@ void look_as_pg_waldump(LogRequest& request, FileSystem& fs) {
         !request.wal.empty() || request.first_segment.value_or("").find('/') != std::string::npos;
     if (!names_folder && data_directory != nullptr && !holds_wal_itself(fs, ".")) {
         request.wal.paths = {data_directory};
+    }
+}
+
+void choose_default_wal(LogRequest& request, FileSystem& fs, const std::string& data_directory,
+                        std::string_view program) {
+    if (!request.wal.empty()) {
+        return;
+    }
+    try {
+        open_requested_source(fs, request);
+    } catch (const NoWalError&) {
+        request.wal.paths = {data_directory};
+        return;
+    }
+    const std::string& found = request.wal.paths.front();
+    if (fs.real_path(found) != fs.real_path(data_directory)) {
+        tell(program, fmt::format(R"(reading the WAL found under "{}"; for that of the cluster )"
+                                  R"(itself, add --path="{}")",
+                                  fs.real_path(found), data_directory));
     }
 }
 

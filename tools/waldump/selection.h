@@ -11,6 +11,10 @@ namespace walkit {
 LogRequest read_log_request(const CommandLine& line);
 /// pg_waldump reads one timeline, and searches no archive below the current directory.
 void look_as_pg_waldump(LogRequest& request, FileSystem& fs);
+/// Where no WAL is named, --pgdata's own comes after the usual places. If one of those has WAL
+/// instead, stderr says so, because that may lack the cluster's latest records.
+void choose_default_wal(LogRequest& request, FileSystem& fs, const std::string& data_directory,
+                        std::string_view program);
 
 /// pg_waldump takes the last of a repeated option, except of --rmgr.
 CommandLine without_repeats(const CommandLine& line);

@@ -123,6 +123,17 @@ def test_a_dropped_table_is_found_by_its_last_name(release, story, tools):
 
 
 @pytest.mark.one_release
+@pytest.mark.one_release
+def test_with_pgdata_alone_it_is_clear_whose_wal_is_read(workloads, tools, scratch):
+    workload = workloads("pgbench")
+    options = ["-D", workload.base, "-n", 1]
+    own = tools.waldump(*options, cwd=scratch)
+    assert (own.stdout, own.stderr) == (tools.waldump(*options, "-p", workload.base).stdout, "")
+    other = tools.waldump(*options, cwd=workload.wal)
+    assert other.stdout == tools.waldump(*options, "-p", workload.wal).stdout
+    assert f'reading the WAL found under "{workload.wal}"' in other.stderr
+
+
 def test_a_name_finds_the_commits_that_concern_its_own_relation(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
     with Server(release, data) as server:
