@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "heapfile/base/ascii.h"
 #include "heapfile/base/digits.h"
 #include "heapfile/base/error.h"
 #include "heapfile/types/routines/number_syntax.h"
@@ -126,6 +127,56 @@ bool scan_other_base(NumberScanner& in, unsigned base, Decimal& number) {
     return count > 0;
 }
 
+std::uint16_t short_numeric_header(bool negative, std::int64_t scale, std::int64_t weight) {
+    return static_cast<std::uint16_t>(numeric_header::short_form |
+                                      (negative ? numeric_header::short_negative : 0) |
+                                      scale << numeric_header::short_scale_shift | (weight & 0x7F));
+}
+
+/// The quick way for the usual number, such as -12.50: one that is short, and needs no rounding.
+/// False for all others, which includes every faulty one.
+bool store_plain_decimal(std::string_view text, std::optional<NumericLimits> limits,
+                         ByteVector& payload) {
+    constexpr std::int64_t most_digits = 16;
+    const bool negative = text.starts_with('-');
+    text.remove_prefix(negative ? 1 : 0);
+    std::uint64_t value = 0;
+    const auto take_digits = [&] {
+        std::size_t count = 0;
+        for (; count < text.size() && is_digit(text[count]); ++count) {
+            value = value * 10 + static_cast<Byte>(text[count] - '0');
+        }
+        text.remove_prefix(count);
+        return static_cast<std::int64_t>(count);
+    };
+    const std::int64_t before = take_digits();
+    text.remove_prefix(text.starts_with('.') ? 1 : 0);
+    const std::int64_t after = take_digits();
+    const std::int64_t scale = limits ? limits->scale : after;
+    if (!text.empty() || before == 0 || before + after > most_digits || after > scale ||
+        scale >= 64 || (limits && before > limits->precision - scale)) {
+        return false;
+    }
+
+    // The point must fall between two groups. They are stored from the highest.
+    static constexpr std::array<std::uint64_t, 4> padding{1, 1000, 100, 10};
+    value *= padding[after % 4];
+    std::array<std::uint16_t, 2 + most_digits / 4> words{};
+    std::size_t first = words.size();
+    std::int64_t weight = -((after + 3) / 4) - 1;
+    for (; value != 0; value /= 10000, ++weight) {
+        const auto group = static_cast<std::uint16_t>(value % 10000);
+        if (group != 0 || first != words.size()) {
+            words[--first] = group;
+        }
+    }
+    const bool zero = first == words.size();
+    words[--first] = short_numeric_header(negative && !zero, scale, zero ? 0 : weight);
+    const Bytes stored = bytes_of(words).subspan(2 * first);
+    payload.assign(stored.begin(), stored.end());
+    return true;
+}
+
 void store_decimal(Decimal& number, ByteVector& payload) {
     number.digits.resize(number.digits.find_last_not_of('0') + 1);
     const bool zero = number.digits.empty();
@@ -137,11 +188,7 @@ void store_decimal(Decimal& number, ByteVector& payload) {
     const std::int64_t weight =
         zero ? 0 : (number.point - 1) >> 2;  // The power of 10000, rounded down.
     if (number.shown_scale < 64 && weight >= -64 && weight < 64) {
-        append_value(
-            payload,
-            static_cast<std::uint16_t>(
-                numeric_header::short_form | (negative ? numeric_header::short_negative : 0) |
-                number.shown_scale << numeric_header::short_scale_shift | (weight & 0x7F)));
+        append_value(payload, short_numeric_header(negative, number.shown_scale, weight));
     } else {
         append_value(payload,
                      static_cast<std::uint16_t>((negative ? numeric_header::long_negative : 0) |
@@ -160,6 +207,9 @@ void store_decimal(Decimal& number, ByteVector& payload) {
 
 void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, PgVersion version,
                    ByteVector& payload) {
+    if (store_plain_decimal(text, limits, payload)) [[likely]] {
+        return;
+    }
     payload.clear();
     NumberScanner in(text, version);
     if (equal_ignoring_case(in.rest(), "nan")) {
