@@ -134,6 +134,17 @@ std::size_t BtreeKey::form(std::span<const AttributeValue> row, ItemPointer addr
     const auto value_of = [&](std::size_t index) -> const AttributeValue& {
         return row[columns[index].table_column.value()];
     };
+    // Most indexes are on one integer.
+    if (const std::size_t width = columns[0].attribute.layout.width;
+        columns.size() == 1 && (width == 4 || width == 8) && !value_of(0).is_null) {
+        constexpr std::uint16_t size = IndexTuple::header_size + sizeof(std::uint64_t);
+        const Byte* const value = value_of(0).payload.data();
+        address.store_to(out);
+        store(out + IndexTuple::info_position, size);
+        store(out + IndexTuple::header_size,
+              width == 4 ? load<std::uint32_t>(value) : load<std::uint64_t>(value));
+        return size;
+    }
     return form_tuple(*this, columns.size(), value_of, address, out);
 }
 
@@ -167,6 +178,14 @@ bool BtreeKey::precedes(Bytes left, Bytes right) const {
 }
 
 bool BtreeKey::has_same_image(Bytes left, Bytes right) const {
+    // In a tuple of this size, all that follows the heap address fits in two loads.
+    constexpr std::size_t info = IndexTuple::info_position;
+    constexpr std::size_t data = IndexTuple::header_size;
+    if (left.size() == data + sizeof(std::uint64_t) && right.size() == left.size() &&
+        load<std::uint16_t>(&left[info]) == load<std::uint16_t>(&right[info]) &&
+        load<std::uint64_t>(&left[data]) == load<std::uint64_t>(&right[data])) {
+        return true;
+    }
     KeyReader left_values(left);
     KeyReader right_values(right);
     ByteVector left_bytes;

@@ -135,7 +135,7 @@ std::uint16_t short_numeric_header(bool negative, std::int64_t scale, std::int64
 
 /// The quick way for the usual number, such as -12.50: one that is short, and needs no rounding.
 /// False for all others, which includes every faulty one.
-bool store_plain_decimal(std::string_view text, std::optional<NumericLimits> limits,
+bool store_plain_decimal(std::string_view text, const std::optional<NumericLimits>& limits,
                          ByteVector& payload) {
     constexpr std::int64_t most_digits = 16;
     const bool negative = text.starts_with('-');
@@ -158,22 +158,22 @@ bool store_plain_decimal(std::string_view text, std::optional<NumericLimits> lim
         return false;
     }
 
-    // The point must fall between two groups. They are stored from the highest.
+    // The point must fall between two groups. The lowest are left out if they are 0.
     static constexpr std::array<std::uint64_t, 4> padding{1, 1000, 100, 10};
     value *= padding[after % 4];
-    std::array<std::uint16_t, 2 + most_digits / 4> words{};
-    std::size_t first = words.size();
+    std::array<std::uint16_t, 1 + most_digits / 4> groups{};
+    std::size_t count = 0;
     std::int64_t weight = -((after + 3) / 4) - 1;
     for (; value != 0; value /= 10000, ++weight) {
-        const auto group = static_cast<std::uint16_t>(value % 10000);
-        if (group != 0 || first != words.size()) {
-            words[--first] = group;
-        }
+        groups[count] = static_cast<std::uint16_t>(value % 10000);
+        count += count != 0 || groups[count] != 0 ? 1 : 0;
     }
-    const bool zero = first == words.size();
-    words[--first] = short_numeric_header(negative && !zero, scale, zero ? 0 : weight);
-    const Bytes stored = bytes_of(words).subspan(2 * first);
-    payload.assign(stored.begin(), stored.end());
+    payload.resize(2 + 2 * count);
+    store(payload.data(),
+          short_numeric_header(negative && count != 0, scale, count != 0 ? weight : 0));
+    for (std::size_t at = 0; at < count; ++at) {
+        store(&payload[2 * (count - at)], groups[at]);
+    }
     return true;
 }
 
@@ -205,8 +205,8 @@ void store_decimal(Decimal& number, ByteVector& payload) {
 
 }  // namespace
 
-void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, PgVersion version,
-                   ByteVector& payload) {
+void parse_numeric(std::string_view text, const std::optional<NumericLimits>& limits,
+                   PgVersion version, ByteVector& payload) {
     if (store_plain_decimal(text, limits, payload)) [[likely]] {
         return;
     }

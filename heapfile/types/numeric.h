@@ -23,8 +23,8 @@ struct StoredNumeric {
 };
 
 /// Replaces `payload` with the value, rounded to the limits.
-void parse_numeric(std::string_view text, std::optional<NumericLimits> limits, PgVersion version,
-                   ByteVector& payload);
+void parse_numeric(std::string_view text, const std::optional<NumericLimits>& limits,
+                   PgVersion version, ByteVector& payload);
 
 void put_numeric(TextBuffer& out, Bytes payload);
 /// For a number with its length header, as jsonb and jsonpath hold it.

@@ -83,6 +83,51 @@ def test_every_type_is_stored_in_the_servers_bytes(release, clusters, tools, scr
     check_stored_bytes(release, clusters.create(scratch / "data"), tools, scratch, SCHEMA, READABLE)
 
 
+@pytest.mark.one_release
+def test_the_usual_dates_and_decimals_are_the_servers(release, clusters, tools, scratch):
+    """These spellings have quick readers of their own."""
+    chooser = Random(1)
+
+    def digits(most):
+        return "".join(chooser.choices("0001599", k=chooser.randint(0, most)))
+
+    def moment():
+        year = chooser.choice((1, 99, 1900, 1999, 2000, 2024, 2100, 9999))
+        day = f"{year:04}-{chooser.randint(0, 13):02}-{chooser.choice((0, 1, 28, 29, 30, 31)):02}"
+        clock = ":".join(chooser.choice(("00", "07", "23", "23", last))
+                         for last in ("24", "60", "60"))
+        return day + chooser.choice(" T") + clock + f".{digits(7)}".rstrip(".") + chooser.choice(
+            ("+00", "-08", "+05:30", "-15:59", "+16", "+01:60"))
+
+    def number():
+        return (chooser.choice(("", "-")) + chooser.choice("0019") + digits(12)
+                + chooser.choice(("", f".{digits(3)}", f".{digits(12)}")))
+
+    makers = {"date": lambda: moment()[:10], "timestamp": lambda: moment()[:19],
+              "timestamptz": moment, "timestamptz(2)": moment, "numeric": number,
+              "numeric(12,2)": number, "numeric(9,8)": number}
+    data = clusters.create(scratch / "data")
+    paths = []
+    with Server(release, data) as server:
+        for at, (kind, make) in enumerate(makers.items()):
+            rows = write_input(scratch / f"rows{at}",
+                               "".join(f"{n}\t{make()}\n" for n in range(1500)))
+            paths.append(server.sql(f"""
+                CREATE TABLE ours{at} (id int, v {kind}); CREATE TABLE theirs{at} (LIKE ours{at});
+                CREATE TEMP TABLE texts (id int, v text); COPY texts FROM '{rows}';
+                DO $$ DECLARE one record; BEGIN FOR one IN TABLE texts LOOP
+                    BEGIN INSERT INTO theirs{at} VALUES (one.id, one.v::{kind});
+                    EXCEPTION WHEN data_exception THEN END;
+                END LOOP; END $$;
+                SELECT pg_relation_filepath('ours{at}'), pg_relation_filepath('theirs{at}')"""))
+    for at, kind in enumerate(makers):
+        load(tools, data, f"ours{at}", "--rejects", scratch / "rejects", scratch / f"rows{at}",
+             status=None)
+        ours, theirs = ({key: row[4:] for key, row in rows_by_id(data / path).items()}
+                        for path in paths[at].split("|"))
+        assert ours == theirs and len(ours) > 100, kind
+
+
 @pytest.mark.since(18)
 @pytest.mark.one_release
 def test_vector(release, clusters, tools, scratch):

@@ -43,6 +43,22 @@ std::uint64_t numeric_rank(Bytes payload) {
     return number.rank == StoredNumeric::Rank::positive ? base + magnitude : base;
 }
 
+/// Gives the entries the words of their first column, up to the first entry that has a NULL, and
+/// returns how many those are. A word is the integer with the bits of `flip` turned.
+template <class Unsigned>
+std::size_t load_leading_integers(std::span<SortEntry> range, std::uint64_t flip) {
+    std::size_t count = 0;
+    for (; count < range.size(); ++count) {
+        const Byte* const tuple = range[count].start;
+        if ((load<std::uint16_t>(tuple + IndexTuple::info_position) &
+             index_tuple_info::has_nulls) != 0) {
+            break;
+        }
+        range[count].word = load<Unsigned>(tuple + IndexTuple::header_size) ^ flip;
+    }
+    return count;
+}
+
 void insertion_sort_by_word(std::span<SortEntry> range) {
     for (std::size_t next = 1; next < range.size(); ++next) {
         const SortEntry entry = range[next];
@@ -231,7 +247,18 @@ EntrySorter::Entries EntrySorter::load_words(Entries range, std::size_t column, 
     const std::uint64_t flip = key_->columns[column].descending ? UINT64_MAX : 0;
     std::size_t values = 0;
     std::size_t nulls = 0;
-    for (std::size_t at = 0; at < range.size(); ++at) {
+    if (const KeyColumn& first = key_->columns[0];
+        column == 0 &&
+        (first.order == KeyOrder::signed_integer || first.order == KeyOrder::unsigned_integer)) {
+        constexpr std::array<Byte, sizeof(std::uint64_t)> zero{};
+        const std::uint64_t turned = first.integer_rank(zero.data()) ^ flip;
+        if (first.attribute.layout.width == sizeof(std::uint32_t)) {
+            values = load_leading_integers<std::uint32_t>(range, turned);
+        } else if (first.attribute.layout.width == sizeof(std::uint64_t)) {
+            values = load_leading_integers<std::uint64_t>(range, turned);
+        }
+    }
+    for (std::size_t at = values; at < range.size(); ++at) {
         __builtin_prefetch(range[std::min(at + look_ahead, range.size() - 1)].start);
         const SortEntry entry = range[at];
         const AttributeValue value = value_of(entry, column);

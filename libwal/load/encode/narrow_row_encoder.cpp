@@ -56,14 +56,20 @@ NarrowRowEncoder::NarrowRowEncoder(const TargetTable& table,
     }
 }
 
-std::size_t NarrowRowEncoder::write_parsed(const Slot& slot, Field field, Byte* columns,
-                                           std::size_t at) {
+std::size_t NarrowRowEncoder::write_parsed(Slot& slot, Field field, Byte* columns,
+                                           std::size_t at) const {
     if (field.size() > 2 * toast_threshold) {  // Too long to be worth parsing twice.
         return gave_up;
     }
     try {
         const AttributeValue value{
-            slot.declared.type->input(field, slot.declared.modifier, rules_, buffer_), false};
+            slot.declared.type->input(field, slot.declared.modifier, rules_, slot.buffer), false};
+        if (slot.attribute.layout.width == sizeof(std::uint64_t)) {  // Not worth a call of memcpy.
+            store(columns + at, std::uint64_t{0});
+            at = align_up(at, slot.attribute.layout.alignment);
+            store(columns + at, load<std::uint64_t>(value.payload.data()));
+            return at + sizeof(std::uint64_t);
+        }
         return value_end(at, slot.attribute, value) > toast_threshold
                    ? gave_up
                    : write_value(columns, at, slot.attribute, value);
@@ -87,7 +93,7 @@ bool NarrowRowEncoder::write_null_bitmap(std::span<const Field> fields, Byte* bi
 
 bool NarrowRowEncoder::try_encode(std::span<const Field> fields, std::size_t input_size,
                                   RowBlock& out) {
-    const std::span<const Slot> slots = slots_;
+    const std::span<Slot> slots = slots_;
     bool has_nulls = fields.size() < slots.size();
     for (const Field field : fields) {
         has_nulls = has_nulls || is_null(field);
@@ -102,7 +108,7 @@ bool NarrowRowEncoder::try_encode(std::span<const Field> fields, std::size_t inp
     Byte* const columns = body + header_length - tuple_header_size;
     unsigned bits = has_nulls ? infomask::has_nulls : 0;
     std::size_t at = 0;
-    for (const Slot& slot : slots) {
+    for (Slot& slot : slots) {
         if (has_nulls && (slot.field >= fields.size() || is_null(fields[slot.field]))) {
             continue;
         }

@@ -27,17 +27,17 @@ private:
         bool not_null = false;
         std::size_t field = SIZE_MAX;  ///< If the input has the column.
         std::size_t longest = 0;       ///< The most bytes of text that the shortcut takes.
+        ByteVector buffer;             ///< Its own, so that it seldom changes in size.
     };
 
     /// Writes the value and returns its end, or returns `gave_up`.
-    std::size_t write_parsed(const Slot& slot, Field field, Byte* columns, std::size_t at);
+    std::size_t write_parsed(Slot& slot, Field field, Byte* columns, std::size_t at) const;
     bool write_null_bitmap(std::span<const Field> fields, Byte* bitmap) const;
 
     static constexpr std::size_t gave_up = toast_threshold + 1;
 
     std::vector<Slot> slots_;
     const InputRules& rules_;
-    ByteVector buffer_;
     bool frozen_;
 };
 
