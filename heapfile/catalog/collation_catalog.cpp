@@ -34,6 +34,9 @@ public:
     }
     bool is_bytewise() const override { return order_->is_bytewise(); }
     std::string version() const override { return order_->version(); }
+    CharacterTest character_class(std::string_view name) const override {
+        return order_->character_class(name);
+    }
 
 private:
     std::unique_ptr<Collation> order_;

@@ -120,6 +120,7 @@ IndexDefinition IndexCatalog::read_index(const RowValues& row) const {
     index.is_valid = row.get_bool("indisvalid");
     index.is_ready = row.get_bool("indisready") && row.get_bool("indislive");
     index.predicate = row.get_text("indpred");
+    index.expressions = row.get_text("indexprs");
 
     const auto numbers = read_index_vector<std::int16_t>(row, "indkey", count);
     const auto classes = read_index_vector<Oid>(row, "indclass", index.key_count);

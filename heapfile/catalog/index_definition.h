@@ -50,6 +50,8 @@ struct IndexDefinition {
     bool deduplicates = true;
     /// A partial index's condition as a pg_node_tree; otherwise empty.
     std::string predicate;
+    /// The list of the expressions among its columns, in the same form.
+    std::string expressions;
 
     Oid method() const { return relation->row.access_method; }
     std::span<const IndexedColumn> key_columns() const {

@@ -82,6 +82,9 @@ void IndexKeys::find_order(const IndexedColumn& definition, KeyColumn& column) c
         if (definition.collation != Oid::invalid && !is_pattern) {
             column.collation = &collations_.find(definition.collation);
         }
+        if (type.oid == type_oid::jsonb) {
+            column.collation = &collations_.find(default_collation);
+        }
         if (type.extension == "citext") {
             collations_.find(default_collation);
         }

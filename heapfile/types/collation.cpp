@@ -1,45 +1,111 @@
 #include "heapfile/types/collation.h"
 
 #include <gnu/libc-version.h>
+#include <unicode/uchar.h>
 #include <unicode/ucol.h>
 #include <unicode/ustring.h>
 
 #include <algorithm>
 #include <clocale>
 #include <cwctype>
+#include <locale>
 
 #include "heapfile/base/ascii.h"
 
 namespace walkit {
 namespace {
 
-bool is_ascii_text(std::string_view text) {
-    return std::ranges::all_of(text, [](char byte) { return static_cast<Byte>(byte) < 0x80; });
-}
-
 bool names_c_locale(std::string_view name) {
     return name == "C" || name == "POSIX";
 }
 
+struct CharacterClass {
+    std::string_view name;
+    std::ctype_base::mask in_ascii;
+    UBool (*in_icu)(UChar32);
+
+    static const CharacterClass& named(std::string_view wanted) {
+        static constexpr std::array<CharacterClass, 7> known{{
+            {"alnum", std::ctype_base::alnum, u_isalnum},
+            {"alpha", std::ctype_base::alpha, u_isalpha},
+            {"digit", std::ctype_base::digit, u_isdigit},
+            {"lower", std::ctype_base::lower, u_islower},
+            {"punct", std::ctype_base::punct, u_ispunct},
+            {"space", std::ctype_base::space, u_isspace},
+            {"upper", std::ctype_base::upper, u_isupper},
+        }};
+        const auto* const found = std::ranges::find(known, wanted, &CharacterClass::name);
+        if (found == known.end()) {
+            throw UnusableCollation("walkit does not know the character class \"{}\"", wanted);
+        }
+        return *found;
+    }
+
+    CharacterTest ascii_test() const {
+        return [mask = in_ascii](char32_t character) {
+            return character < 0x80 && (std::ctype<char>::classic_table()[character] & mask) != 0;
+        };
+    }
+};
+
+template <class Mapping>
+std::string map_utf8_characters(std::string_view text, Mapping mapping) {
+    std::string mapped;
+    const Bytes bytes = as_bytes(text);
+    for (std::size_t at = 0; at < bytes.size();) {
+        UChar32 character = 0;
+        U8_NEXT_OR_FFFD(bytes.data(), at, bytes.size(), character);
+        const auto result = mapping(character);
+        std::array<Byte, U8_MAX_LENGTH> encoded{};
+        std::size_t length = 0;
+        U8_APPEND_UNSAFE(encoded.data(), length, result);
+        mapped += as_text(Bytes(encoded).first(length));
+    }
+    return mapped;
+}
+
 class BuiltinCollation final : public Collation {
 public:
-    explicit BuiltinCollation(bool folds_unicode) : folds_unicode_(folds_unicode) {}
+    explicit BuiltinCollation(std::string name)
+        : name_(std::move(name)), is_simple_(name_ == "C.UTF-8" || name_ == "C.UTF8") {}
 
     int compare(std::string_view left, std::string_view right) const override {
         return left.compare(right);
     }
+
+    // Unicode never changes the lower case of a character that it has, so ICU's table serves for
+    // all that ICU knows. The full mapping differs from the simple one in two letters.
     std::string lower(std::string_view text) const override {
-        if (folds_unicode_ && !is_ascii_text(text)) {
-            throw UnusableCollation(
-                "walkit does not have the builtin provider's table of letter cases beyond ASCII");
+        if (name_ == "C") {
+            return to_lower(text);
         }
-        return to_lower(text);
+        return map_utf8_characters(text, [&](UChar32 character) {
+            constexpr UChar32 dotted_i = 0x130;
+            constexpr UChar32 sigma = 0x3A3;
+            if (u_isdefined(character) == 0 ||
+                (!is_simple_ && (character == dotted_i || character == sigma))) {
+                throw UnusableCollation(
+                    "walkit does not know the lower case of U+{:04X} in the builtin locale {}",
+                    character, name_);
+            }
+            return u_tolower(character);
+        });
     }
+
     bool is_bytewise() const override { return true; }
     std::string version() const override { return {}; }
 
+    CharacterTest character_class(std::string_view name) const override {
+        if (name_ == "C" || (is_simple_ && name == "digit")) {
+            return CharacterClass::named(name).ascii_test();
+        }
+        throw UnusableCollation(
+            "walkit does not have the character classes of the builtin locale {}", name_);
+    }
+
 private:
-    bool folds_unicode_;
+    std::string name_;
+    bool is_simple_;
 };
 
 class LibcCollation final : public Collation {
@@ -73,24 +139,29 @@ public:
         if (encoding_.width == CharacterWidth::other) {
             throw UnusableCollation("walkit does not fold letter case in {}", encoding_.name);
         }
-        std::string folded;
-        if (encoding_.width == CharacterWidth::one_byte) {
-            for (const char byte : text) {
-                folded += static_cast<char>(tolower_l(static_cast<Byte>(byte), cases_.get()));
-            }
-            return folded;
+        if (encoding_.width == CharacterWidth::utf8) {
+            return map_utf8_characters(text, [&](UChar32 character) {
+                return towlower_l(static_cast<wint_t>(character), cases_.get());
+            });
         }
-        const Bytes bytes = as_bytes(text);
-        for (std::size_t at = 0; at < bytes.size();) {
-            UChar32 character = 0;
-            U8_NEXT_OR_FFFD(bytes.data(), at, bytes.size(), character);
-            const auto small = towlower_l(static_cast<wint_t>(character), cases_.get());
-            std::array<Byte, U8_MAX_LENGTH> encoded{};
-            std::size_t length = 0;
-            U8_APPEND_UNSAFE(encoded.data(), length, small);
-            folded += as_text(Bytes(encoded).first(length));
+        // In a single-byte encoding, the server folds ASCII in the same way in every locale.
+        std::string folded = to_lower(text);
+        for (char& byte : folded) {
+            byte = static_cast<char>(tolower_l(static_cast<Byte>(byte), cases_.get()));
         }
         return folded;
+    }
+
+    CharacterTest character_class(std::string_view name) const override {
+        const CharacterClass& known = CharacterClass::named(name);
+        if (folds_only_ascii_) {
+            return known.ascii_test();
+        }
+        if (encoding_.width != CharacterWidth::utf8) {
+            throw UnusableCollation("walkit does not have character classes in {}", encoding_.name);
+        }
+        return [this, kind = wctype_l(std::string(name).c_str(), cases_.get())](
+                   char32_t character) { return iswctype_l(character, kind, cases_.get()) != 0; };
     }
 
     bool is_bytewise() const override { return is_bytewise_; }
@@ -159,6 +230,12 @@ public:
         return folded;
     }
 
+    CharacterTest character_class(std::string_view name) const override {
+        return [test = CharacterClass::named(name).in_icu](char32_t character) {
+            return test(static_cast<UChar32>(character)) != 0;
+        };
+    }
+
     bool is_bytewise() const override { return false; }
     std::string version() const override {
         UVersionInfo numbers;
@@ -191,7 +268,7 @@ private:
 std::unique_ptr<Collation> Collation::open(const CollationLocale& locale) {
     switch (locale.provider) {
         case CollationProvider::builtin:
-            return std::make_unique<BuiltinCollation>(locale.collate != "C");
+            return std::make_unique<BuiltinCollation>(locale.collate);
         case CollationProvider::libc:
             return std::make_unique<LibcCollation>(locale);
         case CollationProvider::icu:

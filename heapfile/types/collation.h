@@ -1,6 +1,8 @@
 // The order of text under a collation, from the library that the server uses for it.
 #pragma once
 
+#include <functional>
+
 #include "heapfile/base/error.h"
 #include "heapfile/types/text_encoding.h"
 #include "heapfile/types/type.h"
@@ -22,6 +24,8 @@ struct CollationLocale {
     TextEncoding encoding = utf8_encoding;
 };
 
+using CharacterTest = std::function<bool(char32_t)>;
+
 /// Any thread may use it.
 class Collation : public TextOrder {
 public:
@@ -32,6 +36,9 @@ public:
     virtual bool is_bytewise() const = 0;
     /// The library's, as pg_collation_actual_version gives it. Empty if the order never changes.
     virtual std::string version() const = 0;
+    /// What [[:name:]] matches in a regular expression. Throws UnusableCollation if that is not
+    /// known. The test borrows the collation.
+    virtual CharacterTest character_class(std::string_view name) const = 0;
 };
 
 }  // namespace walkit

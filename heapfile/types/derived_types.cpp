@@ -31,6 +31,11 @@ void inherit_lacks(Type& type, const Type& part) {
             type.lacks[operation] = part.lacks[operation];
         }
     }
+    // A container would not hand on the collation that orders the strings in jsonb.
+    if (part.base().oid == type_oid::jsonb && type.form != TypeForm::domain) {
+        type.lacks[raw(TypeOperation::comparison)] =
+            "walkit cannot order jsonb inside an array, a range or a composite value";
+    }
 }
 
 void build_on(Type& type, TypeForm form, const TypeRoutines& routines, const Type& element) {

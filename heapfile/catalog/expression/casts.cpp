@@ -6,6 +6,12 @@
 namespace walkit {
 namespace routine {
 
+std::optional<ByteVector> constant_operand(const Expression& operand) {
+    Evaluation once;
+    const Datum value = operand.is_constant() ? operand.evaluate(once) : std::nullopt;
+    return value ? std::optional(ByteVector(value->begin(), value->end())) : std::nullopt;
+}
+
 bool is_float(const Type& type) {
     return type.oid == type_oid::float4 || type.oid == type_oid::float8;
 }

@@ -101,8 +101,8 @@ using DomainGuard = std::function<void(const Datum&, Evaluation&)>;
 
 /// A constraint that walkit cannot evaluate.
 struct UnevaluatedRule {
-    std::string name;  ///< `the CHECK constraint "positive"`.
-    std::string reason;
+    std::string name;    ///< `the CHECK constraint "positive"`.
+    std::string reason;  ///< Empty if the user asked to skip it.
 };
 
 Bytes truth_value(bool truth);

@@ -10,7 +10,16 @@ namespace {
 
 /// Lower oids belong to what is compiled into the server.
 constexpr Oid first_oid_of_initdb{10000};
+constexpr Oid internal_language{12};
 constexpr Oid c_language{13};
+
+/// citext's operators for patterns call these functions of the server's. Each does the work of the
+/// operator on text that is named beside it.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> caseless_matchers{
+    {{"texticregexeq", "~*"},
+     {"texticregexne", "!~*"},
+     {"texticlike", "~~*"},
+     {"texticnlike", "!~~*"}}};
 
 DomainGuard guard_for_elements(const Type& array, DomainGuard guard) {
     return [&array, each = std::move(guard)](const Datum& value, Evaluation& evaluation) {
@@ -49,6 +58,12 @@ const ExpressionCompiler::Routine& ExpressionCompiler::function_named_by(Oid fun
                 } else if (symbol.starts_with("citext_") && symbol.size() == 9) {
                     routine = {symbol, true};
                 }
+            } else if (!routine.is_builtin && row.get<Oid>("prolang") == internal_language) {
+                for (const auto& [symbol, name] : caseless_matchers) {
+                    if (row.get_text("prosrc") == symbol) {
+                        routine.as_operator = name;
+                    }
+                }
             }
             functions_.emplace(oid, std::move(routine));
         });
@@ -66,9 +81,13 @@ const ExpressionCompiler::Routine& ExpressionCompiler::operator_named_by(Oid oid
             Routine routine{std::string(row.get_name("oprname")),
                             row.get<Oid>("oid") < first_oid_of_initdb};
             if (const auto code = row.get<Oid>("oprcode");
-                !routine.is_builtin && is_comparison_name(routine.name) && code != Oid::invalid) {
+                !routine.is_builtin && code != Oid::invalid) {
                 const Routine& function = function_named_by(code);
-                routine.is_builtin = function.is_builtin && function.name.starts_with("citext_");
+                routine.is_builtin = is_comparison_name(routine.name) && function.is_builtin &&
+                                     function.name.starts_with("citext_");
+                if (!function.as_operator.empty()) {
+                    routine = {std::string(function.as_operator), true};
+                }
             }
             operators_.emplace(row.get<Oid>("oid"), std::move(routine));
         });
@@ -97,7 +116,7 @@ void ExpressionCompiler::require_deterministic(Oid collation) {
     }
 }
 
-const TextOrder* ExpressionCompiler::order_of(Oid collation) const {
+const Collation* ExpressionCompiler::order_of(Oid collation) const {
     try {
         return collation == Oid::invalid ? nullptr : &collations_.find(collation);
     } catch (const UnusableCollation& error) {

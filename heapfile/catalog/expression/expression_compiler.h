@@ -46,7 +46,7 @@ public:
     /// Throws UnsupportedExpression if text may be equal under it without having equal bytes.
     void require_deterministic(Oid collation);
     /// Null for an invalid oid. Throws UnsupportedExpression if this machine lacks the order.
-    const TextOrder* order_of(Oid collation) const;
+    const Collation* order_of(Oid collation) const;
 
 private:
     class Translation;
@@ -54,6 +54,7 @@ private:
     struct Routine {
         std::string name;
         bool is_builtin = false;
+        std::string_view as_operator;  ///< The built-in operator whose work a function does.
     };
     struct DomainRules {
         bool not_null = false;

@@ -11,12 +11,7 @@ namespace {
 
 using UnaryFunction = std::function<Datum(Bytes, Evaluation&)>;
 
-/// The value of an operand that is a constant and not NULL.
-std::optional<ByteVector> constant_operand(const Expression& operand) {
-    Evaluation once;
-    const Datum value = operand.is_constant() ? operand.evaluate(once) : std::nullopt;
-    return value ? std::optional(ByteVector(value->begin(), value->end())) : std::nullopt;
-}
+using routine::constant_operand;
 
 Expression random_uuid(const Type& uuid) {
     return {.type = &uuid,
@@ -72,7 +67,7 @@ UnaryFunction string_function(const RoutineCall& call) {
         };
     }
     if (name == "lower") {
-        return [collation = call.collation()](Bytes value, Evaluation& evaluation) {
+        return [collation = call.cases()](Bytes value, Evaluation& evaluation) {
             return evaluation.keep_copy(as_bytes(collation->lower(as_text(value))));
         };
     }

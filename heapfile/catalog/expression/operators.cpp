@@ -5,7 +5,9 @@
 
 #include "heapfile/base/cursor.h"
 #include "heapfile/catalog/expression/decimal.h"
+#include "heapfile/catalog/expression/regular_expression.h"
 #include "heapfile/catalog/expression/routines.h"
+#include "heapfile/types/jsonb.h"
 
 namespace walkit {
 namespace {
@@ -229,26 +231,93 @@ bool matches_like_pattern(std::string_view text, std::string_view pattern, Chara
     return pattern.find_first_not_of('%') == std::string_view::npos;
 }
 
-BinaryFunction text_function(const RoutineCall& call) {
+bool holds_text(const Type& type) {
+    return routine::is_text(type) || type.extension == "citext";
+}
+
+using TextTest = std::function<bool(std::string_view text, std::string_view pattern)>;
+
+TextTest like_test(const RoutineCall& call, bool ignores_case) {
+    const Collation* cases = ignores_case ? call.cases() : nullptr;
+    return [cases, width = call.settings.rules.encoding.width](std::string_view text,
+                                                               std::string_view pattern) {
+        return cases == nullptr
+                   ? matches_like_pattern(text, pattern, width)
+                   : matches_like_pattern(cases->lower(text), cases->lower(pattern), width);
+    };
+}
+
+TextTest regular_expression_test(const RoutineCall& call, bool ignores_case) {
+    const std::optional<ByteVector> source = routine::constant_operand(call.operands[1]);
+    if (!source) {
+        throw UnsupportedExpression("its regular expression is not a constant");
+    }
+    const auto classes = [&] {
+        if (const Collation* collation = call.collation()) {
+            return collation;
+        }
+        throw UnsupportedExpression("its regular expression has no collation");
+    };
+    const RegularExpression compiled(
+        as_text(*source), {ignores_case, call.settings.rules.encoding.width, classes, call.cases});
+    return [compiled](std::string_view text, std::string_view /*pattern*/) {
+        return compiled.is_found_in(text);
+    };
+}
+
+/// LIKE is ~~. A star makes either operator ignore letter case, and ! negates it.
+BinaryFunction pattern_function(const RoutineCall& call) {
+    std::string_view name = call.name;
+    const bool is_negated = name.starts_with('!');
+    const bool ignores_case = name.ends_with('*');
+    name.remove_prefix(is_negated ? 1 : 0);
+    name.remove_suffix(ignores_case ? 1 : 0);
     const Type& subject = *call.operands[0].type;
+    if ((name != "~" && name != "~~") || !holds_text(*call.operands[1].type) ||
+        (!holds_text(subject) && subject.oid != type_oid::bpchar)) {
+        refuse_operator(call);
+    }
+    return [is_negated, test = name == "~~" ? like_test(call, ignores_case)
+                                            : regular_expression_test(call, ignores_case)](
+               Bytes left, Bytes right, Evaluation& /*evaluation*/) {
+        return truth_value(test(as_text(left), as_text(right)) != is_negated);
+    };
+}
+
+BinaryFunction concatenation(const RoutineCall& call) {
+    if (!routine::is_text(*call.operands[0].type) || !routine::is_text(*call.operands[1].type)) {
+        refuse_operator(call);
+    }
+    return [](Bytes left, Bytes right, Evaluation& evaluation) {
+        ByteVector& joined = evaluation.new_buffer();
+        joined.assign(left.begin(), left.end());
+        append(joined, right);
+        return Bytes(joined);
+    };
+}
+
+BinaryFunction jsonb_function(const RoutineCall& call) {
+    const Type& jsonb = *call.operands[0].type;
     if (!routine::is_text(*call.operands[1].type)) {
         refuse_operator(call);
     }
-    if (call.name == "||" && routine::is_text(subject)) {
-        return [](Bytes left, Bytes right, Evaluation& evaluation) {
-            ByteVector& joined = evaluation.new_buffer();
-            joined.assign(left.begin(), left.end());
-            append(joined, right);
-            return Bytes(joined);
+    if (call.name == "?") {
+        return [&jsonb](Bytes value, Bytes key, Evaluation& /*evaluation*/) {
+            return truth_value(jsonb_has_key(jsonb, value, as_text(key)));
         };
     }
-    if ((call.name != "~~" && call.name != "!~~") ||
-        (!routine::is_text(subject) && subject.oid != type_oid::bpchar)) {
+    if (call.name == "->>") {
+        return [&jsonb](Bytes value, Bytes key, Evaluation& evaluation) {
+            const auto text = jsonb_member_as_text(jsonb, value, as_text(key));
+            return text ? Datum(evaluation.keep_copy(as_bytes(*text))) : Datum();
+        };
+    }
+    if (call.name != "->") {
         refuse_operator(call);
     }
-    return [wanted = call.name == "~~", width = call.settings.rules.encoding.width](
-               Bytes left, Bytes right, Evaluation& /*evaluation*/) {
-        return truth_value(matches_like_pattern(as_text(left), as_text(right), width) == wanted);
+    return [&jsonb, &settings = call.settings](Bytes value, Bytes key, Evaluation& evaluation) {
+        const auto text = jsonb_member(jsonb, value, as_text(key));
+        return text ? Datum(routine::input_of(jsonb, *text, -1, settings, evaluation)) : Datum();
     };
 }
 
@@ -286,8 +355,10 @@ Expression operator_expression(RoutineCall call) {
         function = comparison_function(call);
     } else if (call.name.size() == 1 && call.name.find_first_of("+-*/%") == 0) {
         function = arithmetic_function(call, call.name[0]);
+    } else if (call.operands[0].type->oid == type_oid::jsonb) {
+        function = jsonb_function(call);
     } else {
-        function = text_function(call);
+        function = call.name == "||" ? concatenation(call) : pattern_function(call);
     }
     return Expression::strict(std::move(call.operands[0]), std::move(call.operands[1]), call.result,
                               std::move(function));

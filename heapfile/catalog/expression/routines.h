@@ -3,6 +3,7 @@
 #pragma once
 
 #include "heapfile/catalog/expression/expression.h"
+#include "heapfile/types/collation.h"
 
 namespace walkit {
 
@@ -22,7 +23,9 @@ struct RoutineCall {
     const Type& result;
     const ExpressionSettings& settings;
     /// The collation that it works under. Not asked for where only equality matters.
-    std::function<const TextOrder*()> collation;
+    std::function<const Collation*()> collation;
+    /// The same for one that folds letter case, which is known only under the database's.
+    std::function<const Collation*()> cases;
 };
 
 Expression cast_expression(Expression operand, const Type& target,
@@ -41,6 +44,8 @@ namespace routine {
 
 inline constexpr std::int64_t microseconds_per_day = 86'400'000'000;
 
+/// The value of an operand that is a constant and not NULL.
+std::optional<ByteVector> constant_operand(const Expression& operand);
 bool is_float(const Type& type);
 /// text or varchar.
 bool is_text(const Type& type);

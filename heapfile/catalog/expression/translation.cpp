@@ -158,12 +158,15 @@ private:
         }
         const Oid collation = node.oid("inputcollid");
         compiler_.require_deterministic(collation);
-        return {routine.name, {}, result, settings_, [this, collation, &routine] {
-                    if (routine.name == "lower" && collation != default_collation) {
-                        throw UnsupportedExpression("it calls lower under another collation");
-                    }
-                    return compiler_.order_of(collation);
-                }};
+        const auto order = [this, collation] { return compiler_.order_of(collation); };
+        const auto folding = [collation, order] {
+            if (collation != default_collation) {
+                throw UnsupportedExpression(
+                    "it folds letter case under another collation than the database's");
+            }
+            return order();
+        };
+        return {routine.name, {}, result, settings_, order, folding};
     }
 
     Expression function(const TreeNode& node) {

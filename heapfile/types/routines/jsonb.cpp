@@ -1,6 +1,9 @@
 // json and jsonb. A jsonb container is a header, an entry for each child, and the children's data.
 // An object has all its keys before its values.
+#include "heapfile/types/jsonb.h"
+
 #include <algorithm>
+#include <tuple>
 
 #include "heapfile/types/numeric.h"
 #include "heapfile/types/routines/json_scanner.h"
@@ -27,7 +30,7 @@ struct JsonbChild {
     Bytes data;
 };
 
-/// A container that is being printed.
+/// A container that is being read.
 class JsonbWalk {
 public:
     JsonbWalk(const Type& type, Bytes container) {
@@ -46,6 +49,7 @@ public:
 
     bool is_object() const { return form_ == jsonb_bits::object; }
     bool is_scalar() const { return form_ == (jsonb_bits::array | jsonb_bits::scalar); }
+    std::uint32_t count() const { return count_; }
     bool at_start() const { return values_.entry + count_ == entries_.size(); }
     bool at_end() const { return values_.entry == entries_.size(); }
     JsonbChild next_key() { return take(keys_); }
@@ -136,6 +140,81 @@ void output_jsonb(const Type& type, Bytes payload, TextBuffer& out) {
             put_jsonb_scalar(type, value, out);
         }
     }
+}
+
+/// Objects come after arrays, longer containers after shorter ones, and a lone scalar before an
+/// array of one. So the empty array is the lowest value of all, as on the server.
+int compare_jsonb_shapes(const JsonbWalk& left, const JsonbWalk& right) {
+    const auto shape = [](const JsonbWalk& walk) {
+        return std::tuple(walk.is_object(), walk.count(), !walk.is_scalar());
+    };
+    return three_way(shape(left), shape(right));
+}
+
+/// Two containers count as equal here.
+int compare_jsonb_children(const Type& type, JsonbChild left, JsonbChild right,
+                           const TextOrder* collation) {
+    if (left.kind != right.kind) {
+        return three_way(std::pair(left.kind != JsonbKind::null, left.kind),
+                         std::pair(right.kind != JsonbKind::null, right.kind));
+    }
+    if (left.kind == JsonbKind::string) {
+        return collation != nullptr ? collation->compare(as_text(left.data), as_text(right.data))
+                                    : compare_memory(left.data, right.data);
+    }
+    if (left.kind == JsonbKind::number) {
+        return numeric_routines.compare(type, read_varlena(left.data).payload,
+                                        read_varlena(right.data).payload, nullptr);
+    }
+    return 0;
+}
+
+/// The server orders the strings by the database's collation, which the caller must give.
+int compare_jsonb(const Type& type, Bytes left, Bytes right, const TextOrder* collation) {
+    thread_local std::vector<std::pair<JsonbWalk, JsonbWalk>> open;
+    const auto enter = [&](Bytes one, Bytes other) {
+        open.emplace_back(JsonbWalk(type, one), JsonbWalk(type, other));
+        return compare_jsonb_shapes(open.back().first, open.back().second);
+    };
+    open.clear();
+    int order = enter(left, right);
+    while (order == 0 && !open.empty()) {
+        auto& [first, second] = open.back();
+        if (first.at_end()) {
+            open.pop_back();
+            continue;
+        }
+        if (first.is_object()) {
+            order = compare_jsonb_children(type, first.next_key(), second.next_key(), collation);
+        }
+        const JsonbChild one = first.next_value();
+        const JsonbChild other = second.next_value();
+        order = order != 0 ? order : compare_jsonb_children(type, one, other, collation);
+        if (order == 0 && one.kind == JsonbKind::container) {
+            order = enter(one.data, other.data);
+        }
+    }
+    return order;
+}
+
+std::optional<JsonbChild> find_jsonb_member(JsonbWalk walk, std::string_view key) {
+    while (walk.is_object() && !walk.at_end()) {
+        const bool is_wanted = as_text(walk.next_key().data) == key;
+        if (const JsonbChild value = walk.next_value(); is_wanted) {
+            return value;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string jsonb_child_text(const Type& type, JsonbChild child) {
+    TextBuffer text;
+    if (child.kind == JsonbKind::container) {
+        output_jsonb(type, child.data, text);
+    } else {
+        put_jsonb_scalar(type, child, text);
+    }
+    return std::string(text.view());
 }
 
 /// Collects a document as a tree, and then stores it. One object serves many documents.
@@ -311,7 +390,33 @@ Bytes input_json(const Type& /*type*/, std::string_view text, std::int32_t /*mod
 
 }  // namespace
 
+std::optional<std::string> jsonb_member(const Type& jsonb, Bytes payload, std::string_view key) {
+    const std::optional<JsonbChild> member = find_jsonb_member({jsonb, payload}, key);
+    return member ? std::optional(jsonb_child_text(jsonb, *member)) : std::nullopt;
+}
+
+std::optional<std::string> jsonb_member_as_text(const Type& jsonb, Bytes payload,
+                                                std::string_view key) {
+    const std::optional<JsonbChild> member = find_jsonb_member({jsonb, payload}, key);
+    if (!member || member->kind == JsonbKind::null) {
+        return std::nullopt;
+    }
+    return member->kind == JsonbKind::string ? std::string(as_text(member->data))
+                                             : jsonb_child_text(jsonb, *member);
+}
+
+bool jsonb_has_key(const Type& jsonb, Bytes payload, std::string_view key) {
+    for (JsonbWalk walk(jsonb, payload); !walk.at_end();) {
+        const JsonbChild value = walk.next_value();
+        const JsonbChild name = walk.is_object() ? walk.next_key() : value;
+        if (name.kind == JsonbKind::string && as_text(name.data) == key) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const TypeRoutines json_routines{output_verbatim, input_json};
-const TypeRoutines jsonb_routines{output_jsonb, input_jsonb};
+const TypeRoutines jsonb_routines{output_jsonb, input_jsonb, compare_jsonb};
 
 }  // namespace walkit

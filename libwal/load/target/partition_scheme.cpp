@@ -11,10 +11,7 @@ constexpr char by_list = 'l';
 
 /// Nothing for NULL.
 std::optional<ByteVector> read_bound_constant(const TreeNode& node, ExpressionCompiler& compiler) {
-    const Expression constant = compiler.compile(node, {});
-    Evaluation once;
-    const Datum value = constant.evaluate(once);
-    return value ? std::optional(ByteVector(value->begin(), value->end())) : std::nullopt;
+    return routine::constant_operand(compiler.compile(node, {}));
 }
 
 /// Whether the class, the default one for `class_type`, is also that of `type`.

@@ -28,7 +28,9 @@ INPUTS = {
                      "1999-12-31 23:59:59.999999"],
     "tz timestamptz": ["2024-03-30 01:30Z", "2024-10-27 00:30Z", "2024-10-27 01:30Z", "infinity"],
     "a int[]": ["{}", "{1}", "{{1,2},{3,4}}", "{NULL,2}"],
-    "j jsonb": ["{}", "[1]", '"s"', "1.5", "true", "null"],
+    "j jsonb": ["{}", "[1]", '"s"', "1.5", "true", "null", '["ab", 2]', '"ab"',
+                '{"ab": null, "12": [1.0, {"é": "\\n"}]}',
+                '{"": 1.50, "ab": "x\\ty", "aab": true}'],
 }
 # Each group is one table. A failure in one column costs the row, so risky ones are few in a group.
 VALUES = [
@@ -47,6 +49,7 @@ VALUES = [
      "text: coalesce(t, v, 'none')", "int: nullif(i, 2)", "int: num_nonnulls(s, t, o)",
      "text: CASE WHEN i < 0 THEN 'minus' WHEN o THEN t END", "int: cardinality(a)",
      "int: CASE e WHEN 'ok' THEN 1 WHEN 'sad' THEN 2 ELSE 3 END", "int: array_length(a, 1)",
+     "text: j ->> t", "jsonb: j -> t", "boolean: j ? t", "boolean: j = '{}'",
      "text: jsonb_typeof(j)", "text[]: ARRAY[t, v, 'q\"']"],
     ["int: t::int"], ["date: d + s", "int: d - date '2000-03-01'"],
     ["timestamp: d", "date: ts", "timestamp(0): ts + interval '1 month 1 day 1.25 s'",
