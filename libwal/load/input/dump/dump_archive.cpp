@@ -9,6 +9,7 @@
 #include "heapfile/io/decompress.h"
 #include "heapfile/io/files.h"
 #include "libwal/load/input/dump/dump_statements.h"
+#include "libwal/load/input/dump/dump_tar.h"
 
 namespace walkit {
 namespace {
@@ -130,8 +131,12 @@ private:
 class DumpArchive final : public PgDump {
 public:
     DumpArchive(FileSystem& fs, const std::string& path, DumpBytes bytes,
-                const TextEncoding& encoding)
-        : fs_(fs), bytes_(std::move(bytes)), in_(bytes_), statements_(path, encoding) {
+                const TextEncoding& encoding, std::unique_ptr<DumpTar> tar = nullptr)
+        : fs_(fs),
+          tar_(std::move(tar)),
+          bytes_(std::move(bytes)),
+          in_(bytes_),
+          statements_(path, encoding) {
         read_header();
         for (std::uint64_t count = in_.take_length(); count > 0; --count) {
             read_entry();
@@ -149,9 +154,12 @@ public:
 
     std::optional<DumpedTable> next_table() override {
         if (waiting_.empty()) {
+            read_rest();
             return std::nullopt;
         }
-        const auto next = is_custom_ ? waiting_.find(find_next_block()) : waiting_.begin();
+        const auto next = waiting_.find(is_custom_ ? find_next_block()
+                                        : tar_     ? find_next_member()
+                                                   : waiting_.begin()->first);
         current_ = std::move(next->second);
         waiting_.erase(next);
         return current_.table;
@@ -172,7 +180,8 @@ public:
         return fmt::format(
             "pg_restore -l {0} | grep -E '^[0-9]+; [0-9]+ [0-9]+ (BLOB|[A-Z ]+ - LARGE OBJECT)' | "
             "pg_restore -L /dev/stdin -d {1} {0}",
-            bytes_.is_file() ? shell_word(statements_.path()) : "DECOMPRESSED_DUMP",
+            (tar_ ? !tar_->is_compressed() : bytes_.is_file()) ? shell_word(statements_.path())
+                                                               : "DECOMPRESSED_DUMP",
             shell_word(database));
     }
 
@@ -308,7 +317,36 @@ private:
         }
     }
 
+    /// The same in a tar file.
+    std::int64_t find_next_member() {
+        while (const std::optional<std::string> name = tar_->next_member()) {
+            for (const auto& [id, entry] : waiting_) {
+                if (entry.file == *name) {
+                    return id;
+                }
+            }
+        }
+        const Entry& lacking = waiting_.begin()->second;
+        throw DataError(R"({}: their file "{}" is missing)", statements_.describe(lacking.table),
+                        lacking.file);
+    }
+
+    /// If the dump is compressed as a whole, the checksum of its rows comes at the very end.
+    void read_rest() {
+        if (tar_) {
+            while (tar_->next_member()) {
+            }
+        } else if (!bytes_.is_file()) {
+            while (!bytes_.peek().empty()) {
+                bytes_.consume(bytes_.peek().size());
+            }
+        }
+    }
+
     std::unique_ptr<InputStream> open_table_file(const std::string& name) const {
+        if (tar_) {
+            return tar_->open_member();
+        }
         if (current_.file.empty() || current_.file.find('/') != std::string::npos) {
             throw DataError("{}: toc.dat names no file for them in its own folder", name);
         }
@@ -322,6 +360,7 @@ private:
     }
 
     FileSystem& fs_;
+    std::unique_ptr<DumpTar> tar_;  ///< Null in the other formats.
     DumpBytes bytes_;
     ArchiveNumbers in_;
     DumpStatements statements_;
@@ -341,6 +380,14 @@ private:
 std::unique_ptr<PgDump> open_dump_archive(FileSystem& fs, const std::string& path, DumpBytes bytes,
                                           const TextEncoding& encoding) {
     return std::make_unique<DumpArchive>(fs, path, std::move(bytes), encoding);
+}
+
+std::unique_ptr<PgDump> open_tar_dump(FileSystem& fs, const std::string& path,
+                                      const TextEncoding& encoding) {
+    auto tar = std::make_unique<DumpTar>(fs.open(path, OpenMode::read));
+    tar->next_member();
+    DumpBytes contents(InputSource{.stream = tar->open_member()});
+    return std::make_unique<DumpArchive>(fs, path, std::move(contents), encoding, std::move(tar));
 }
 
 }  // namespace walkit

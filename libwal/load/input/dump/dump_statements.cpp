@@ -7,27 +7,11 @@
 #include "heapfile/base/error.h"
 #include "heapfile/catalog/qualified_name.h"
 #include "heapfile/catalog/sql_names.h"
+#include "heapfile/io/streams.h"
 #include "libwal/load/input/row_splitter.h"
 
 namespace walkit {
 namespace {
-
-class StatementStream final : public InputStream {
-public:
-    StatementStream(const std::string& path, std::string_view text) : path_(path), rest_(text) {}
-
-    const std::string& path() const override { return path_; }
-    std::size_t read_next(MutableBytes out) override {
-        const std::string_view taken = rest_.substr(0, out.size());
-        copy_bytes(out.data(), as_bytes(taken));
-        rest_.remove_prefix(taken.size());
-        return taken.size();
-    }
-
-private:
-    const std::string& path_;
-    std::string_view rest_;
-};
 
 bool take_words(std::string_view& text, std::string_view words) {
     const bool found = text.starts_with(words);
@@ -132,8 +116,7 @@ std::string DumpStatements::recoded_text(std::string_view text) const {
         return std::string(text);
     }
     ByteVector converted(4 * text.size());
-    converted.resize(
-        recoded(std::make_unique<StatementStream>(path_, text)).stream->fill(converted));
+    converted.resize(recoded(stream_of_bytes(as_bytes(text), path_)).stream->fill(converted));
     return std::string(as_text(converted));
 }
 

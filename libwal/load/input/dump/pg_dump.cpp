@@ -23,7 +23,10 @@ std::unique_ptr<PgDump> open_pg_dump(FileSystem& fs, const std::string& path,
     DumpBytes bytes(open_input(fs, file, utf8_encoding, utf8_encoding));
     const std::optional<DumpForm> form = find_dump_form(bytes.peek(64));
     if (form == DumpForm::tar) {
-        throw Error(R"("{}" is a dump in the tar format; unpack it and name the folder)", path);
+        if (status->kind != FileKind::regular) {
+            throw Error("a dump in the tar format cannot be read from a pipe; name its file");
+        }
+        return open_tar_dump(fs, path, encoding);
     }
     if (form == DumpForm::cluster_script) {
         throw Error(R"("{}" is from pg_dumpall; dump each database with pg_dump)", path);

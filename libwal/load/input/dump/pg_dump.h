@@ -1,5 +1,6 @@
-// Reads the data in what pg_dump wrote: a custom or directory archive, or a script with COPY.
-// It goes from front to back, so a pipe will do. Damage and unknown formats throw DataError.
+// Reads the data in what pg_dump wrote: an archive of any format, or a script with COPY commands.
+// It reads from front to back, so a script or a custom archive may come through a pipe. Damage and
+// unknown formats throw DataError.
 #pragma once
 
 #include "libwal/load/input/input_source.h"
