@@ -49,7 +49,7 @@ of the new rows.
 	they are in double quotes. It may be a partitioned table or a partition. A table's file,
 	such as _base/5/16384_, names it too.
 
-*--columns*=_list_
+*-c*, *--columns*=_list_
 	The columns that the input has, in its order: 'b, a'. The others take their
 	defaults. Without it, the input has all columns but the generated ones. In a
 	scratch cluster, all columns with their types: 'a int not null, b text'.
@@ -69,7 +69,13 @@ of the new rows.
 *--trust*
 	Skip what only the server can apply, in place of refusing the table: triggers,
 	row security, and the constraints that *walload* cannot evaluate. The summary
-	lists them. Every constraint that it can evaluate is still enforced.
+	lists them. Every constraint that it can evaluate is still enforced,
+	foreign keys included.
+
+*--skip-foreign-keys*
+	Do not check foreign keys, and list them in the summary. Tables that refer to
+	each other need this. The server goes on treating the keys as valid. Together
+	with *--trust*, this is what *pg_restore --disable-triggers* does.
 
 *--defer-indexes*
 	Mark the indexes that *walload* cannot build as invalid, in place of refusing
@@ -99,12 +105,15 @@ of the new rows.
 	Do not wait for writes to reach the disk. A power cut may then damage the
 	cluster.
 
+*-P*, *--progress*
+	Show progress. This is the default when standard error is a terminal.
+
 *-v*, *--verbose*
 	Also print how often a visibility map was touched: at most once for each page.
 
 ## The input
 
-*--format*=_format_
+*-F*, *--format*=_format_
 	*text*, the default, or *csv*, as in COPY.
 
 *--header*
@@ -116,9 +125,10 @@ of the new rows.
 
 	The header also shows whether a comma, semicolon, tab or pipe separates the
 	fields and, without *--format*, that the file is CSV. A backslash in such a
-	file needs *--format*, because the two formats read it differently. Extra
-	fields that have no name and no values are dropped, so lines may all end in a
-	separator.
+	file needs *--format*, because the two formats read it differently. A file
+	with tabs is read in the text format, with a warning if it has empty or quoted
+	fields and no *\\N*. Extra fields that have no name and no values are dropped,
+	so lines may all end in a separator.
 
 *--delimiter*=_char_
 	What separates fields: what the header shows, or a tab in text and a comma in
@@ -136,12 +146,15 @@ of the new rows.
 	not: *--null placed=0000-00-00*. This form may be repeated.
 
 *--rejects*=_file_
-	Set bad rows aside in _file_, which is overwritten, and load the rest. Each
-	row is written there unchanged, in the database's encoding, after a first
-	field with its file, line and reason. Once corrected, the file loads with the
-	same options and *--skip-columns 1*. A duplicate key, a missing foreign key, a
-	quote that never closes and a character that cannot be converted still stop
-	the load.
+	Set bad rows aside in _file_ and load the rest. Each row is written there
+	unchanged, in the database's encoding, after a first field with its file, line
+	and reason. Once corrected, the file loads with the same options and
+	*--skip-columns 1*. It is overwritten just before the commit, and cannot be an
+	input or lie in the data directory.
+
+	A duplicate key, a missing foreign key, an index entry that is too long or
+	cannot be computed, a quote that never closes and a character that cannot be
+	converted still stop the load.
 
 *--quote*=_char_
 	CSV's quote. The default is the double quote. *--quote ''* reads a file that
@@ -166,15 +179,16 @@ of the new rows.
 ## Dumps
 
 *--dump*=_path_
-	Load all the data of a *pg_dump* archive in the custom or directory format, or
-	of a script with COPY commands, compressed or not, and set its sequences. The
-	tables must exist. Those without pages are frozen, unless *--no-freeze* is
-	given. *-t*, which may be repeated, picks tables, each with its partitions and
-	its own sequences.
+	Load all the data of a *pg_dump* archive, or of a script with COPY commands,
+	compressed or not, and set its sequences. With *-*, a script or an archive in
+	the custom format is read from standard input. The tables must exist. Those
+	without pages are frozen, unless *--no-freeze* is given, and the others are
+	appended to, with a warning. *-t*, which may be repeated, picks tables, each
+	with its partitions and its own sequences.
 
-	It implies *--trust*. Foreign keys and NOT VALID CHECK constraints are skipped
-	too, and listed. Large objects and materialized views are not loaded; the
-	summary names them, with the commands that finish them.
+	It implies *--trust* and *--skip-foreign-keys*, also with *-t*, and skips NOT
+	VALID CHECK constraints. Large objects and materialized views are not loaded;
+	the summary names them, with the commands that finish them.
 
 ## Scratch clusters
 
@@ -203,8 +217,8 @@ Wide values are compressed and moved to the TOAST table as the columns' storage 
 
 # INDEXES
 
-A B-tree on plain columns is built as CREATE INDEX builds it, with any order,
-INCLUDE, uniqueness and a predicate that can be evaluated. If the index has
+A B-tree is built as CREATE INDEX builds it, with any order, INCLUDE and
+uniqueness, and with the expressions and predicates that can be evaluated. If the index has
 entries, they are merged with the new ones, so an append takes the time to
 rewrite the index. The result is a new file, which the commit puts in the old
 one's place. A duplicate key stops the load, and the message names both rows.
@@ -230,13 +244,15 @@ A serial or identity column that the input lacks takes its sequence's values in
 the order of the rows, and the sequence is advanced. As with COPY, values that
 the input gives do not advance it.
 
-Defaults, stored generated columns, CHECK constraints, partition keys and index
-predicates may be made of these:
+Defaults, stored generated columns, CHECK constraints, partition keys, and the
+expressions and predicates of indexes may be made of these:
 
 - Constants, columns, and casts among numbers, among strings, and among dates
   and times.
-- Comparisons, BETWEEN, IN lists, LIKE, AND, OR, NOT, IS NULL, IS TRUE and its
-  like, and IS DISTINCT FROM.
+- Comparisons, BETWEEN, IN lists, AND, OR, NOT, IS NULL, IS TRUE and its like,
+  and IS DISTINCT FROM.
+- LIKE, ILIKE, and the operators ~, ~\*, !~ and !~\* with a constant pattern.
+- The operators ->, ->> and ? of jsonb, with a key of type text.
 - Arithmetic on numbers, days added to a date, an interval added to a timestamp,
   and strings joined with ||.
 - CASE, COALESCE, NULLIF and ARRAY[...].
@@ -244,6 +260,14 @@ predicates may be made of these:
   array_length, jsonb_typeof, num_nulls, num_nonnulls and AT TIME ZONE.
 - nextval, gen_random_uuid, uuid_generate_v4, now, CURRENT_DATE and their like.
   All clocks, clock_timestamp too, give the time at which the load began.
+
+A regular expression may have bracket expressions, groups, alternatives,
+quantifiers, ^ and $, the common character classes and their escapes, and (?i) at
+its start. Back references, lookahead, word boundaries and other options are not
+evaluated. Nor are character classes in a single-byte encoding or a builtin
+locale, except under C, and for digits under C.UTF-8. Letter case is ignored only
+under the database's collation, and in a regular expression only if the pattern
+is ASCII.
 
 # REFUSALS
 
@@ -258,8 +282,8 @@ These are refused before anything is written, and the message says what to do:
 - A generated column or a partition key that cannot be evaluated.
 - Without *--trust*: a trigger, row security, or a constraint that cannot be
   evaluated.
-- Without *--defer-indexes*: an index of another method than B-tree, on an
-  expression, or with a predicate or an order that is not known. If it enforces a
+- Without *--defer-indexes*: an index of another method than B-tree, or with an
+  expression, a predicate or an order that is not known. If it enforces a
   constraint, it is refused in any case.
 
 A bad row is reported with its file, line, column and value.

@@ -1,6 +1,7 @@
 #include "libwal/load/copy_command.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "heapfile/base/error.h"
 #include "heapfile/base/turns.h"
@@ -143,6 +144,7 @@ private:
     /// False if an earlier chunk has failed.
     bool load_chunk(const Chunk& chunk, Workspace& workspace) {
         ChunkParser& parser = workspace.parser;
+        look_for_signs_of_format({chunk.text.data(), chunk.text.size()});
         parser.start(chunk.text);
         for (bool done = false; !done;) {
             if (recipe_.needs_order && !turns_.wait(Step::plan, chunk.number)) {
@@ -181,6 +183,18 @@ private:
             write(workspace, start);
         }
         return true;
+    }
+
+    void look_for_signs_of_format(std::string_view rows) {
+        const CopyFormat& format = reader_.format();
+        if (!format.is_guessed_text() || looks_like_text_) {
+            return;
+        }
+        if (rows.find(format.null) != std::string_view::npos) {
+            looks_like_text_ = true;
+        } else if (!looks_like_csv_ && has_empty_or_quoted_field(rows, format.delimiter)) {
+            looks_like_csv_ = true;
+        }
     }
 
     void fill_late_values(const RowBatch& batch) {
@@ -270,7 +284,7 @@ private:
         return lines_before_ + line_in_chunk + 1;
     }
 
-    /// A title aside, the rows are in all these cases those that COPY would make.
+    /// In all these cases but that of a title, the rows are those that COPY would make.
     void warn_of_likely_mistakes() {
         const auto warn = [&](std::string_view text) {
             summary_.warnings.push_back(fmt::format("{}: {}", reader_.name(), text));
@@ -281,6 +295,11 @@ private:
                 "a quote in mid-field took in line ends, as in line {}, so that several lines "
                 "became one row; set --quote '' if the file never quotes",
                 *swallowing_quote_line_));
+        }
+        if (looks_like_csv_ && !looks_like_text_) {
+            warn(
+                "it was read in COPY's text format, so quotes were kept and empty fields are not "
+                "NULL; set --format to csv or text");
         }
         if (layout_.has_title) {
             warn(fmt::format("the header is in line {}; what stands above it was skipped",
@@ -316,6 +335,8 @@ private:
             hint = "; this line names the columns, so add --header";
         } else if (line < 10 && layout_.header_names_nothing) {
             hint = "; the header names no column: if it is a title, remove it";
+        } else if (looks_like_csv_ && !looks_like_text_) {
+            hint = "; if a spreadsheet wrote the file, set --format csv";
         }
         throw DataError("{}, line {}: {}{}", reader_.name(), line, cause, hint);
     }
@@ -332,6 +353,8 @@ private:
     std::vector<SequenceCounter*> late_counters_;  ///< By column.
     std::size_t long_chunk_size_ = 0;
     Turns<Step> turns_;
+    std::atomic<bool> looks_like_text_ = false;
+    std::atomic<bool> looks_like_csv_ = false;
 
     // These belong to the thread whose turn it is to plan.
     std::uint64_t lines_before_;

@@ -6,6 +6,7 @@
 #include "heapfile/catalog/sql_names.h"
 #include "heapfile/io/files.h"
 #include "libwal/load/input/pgbench_rows.h"
+#include "libwal/load/input/reject_file.h"
 #include "libwal/load/loader.h"
 
 namespace walkit {
@@ -27,9 +28,7 @@ void check_load_options(FileSystem& fs, const LoadOptions& options) {
             throw UsageError(R"("{}" is a dump that pg_dump made; load it with --dump)",
                              input.path);
         }
-        if (!options.rejects.empty() && fs.real_path(options.rejects) == fs.real_path(input.path)) {
-            throw UsageError(R"(--rejects would overwrite the input "{}")", input.path);
-        }
+        require_rejects_outside(fs, options.rejects, input.path, "the input");
         if (!status || status->kind == FileKind::directory) {
             throw Error(R"(the input "{}" {})", input.path,
                         status ? "is a directory" : "does not exist");

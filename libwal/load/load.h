@@ -64,7 +64,8 @@ struct LoadOptions {
 
     /// Skip triggers, and the constraints that cannot be evaluated, in place of refusing.
     bool trust = false;
-    /// The rows have passed their constraints once: trust, and do not check foreign keys either.
+    bool skip_foreign_keys = false;
+    /// The rows are a server's own. This implies those two, and skips NOT VALID constraints too.
     bool from_dump = false;
     /// Mark the indexes that only the server can build as invalid, in place of refusing.
     bool defer_indexes = false;

@@ -8,6 +8,7 @@
 #include "heapfile/catalog/partition_tree.h"
 #include "heapfile/types/identifier.h"
 #include "libwal/load/input/dump/pg_dump.h"
+#include "libwal/load/input/reject_file.h"
 #include "libwal/load/loader.h"
 
 namespace walkit {
@@ -163,6 +164,7 @@ private:
 }  // namespace
 
 LoadSummary load_dump(FileSystem& fs, LoadOptions options, const DumpChoice& choice) {
+    require_rejects_outside(fs, options.rejects, choice.path, "the dump");
     options.from_dump = true;
     return DumpLoad(fs, options, choice).run();
 }

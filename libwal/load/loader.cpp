@@ -53,6 +53,7 @@ public:
           pool_(std::clamp<std::size_t>(options.jobs, 1, max_load_jobs)) {
         directory_.reread_control();
         require_loadable_cluster(directory_);
+        require_rejects_outside(fs, options.rejects, directory_.root(), "the data directory");
         if (const WalLevel level = directory_.control().settings.wal_level;
             options.logging == RowLogging::none && level != WalLevel::minimal) {
             throw Error(
@@ -82,8 +83,10 @@ private:
 
     TargetDatabase& database() {
         if (!database_) {
-            database_.emplace(directory_, *catalog_, database_row().oid, settings_, rules_,
-                              options_.from_dump);
+            database_.emplace(
+                directory_, *catalog_, database_row().oid, settings_, rules_,
+                TargetDatabase::Exemptions{options_.skip_foreign_keys || options_.from_dump,
+                                           options_.from_dump});
             rules_ = database_->rules();
         }
         return *database_;
@@ -111,7 +114,7 @@ private:
 
     void refuse_or_skip_rules(const Destination& destination) {
         for (const UnevaluatedRule& rule : destination.unevaluated) {
-            if (!options_.trust && !options_.from_dump) {
+            if (!rule.reason.empty() && !options_.trust && !options_.from_dump) {
                 throw Error(
                     "cannot load {}: walload cannot apply {}, because {}; load with --trust to "
                     "skip it",
@@ -184,12 +187,19 @@ private:
 
     void warn_of_unfrozen_leaves(const LoadTarget& target) {
         const auto count = std::ranges::count_if(target.leaves, [](const TableLoad* leaf) {
-            return leaf->is_open() && !leaf->freezes();
+            return leaf->has_got_rows() && !leaf->freezes();
         });
+        const TargetTable& table = target.destination.table;
         if (target.freezing == Freezing::required && count > 0) {
             summary_.warnings.push_back(
-                fmt::format("{}: rows were not frozen in {} that had pages already",
-                            target.destination.table.name, counted(count, "partition")));
+                fmt::format("{}: rows were not frozen in {} that had pages already", table.name,
+                            counted(count, "partition")));
+        }
+        // This is also how a dump that is loaded twice shows, if the table has no unique key.
+        if (target.freezing == Freezing::if_empty && count > 0) {
+            summary_.warnings.push_back(fmt::format(
+                "{} was not empty: its rows were kept, and the new ones were not frozen",
+                table.name));
         }
     }
 
@@ -280,10 +290,6 @@ void Loader::close(LoadTarget& target) {
 void Loader::set_sequence(const Relation& sequence, std::int64_t value, bool is_called) {
     state_->transaction();
     state_->sequences_->of(sequence.row.oid).set(value, is_called);
-}
-
-LoadSummary& Loader::summary() {
-    return state_->summary_;
 }
 
 LoadSummary Loader::commit() {

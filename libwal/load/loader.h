@@ -50,7 +50,6 @@ public:
     void close(LoadTarget& target);
     void set_sequence(const Relation& sequence, std::int64_t value, bool is_called);
 
-    LoadSummary& summary();
     LoadSummary commit();
 
 private:

@@ -14,6 +14,7 @@ public:
 
     bool freezes() const { return freezes_; }
     bool is_open() const { return writer_ != nullptr; }
+    bool has_got_rows() const { return is_open() || is_finished_; }
     /// Does nothing the second time. `stores` may be null if the table has no keys.
     void open(LoadTransaction& transaction, KeyStores* stores);
     TableWriter& writer() { return *writer_; }

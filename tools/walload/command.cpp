@@ -21,10 +21,10 @@ constexpr auto walload_options = std::to_array<Option>({
     {"dbname", 'd', "DB", "the table's database"},
     {"table", 't', "TABLE", "the table, as TABLE or SCHEMA.TABLE; with --dump, one to pick"},
     {"dump", 0, "PATH", "load the data of this pg_dump archive or script into tables that exist"},
-    {"columns", 0, "LIST", "the input's columns: 'a, b'; in a scratch cluster, 'a int, b text'"},
+    {"columns", 'c', "LIST", "the input's columns: 'a, b'; in a scratch cluster, 'a int, b text'"},
     {"freeze", 0, "", "freeze the rows of the files after this; needs an empty table"},
     {"no-freeze", 0, "", "do not freeze those of the files after this (default)"},
-    {"format", 0, "FORMAT", "text (default) or csv, as in COPY"},
+    {"format", 'F', "FORMAT", "text (default) or csv, as in COPY"},
     {"header", 0, "", "each file's first line names its columns"},
     {"delimiter", 0, "CHAR", "what separates fields (default: tab in text, comma in CSV)"},
     {"skip-columns", 0, "LIST", "leave out these fields, by header name or by number"},
@@ -37,6 +37,7 @@ constexpr auto walload_options = std::to_array<Option>({
     {"timezone", 0, "ZONE", "the zone of timestamptz values that name none"},
     {"datestyle", 0, "ORDER", "DMY, MDY or YMD, for dates such as 01/02/2024"},
     {"trust", 0, "", "skip triggers, and constraints that walload cannot evaluate"},
+    {"skip-foreign-keys", 0, "", "do not check foreign keys"},
     {"defer-indexes", 0, "", "mark indexes that walload cannot build invalid, for REINDEX"},
     {"memory", 0, "SIZE", "sort keys in this much memory, from 16MB (default: 256MB)"},
     {"single-row", 0, "", "log one INSERT for each row"},
@@ -46,6 +47,7 @@ constexpr auto walload_options = std::to_array<Option>({
     {"pg-version", 0, "N", "the scratch cluster's release, 13 to 18"},
     jobs_option,
     no_sync_option,
+    {"progress", 'P', "", "show progress (default on a terminal)"},
     {"verbose", 'v', "", "also print how often the visibility map was touched"},
 });
 
@@ -142,6 +144,7 @@ LoadOptions load_options(const CommandLine& command) {
                         .time_zone = command.value("timezone").value_or(""),
                         .date_order = date_order(command),
                         .trust = command.has("trust"),
+                        .skip_foreign_keys = command.has("skip-foreign-keys"),
                         .defer_indexes = command.has("defer-indexes"),
                         .jobs = command.jobs()};
     options.memory = read_memory(command, options.memory);
@@ -164,11 +167,7 @@ DumpChoice dump_choice(const CommandLine& command) {
     if (!command.operands().empty() || command.values("dump").size() > 1) {
         throw UsageError("--dump takes one dump, and no other files");
     }
-    const std::string path = command.required("dump");
-    if (command.value("rejects") == path) {
-        throw UsageError(R"(--rejects would overwrite the input "{}")", path);
-    }
-    return {path, command.values("table"), !command.has("no-freeze")};
+    return {command.required("dump"), command.values("table"), !command.has("no-freeze")};
 }
 
 void run_init(const CommandLine& command, FileSystem& fs) {
@@ -198,7 +197,7 @@ ExitStatus run_walload(const CommandLine& command, FileSystem& fs) {
     }
     LoadOptions options = load_options(command);
     LoadReport report;
-    if (stderr_is_terminal()) {
+    if (command.has("progress") || stderr_is_terminal()) {
         options.progress = [&](const LoadSummary& so_far) { report.show_progress(so_far); };
     }
     catch_interrupts();

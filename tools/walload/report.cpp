@@ -1,7 +1,8 @@
 #include "tools/walload/report.h"
 
+#include <utility>
+
 #include "heapfile/base/text_buffer.h"
-#include "heapfile/io/console.h"
 
 namespace walkit {
 namespace {
@@ -12,18 +13,19 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 
 void LoadReport::show_progress(const LoadSummary& so_far) {
     const double now = seconds();
-    if (now - progress_shown_at_ >= 0.2) {
+    if (!progress_shown_at_ || now - *progress_shown_at_ >= (is_on_terminal_ ? 0.2 : 5)) {
+        clear_progress();
         progress_shown_at_ = now;
-        write_stderr(fmt::format("{}{}, {} read, {:.0f} s", erase_line, counted(so_far.rows, "row"),
-                                 format_size(so_far.input_bytes), now));
+        write_stderr(fmt::format("{}, {} read, {:.0f} s{}", counted(so_far.rows, "row"),
+                                 format_size(so_far.input_bytes), now,
+                                 is_on_terminal_ ? "" : "\n"));
     }
 }
 
 void LoadReport::clear_progress() {
-    if (progress_shown_at_ > 0) {
+    if (std::exchange(progress_shown_at_, std::nullopt) && is_on_terminal_) {
         write_stderr(erase_line);
     }
-    progress_shown_at_ = 0;
 }
 
 void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool verbose) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "heapfile/io/console.h"
 #include "libwal/load/load.h"
 
 namespace walkit {
@@ -14,7 +15,7 @@ public:
     LoadReport& operator=(const LoadReport&) = delete;
     ~LoadReport() { clear_progress(); }
 
-    /// One line on standard error, rewritten a few times a second. Only for a terminal.
+    /// On a terminal, one line is rewritten. Anywhere else, a line is added every few seconds.
     void show_progress(const LoadSummary& so_far);
     /// `for_server` is false for a scratch cluster.
     void print_summary(const LoadSummary& summary, bool for_server, bool verbose);
@@ -26,7 +27,8 @@ private:
     void clear_progress();
 
     Clock::time_point start_ = Clock::now();
-    double progress_shown_at_ = 0;
+    bool is_on_terminal_ = stderr_is_terminal();
+    std::optional<double> progress_shown_at_;
 };
 
 }  // namespace walkit

@@ -57,7 +57,6 @@ SortSpace::Extent::Extent(SortSpace& space, Bytes content) : space_(space), size
     ++space.spilled_extents_;
     lock.unlock();
     space.file_->write(position_, content);
-    space.spilled_bytes_ += size_;
 }
 
 SortSpace::Extent::~Extent() {

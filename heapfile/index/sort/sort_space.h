@@ -20,9 +20,6 @@ public:
     SortSpace& operator=(const SortSpace&) = delete;
     ~SortSpace();
 
-    /// How much has been written to the file.
-    std::uint64_t spilled_bytes() const { return spilled_bytes_; }
-
 private:
     friend class IndexSort;
     friend class RunMerge;
@@ -64,7 +61,6 @@ private:
     std::size_t most_kept_;
 
     std::atomic<std::size_t> unsorted_ = 0;
-    std::atomic<std::uint64_t> spilled_bytes_ = 0;
     std::mutex mutex_;
     std::size_t kept_bytes_ = 0;
     std::unique_ptr<File> file_;

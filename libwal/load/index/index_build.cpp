@@ -190,10 +190,9 @@ void IndexBuild::submit(IndexEntries& batch) {
 }
 
 // Entries of dead rows stay, because a standby's older snapshots may need them.
-std::size_t IndexBuild::read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
-                                      ByteVector& tuples) const {
+void IndexBuild::read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
+                               ByteVector& tuples) const {
     tuples.clear();
-    std::size_t count = 0;
     for (OffsetNumber offset = first; offset <= page.item_count(); ++offset) {
         const BtreeLeafTuple leaf = BtreeLeafTuple::parse(btree_item(page, offset));
         if (leaf.key.size() > max_btree_tuple_size || leaf.key.size() % 8 != 0) {
@@ -208,7 +207,7 @@ std::size_t IndexBuild::read_old_leaf(PageView page, OffsetNumber first, ByteVec
             throw DataError("the key {} is below the one before it", key_.describe(leaf.key));
         }
         last_key.assign(leaf.key.begin(), leaf.key.end());
-        for (std::size_t at = 0; at < leaf.address_count(); ++at, ++count) {
+        for (std::size_t at = 0; at < leaf.address_count(); ++at) {
             const Bytes address = leaf.address_range(at, at + 1);
             if (ItemPointer::load_from(address.data()) >= first_new_address_) {
                 throw DataError("item {} points past the table's last row", offset);
@@ -218,14 +217,12 @@ std::size_t IndexBuild::read_old_leaf(PageView page, OffsetNumber first, ByteVec
             append(tuples, single.finish());
         }
     }
-    return count;
 }
 
-std::uint64_t IndexBuild::add_old_entries() {
+void IndexBuild::add_old_entries() {
     ForkFile file(directory_, definition_.relation->locator.value(), Fork::main, Access::read_only);
     const BtreeFile tree(file, directory_.control().has_checksums);
     BlockNumber block = btree_no_page;
-    std::uint64_t count = 0;
     try {
         const BtreeMeta meta = tree.read_meta();
         // Newer minor releases do not deduplicate char(n), although their catalogs allow it. Only
@@ -247,7 +244,7 @@ std::uint64_t IndexBuild::add_old_entries() {
             if ((previous && special.previous != previous) || leaves == tree.block_count()) {
                 throw DataError("its left link does not lead back to block {}", *previous);
             }
-            count += read_old_leaf(page, special.first_data_item(), last_key, tuples);
+            read_old_leaf(page, special.first_data_item(), last_key, tuples);
             sort_.add(tuples, {});
             previous = block;
             block = special.next;
@@ -256,11 +253,10 @@ std::uint64_t IndexBuild::add_old_entries() {
         throw Error(R"(index "{}" is damaged: "{}", block {}: {}; run REINDEX first)",
                     key_.index_name, file.path(), block, error.what());
     }
-    return count;
 }
 
 BuiltIndex IndexBuild::finish(StagedFork& file, LogWriter* log, Xid xid, WorkerPool& pool) {
-    const std::uint64_t old_entries = add_old_entries();
+    add_old_entries();
     RunMerge slices = sort_.finish(pool);
     BtreeBuilder builder(
         key_, definition_.fillfactor.value_or(BtreeBuilder::default_fillfactor),
@@ -272,7 +268,7 @@ BuiltIndex IndexBuild::finish(StagedFork& file, LogWriter* log, Xid xid, WorkerP
     const std::uint64_t entries = TreeWriter(sort_, slices, builder, guard ? &*guard : nullptr,
                                              file, log, xid, directory_.version())
                                       .run(pool);
-    return {builder.block_count(), entries, entries - old_entries};
+    return {builder.block_count(), entries};
 }
 
 }  // namespace walkit

@@ -33,7 +33,6 @@ public:
 struct BuiltIndex {
     std::uint32_t pages = 0;
     std::uint64_t entries = 0;  ///< Old ones included, even if their rows are dead.
-    std::uint64_t new_entries = 0;
 };
 
 /// The table's and the index's files must be as they were before the load until it is finished,
@@ -45,7 +44,6 @@ public:
                const IndexDefinition& definition, BtreeKey key, SortSpace& space);
 
     const IndexDefinition& definition() const { return definition_; }
-    const BtreeKey& key() const { return key_; }
 
     /// `row` has the table's columns as the heap stores them, plain or compressed. Throws
     /// DataError, and adds nothing, if the entry is too long. Any thread may call it.
@@ -64,11 +62,10 @@ public:
     BuiltIndex finish(StagedFork& file, LogWriter* log, Xid xid, WorkerPool& pool);
 
 private:
-    /// Returns how many there were.
-    std::uint64_t add_old_entries();
-    /// Replaces `tuples` with the page's entries, one for each address, and returns how many.
-    std::size_t read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
-                              ByteVector& tuples) const;
+    void add_old_entries();
+    /// Replaces `tuples` with the page's entries, one for each address.
+    void read_old_leaf(PageView page, OffsetNumber first, ByteVector& last_key,
+                       ByteVector& tuples) const;
 
     const DataDirectory& directory_;
     Locator table_;

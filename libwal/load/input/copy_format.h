@@ -58,6 +58,8 @@ struct CopyFormat {
     bool has_quotes() const { return csv && !given.never_quotes; }
     /// Only the header said CSV, so a backslash could as well be an escape of the text format.
     bool is_guessed_csv() const { return csv && given.may_be_csv; }
+    /// Nothing said that it is the text format, and a spreadsheet's file with tabs starts alike.
+    bool is_guessed_text() const { return !csv && header && given.may_be_csv && !given.null; }
 };
 
 /// Follows quotes and escapes byte by byte.

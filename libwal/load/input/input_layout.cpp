@@ -127,7 +127,8 @@ std::string name_the_odd_column(const HeaderRow& header, const std::vector<std::
                            unknown.size() == 1 ? "it" : "them");
     }
     for (const std::size_t column : expected) {
-        if (std::ranges::count(header.named, column) == 0) {
+        if (std::ranges::count(header.named, column) == 0 &&
+            (table.columns_listed || !table.columns[column].may_be_left_out())) {
             return fmt::format("it lacks \"{}\"; list the columns that it has with --columns",
                                table.columns[column].name);
         }

@@ -78,4 +78,18 @@ bool has_odd_count(std::string_view text, char character) {
     return count % 2 != 0;
 }
 
+bool has_empty_or_quoted_field(std::string_view rows, char delimiter) {
+    // It has no branch, so that the compiler looks at a whole vector at a time.
+    const auto is = [](char byte, char wanted) { return static_cast<Byte>(byte == wanted); };
+    auto found = static_cast<Byte>(rows.starts_with('"') || rows.starts_with(delimiter));
+    for (std::size_t at = 1; at < rows.size(); ++at) {
+        const char before = rows[at - 1];
+        const char next = rows[at];
+        found |= static_cast<Byte>(
+            ((is(before, delimiter) | is(before, '\n')) & (is(next, '"') | is(next, delimiter))) |
+            (is(before, delimiter) & (is(next, '\n') | is(next, '\r'))));
+    }
+    return found != 0;
+}
+
 }  // namespace walkit

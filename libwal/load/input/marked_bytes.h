@@ -66,4 +66,8 @@ private:
 
 bool has_odd_count(std::string_view text, char character);
 
+/// Whether a field of these rows is empty or starts with a double quote. CSV reads those otherwise
+/// than the text format does.
+bool has_empty_or_quoted_field(std::string_view rows, char delimiter);
+
 }  // namespace walkit

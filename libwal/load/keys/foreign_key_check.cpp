@@ -310,7 +310,8 @@ void ForeignKeyCheck::verify(const DataDirectory& directory, const RowOrigins& o
                                                           : value);
     }
     throw DataError(
-        "{}: the row violates the foreign key \"{}\": {} has no row with the key {}",
+        "{}: the row violates the foreign key \"{}\": {} has no row with the key {}; load that "
+        "table first, or use --skip-foreign-keys",
         origins.describe(Search::origin_of(culprit)), key_.name,
         to_string(QualifiedName{"", key_.referenced->name.schema, key_.referenced->name.relation}),
         key_values_text(types, values));

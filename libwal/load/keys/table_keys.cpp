@@ -59,6 +59,7 @@ TableKeys::TableKeys(const DataDirectory& directory, const TargetTable& table, K
         builds_.push_back(std::make_unique<IndexBuild>(directory, table.locator, *index.definition,
                                                        index.key, stores.sorts));
         has_unique_index_ = has_unique_index_ || index.definition->is_unique;
+        most_expressions_ = std::max(most_expressions_, index.expressions.size());
     }
     for (const TargetForeignKey& key : table.foreign_keys) {
         KeyUse& use = uses_.emplace_back(KeyUse{&stores.foreign_keys.at(key.origin), {}, true});
@@ -87,14 +88,22 @@ inline void TableKeys::collect_row(ItemPointer address, RowOrigin origin,
                                    KeyScratch& scratch) const {
     scratch.evaluation.forget_results();
     for (std::size_t index = 0; index < builds_.size(); ++index) {
-        const std::optional<Expression>& predicate = table_.indexes[index].predicate;
+        const TargetIndex& target = table_.indexes[index];
         try {
-            if (!predicate || predicate->test(scratch.evaluation).value_or(false)) {
-                builds_[index]->add(scratch.entries[index], scratch.row, address);
+            if (target.predicate && !target.predicate->test(scratch.evaluation).value_or(false)) {
+                continue;
             }
+            std::size_t place = table_.columns.size();
+            for (const Expression& expression : target.expressions) {
+                const Datum value = expression.evaluate(scratch.evaluation);
+                if (value) {
+                    expression.type->check_width(*value);
+                }
+                scratch.row[place++] = {value.value_or(Bytes()), !value};
+            }
+            builds_[index]->add(scratch.entries[index], scratch.row, address);
         } catch (DataError& error) {
-            error.add_context(
-                fmt::format("index \"{}\"", table_.indexes[index].definition->relation->row.name));
+            error.add_context(fmt::format("index \"{}\"", target.key.index_name));
             throw;
         }
     }
@@ -110,7 +119,7 @@ inline void TableKeys::collect_row(ItemPointer address, RowOrigin origin,
 
 void TableKeys::collect(const EncodedRows& rows, const PagePlan& plan, RowOrigin start,
                         KeyScratch& scratch) {
-    scratch.row.resize(columns_to_cut_);
+    scratch.row.resize(table_.columns.size() + most_expressions_);
     scratch.evaluation.row = scratch.row;
     scratch.entries.resize(std::max(scratch.entries.size(), builds_.size()));
     scratch.keys.resize(std::max(scratch.keys.size(), uses_.size()));
@@ -125,7 +134,8 @@ void TableKeys::collect(const EncodedRows& rows, const PagePlan& plan, RowOrigin
             address = {address.block + 1, 1};
             ++page_start;
         }
-        cut_encoded_row(rows.heap.logged_tuple(all[index]).data(), table_.attributes, scratch.row);
+        cut_encoded_row(rows.heap.logged_tuple(all[index]).data(), table_.attributes,
+                        std::span(scratch.row).first(columns_to_cut_));
         for (; moved != rows.moved_keys.end() && moved->row == index; ++moved) {
             scratch.row[moved->column] = {moved->payload, false, moved->form};
         }

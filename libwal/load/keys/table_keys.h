@@ -59,6 +59,7 @@ private:
     std::vector<std::unique_ptr<IndexBuild>> builds_;
     std::vector<KeyUse> uses_;
     std::size_t columns_to_cut_ = 0;
+    std::size_t most_expressions_ = 0;
     bool has_unique_index_ = false;
 };
 

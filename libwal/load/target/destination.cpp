@@ -64,7 +64,7 @@ public:
         const std::size_t ancestors = destination_.levels.size();
         const Branch own = add_table(named);
         if (ancestors > 0) {
-            branch_to(ancestors - 1, named) = own;
+            destination_.levels[ancestors - 1].branches = {own};
         }
     }
 
@@ -84,15 +84,8 @@ private:
                 column,
                 partner_column(destination_.table, level.scheme->table_columns()[column].name));
         }
-        level.branches.resize(tables_.of(table.row.oid).partitions.size());
         destination_.levels.push_back(std::move(level));
         return destination_.levels.size() - 1;
-    }
-
-    Branch& branch_to(std::size_t level, const Relation& partition) {
-        const std::vector<Oid>& all = tables_.of(tables_.of(partition.row.oid).parent).partitions;
-        return destination_.levels[level]
-            .branches[std::ranges::lower_bound(all, partition.row.oid) - all.begin()];
     }
 
     /// A row must lie within the bounds of the named table, and so within those of all above it.
@@ -110,9 +103,12 @@ private:
         }
         add_ancestors(parent);
         const std::size_t level = add_level(parent);
+        const std::vector<Oid>& all = tables_.of(parent_oid).partitions;
         destination_.levels[level].is_above = true;
+        destination_.levels[level].first_branch =
+            std::ranges::lower_bound(all, table.row.oid) - all.begin();
         if (level > 0) {
-            branch_to(level - 1, parent).level = level;
+            destination_.levels[level - 1].branches = {Branch{.level = level}};
         }
     }
 
@@ -137,7 +133,7 @@ private:
         for (const Oid oid : tables_.of(relation.row.oid).partitions) {
             const Relation& partition = tables_.relation(oid);
             const Branch below = add_table(partition);
-            branch_to(level, partition) = below;
+            destination_.levels[level].branches.push_back(below);
         }
         return {.level = level};
     }
@@ -249,7 +245,9 @@ std::size_t Destination::route(std::span<const AttributeValue> row,
         }
         evaluation.row = spare;
         const std::optional<std::size_t> partition = level->scheme->find(evaluation);
-        const Level::Branch branch = partition ? level->branches[*partition] : Level::Branch{};
+        const std::size_t place = partition ? *partition - level->first_branch : SIZE_MAX;
+        const Level::Branch branch =
+            place < level->branches.size() ? level->branches[place] : Level::Branch{};
         if (branch.leaf) {
             return *branch.leaf;
         }

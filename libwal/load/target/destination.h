@@ -18,7 +18,7 @@ struct Destination {
     };
     /// A partitioned table on the way from the topmost ancestor to the leaves.
     struct Level {
-        /// Another level or a leaf; neither for a partition outside the named table.
+        /// Another level or a leaf.
         struct Branch {
             std::optional<std::size_t> level;
             std::optional<std::size_t> leaf;
@@ -28,6 +28,9 @@ struct Destination {
         const PartitionScheme* scheme;
         /// The columns that its key reads, each with that of the named table.
         std::vector<std::pair<std::size_t, std::size_t>> columns;
+        /// By partition, from this one on. A level above the named table has only the one that
+        /// leads to it, so that a dump of many partitions does not take memory by their square.
+        std::size_t first_branch = 0;
         std::vector<Branch> branches;
         bool is_above = false;
     };

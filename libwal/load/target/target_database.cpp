@@ -92,12 +92,13 @@ std::size_t index_of_column(std::int16_t number, std::span<const ColumnRow> colu
 }  // namespace
 
 TargetDatabase::TargetDatabase(const DataDirectory& directory, const Catalog& catalog, Oid database,
-                               const ConfiguredSettings& settings, InputRules rules, bool from_dump)
+                               const ConfiguredSettings& settings, InputRules rules,
+                               Exemptions exemptions)
     : catalog_(catalog),
       database_(database),
       settings_(settings),
       rules_(rules_in(directory, *catalog.find_database(database), std::move(rules))),
-      from_dump_(from_dump),
+      exemptions_(exemptions),
       logical_slots_(logical_slots(directory, database)),
       tables_(catalog, database),
       readable_(directory, catalog, database, {}),
@@ -217,9 +218,6 @@ void TargetDatabase::describe_storage(TargetTable& table) const {
 
 TargetForeignKey TargetDatabase::describe_foreign_key(const TargetTable& table,
                                                       const ConstraintFacts& facts) {
-    if (from_dump_) {
-        throw UnsupportedExpression("the rows come from a dump");
-    }
     if (facts.has_period) {
         throw UnsupportedExpression("it has a PERIOD");
     }
@@ -272,21 +270,23 @@ void TargetDatabase::describe_constraints(TargetTable& table) {
             parent != nullptr && parent->table == constraint->table) {
             continue;
         }
+        const std::string name = fmt::format(
+            "the {} \"{}\"", is_check ? "CHECK constraint" : "foreign key", constraint->name);
+        if (is_check ? exemptions_.unvalidated_checks && !constraint->is_validated
+                     : exemptions_.foreign_keys) {
+            table.unevaluated.push_back({name, ""});
+            continue;
+        }
         try {
             if (!is_check) {
                 table.foreign_keys.push_back(describe_foreign_key(table, *constraint));
-            } else if (from_dump_ && !constraint->is_validated) {
-                throw UnsupportedExpression("it is NOT VALID");
             } else {
                 table.checks.push_back(
                     {constraint->name,
                      compiler_.compile(constraint->condition, catalog_.columns(*table.relation))});
             }
         } catch (const UnsupportedExpression& error) {
-            table.unevaluated.push_back(
-                {fmt::format("the {} \"{}\"", is_check ? "CHECK constraint" : "foreign key",
-                             constraint->name),
-                 error.what()});
+            table.unevaluated.push_back({name, error.what()});
         }
     }
     for (const TargetForeignKey& key : table.foreign_keys) {
@@ -303,8 +303,45 @@ void TargetDatabase::describe_constraints(TargetTable& table) {
     }
 }
 
-void TargetDatabase::describe_indexes(TargetTable& table) {
+TargetIndex TargetDatabase::describe_index(TargetTable& table, const IndexDefinition& definition) {
+    if (definition.is_exclusion) {
+        throw UnknownOrder("it is an exclusion constraint");
+    }
     const std::span<const ColumnRow> columns = catalog_.columns(*table.relation);
+    TargetIndex index{&definition, keys_.of(definition)};
+    std::vector<std::size_t> needed;
+    if (definition.is_partial()) {
+        index.predicate = compiler_.compile(definition.predicate, columns);
+        needed = index.predicate->columns;
+    }
+    const TreeNode trees =
+        definition.has_expressions() ? TreeNode::parse(definition.expressions) : TreeNode();
+    for (std::size_t at = 0; at < definition.columns.size(); ++at) {
+        if (const std::int16_t number = definition.columns[at].table_column; number != 0) {
+            needed.push_back(index_of_column(number, columns));
+            continue;
+        }
+        const std::size_t place = index.expressions.size();
+        if (place == trees.items().size()) {
+            throw DataError("pg_index lacks an expression of index \"{}\"", index.key.index_name);
+        }
+        const Expression& value =
+            index.expressions.emplace_back(compiler_.compile(trees.items()[place], columns));
+        KeyColumn& key = index.key.columns[at];
+        if (!key.is_c_string && value.type->layout.width != key.attribute.layout.width) {
+            throw DataError("an expression of index \"{}\" is of another type than its column",
+                            index.key.index_name);
+        }
+        key.table_column = columns.size() + place;
+        needed.insert(needed.end(), value.columns.begin(), value.columns.end());
+    }
+    for (const std::size_t column : needed) {
+        table.columns[column].is_key = true;
+    }
+    return index;
+}
+
+void TargetDatabase::describe_indexes(TargetTable& table) {
     for (const IndexDefinition& definition : indexes_.of(table.relation->row.oid)) {
         if (!definition.is_ready) {
             continue;
@@ -314,30 +351,11 @@ void TargetDatabase::describe_indexes(TargetTable& table) {
                             definition.relation->row.name);
         }
         try {
-            if (definition.is_exclusion) {
-                throw UnknownOrder("it is an exclusion constraint");
-            }
-            if (definition.has_expressions()) {
-                throw UnknownOrder("it has an expression for a column");
-            }
-            TargetIndex index{&definition, keys_.of(definition)};
-            std::vector<std::size_t> needed;
-            if (definition.is_partial()) {
-                index.predicate = compiler_.compile(definition.predicate, columns);
-                needed = index.predicate->columns;
-            }
-            for (const IndexedColumn& column : definition.columns) {
-                needed.push_back(index_of_column(column.table_column, columns));
-            }
-            for (const std::size_t column : needed) {
-                table.columns[column].is_key = true;
-            }
-            table.indexes.push_back(std::move(index));
+            table.indexes.push_back(describe_index(table, definition));
         } catch (const UnknownOrder& error) {
             table.foreign_indexes.push_back({&definition, error.what()});
         } catch (const UnsupportedExpression& error) {
-            table.foreign_indexes.push_back(
-                {&definition, fmt::format("its predicate cannot be evaluated: {}", error.what())});
+            table.foreign_indexes.push_back({&definition, error.what()});
         }
     }
 }

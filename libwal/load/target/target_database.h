@@ -12,10 +12,15 @@ namespace walkit {
 /// For one thread. What it returns lives as long as it does, and any thread may use that.
 class TargetDatabase {
 public:
-    /// `rules` are the user's; the release and the encoding are added here. The rows of a dump
-    /// are not held to foreign keys, nor to constraints that old rows need not meet.
+    /// The constraints that new rows are not held to.
+    struct Exemptions {
+        bool foreign_keys = false;
+        bool unvalidated_checks = false;
+    };
+
+    /// `rules` are the user's; the release and the encoding are added here.
     TargetDatabase(const DataDirectory& directory, const Catalog& catalog, Oid database,
-                   const ConfiguredSettings& settings, InputRules rules, bool from_dump);
+                   const ConfiguredSettings& settings, InputRules rules, Exemptions exemptions);
 
     Oid oid() const { return database_; }
     const InputRules& rules() const { return rules_; }
@@ -35,13 +40,14 @@ private:
     void describe_storage(TargetTable& table) const;
     void describe_constraints(TargetTable& table);
     TargetForeignKey describe_foreign_key(const TargetTable& table, const ConstraintFacts& facts);
+    TargetIndex describe_index(TargetTable& table, const IndexDefinition& definition);
     void describe_indexes(TargetTable& table);
 
     const Catalog& catalog_;
     Oid database_;
     ConfiguredSettings settings_;
     InputRules rules_;
-    bool from_dump_;
+    Exemptions exemptions_;
     std::vector<std::string> logical_slots_;
     SchemaFacts tables_;
     TableCatalog readable_;

@@ -39,6 +39,8 @@ struct TargetIndex {
     const IndexDefinition* definition;
     BtreeKey key;
     std::optional<Expression> predicate;
+    /// The key finds their values in a row after those of the table's columns.
+    std::vector<Expression> expressions;
 };
 
 /// An index that only the server can build.

@@ -36,12 +36,13 @@ class Shop:
 def shop(release, clusters, release_scratch):
     folder = make_directory(release_scratch / "dumped-shop")
     forms = {"custom": ["-Fc"], "custom-bare": ["-Fc", "-Z0"], "directory": ["-Fd", "-j2"],
+             "tar": ["-Ft"],
              "plain": [], "plain.gz": ["-Z1"], "via-root": ["-Fc", "--load-via-partition-root"]}
     if release.major >= 16:
         forms |= {f"{name}-{codec}": [option, "-Z", codec] for codec in ("lz4", "zstd")
                   for name, option in (("custom", "-Fc"), ("directory", "-Fd"), ("plain", "-Fp"))
                   if release.is_built_with(codec)}
-    others = {"tar": ["-Ft"], "inserts": ["--inserts", "-t", "lines"], "schema": ["-s"],
+    others = {"inserts": ["--inserts", "-t", "lines"], "schema": ["-s"],
               "inserts-custom": ["-Fc", "--inserts", "-t", "lines"], "latin": ["-E", "LATIN1"]}
     with Server(release, clusters.create(folder / "empty", checksums=True)) as server:
         server.sql("CREATE DATABASE source; CREATE DATABASE shop; "
@@ -52,11 +53,12 @@ def shop(release, clusters, release_scratch):
         # Written to a pipe, an archive lacks the places of its blocks.
         piped = server.client("pg_dump", "-Fc", "source").stdout
         (folder / "piped").write_bytes(piped.encode(errors="surrogateescape"))
+        (folder / "tar.gz").write_bytes(gzip.compress((folder / "tar").read_bytes(), 1))
         for database in ("shop", "latin"):
             server.client("pg_restore", "--schema-only", "-d", database, folder / "custom")
         data = dumped_data(server, "source")
         server.sql("DROP DATABASE source")
-    return Shop(folder, data, [*forms, "piped", "latin"])
+    return Shop(folder, data, [*forms, "piped", "latin", "tar.gz"])
 
 
 def load_dump(tools, data, dump, *options, database="shop", **more):
@@ -74,7 +76,8 @@ def finish(server, output, database="shop"):
                 env=server.client_env | {"PATH": f"{server.release.bin}:/usr/bin:/bin"})
 
 
-@pytest.mark.parametrize("form, database", [("custom", "shop"), ("plain", "latin")])
+@pytest.mark.parametrize("form, database", [("custom", "shop"), ("plain", "latin"),
+                                            ("tar", "shop")])
 def test_a_dump_loads_and_dumps_again_the_same(release, shop, tools, scratch, form, database):
     data = shop.empty_copy(scratch / "data")
     output = load_dump(tools, data, shop.folder / form, database=database).stdout
@@ -134,7 +137,7 @@ def test_a_dump_that_is_not_whole_loads_nothing(shop, tools, scratch):
     def refusal(dump, *options, **more):
         return load_dump(tools, data, dump, *options, status=2, **more).stderr
 
-    for form in ("custom", "custom-bare", "custom-lz4", "custom-zstd", "plain", "plain.gz"):
+    for form in ("custom", "custom-bare", "custom-lz4", "custom-zstd", "plain", "plain.gz", "tar"):
         if form in shop.forms:
             content = (shop.folder / form).read_bytes()
             for share in (0.002, 0.5):
@@ -154,7 +157,13 @@ def test_a_dump_that_is_not_whole_loads_nothing(shop, tools, scratch):
     assert "is missing" in refusal(directory)
     largest.with_suffix("").write_bytes(rows[:rows.index(b"\n", 5000) + 1])
     assert "cut short before the end of these rows" in refusal(directory)
-    for form, cause in (("tar", "unpack it"), ("inserts", "--inserts"), ("schema", "schema alone"),
+    assert "name its file" in refusal("-", input=(shop.folder / "tar").read_bytes())
+    # Only gzip's checksum, far behind the last row, shows that this name has changed.
+    for form in ("custom-bare", "tar"):
+        packed = gzip.compress((shop.folder / form).read_bytes() + bytes(1 << 20), 0)
+        changed = write_input(scratch / "changed", packed.replace(b"User77@", b"Uxer77@", 1))
+        assert "incorrect data check" in refusal(changed), form
+    for form, cause in (("inserts", "--inserts"), ("schema", "schema alone"),
                         ("inserts-custom", "--inserts"), ("directory/toc.dat", "name its folder")):
         assert cause in refusal(shop.folder / form)
     assert "restore the schema first" in refusal(shop.folder / "custom", database="postgres")
@@ -164,6 +173,33 @@ def test_a_dump_that_is_not_whole_loads_nothing(shop, tools, scratch):
         assert "load it with --dump" in tools.walload(
             "-D", data, "-d", "shop", "-t", "lines", shop.folder / form, status=2).stderr
     assert snapshot(data) == before
+
+
+@pytest.mark.one_release
+def test_rejects_overwrite_nothing_that_is_still_needed(shop, tools, scratch):
+    data = shop.empty_copy(scratch / "data")
+    directory = copy_tree(shop.folder / "directory", scratch / "directory")
+    dump = write_input(scratch / "dump", (shop.folder / "custom").read_bytes())
+    earlier = write_input(scratch / "earlier", "the rows that another load set aside\n")
+    (scratch / "link").symlink_to(dump)
+    cut = write_input(scratch / "cut", dump.read_bytes()[:dump.stat().st_size // 2])
+    before = snapshot(scratch)
+    for source, rejects, cause in ((dump, scratch / "link", "would overwrite the dump"),
+                                   (directory, directory / "toc.dat", "would overwrite the dump"),
+                                   (dump, data / "PG_VERSION", "overwrite the data directory"),
+                                   (dump, "/dev/null", "needs a plain file"),
+                                   (cut, earlier, "cut short")):
+        assert cause in load_dump(tools, data, source, "--rejects", rejects, status=2).stderr
+    assert snapshot(scratch) == before
+
+
+@pytest.mark.one_release
+def test_a_dump_that_is_loaded_twice_gets_a_warning(shop, tools, scratch):
+    data = shop.empty_copy(scratch / "data")
+    first, second = (load_dump(tools, data, shop.folder / "custom", "-t", "lines", "-P").stderr
+                     for _ in range(2))
+    assert re.fullmatch(r"7 rows, .* read, \d+ s\n", first)
+    assert "public.lines was not empty" in second
 
 
 def test_the_tables_of_everything_sql_dump_again_the_same(release, workloads, clusters, tools,

@@ -1,5 +1,6 @@
 """The B-trees that walload builds are those of the server's REINDEX."""
 
+import json
 import re
 import uuid
 from random import Random
@@ -282,3 +283,39 @@ def test_a_damaged_index_is_not_carried_over(release, clusters, tools, scratch):
     overwrite(path, leaf.block * PAGE, bytes(PAGE))
     assert re.search(rf"block {leaf.block}: .*all zeros.*REINDEX",
                      load(tools, data, "t", rows, status=2).stderr)
+
+
+def document(chooser, depth=0):
+    """Small, so that two are often alike for a long way."""
+    kind = chooser.choice("ssssao" if depth else "saoo")
+    if kind == "s" or depth == 3:
+        return chooser.choice((None, True, False, 1, 1.0, -2.5, 10, "", "a", "B", "ab", "é\n"))
+    members = [document(chooser, depth + 1) for _ in range(chooser.randint(0, 2))]
+    return members if kind == "a" else dict(zip(chooser.sample(("k", "K", "a", "id"), 2), members))
+
+
+def test_expressions_and_jsonb_are_keys_too(release, data, tools, scratch):
+    with Server(release, data) as server:
+        server.sql("CREATE DATABASE english TEMPLATE template0 LOCALE 'en_US.utf8'")
+        server.sql("""CREATE EXTENSION amcheck;
+            CREATE TABLE t (id int, mail varchar(80), j jsonb, wide text);
+            CREATE UNIQUE INDEX by_mail ON t (lower(mail)); CREATE INDEX ON t (j);
+            CREATE INDEX ON t ((j ->> 'k') DESC, id, (id % 7 * 1.5)) INCLUDE (mail) WHERE j ? 'a';
+            CREATE INDEX ON t ((j -> 'k' -> 'a')); CREATE INDEX ON t (length(wide), (id > 9));
+            CREATE INDEX ON t ((wide || '.') text_pattern_ops);
+            CREATE TABLE nested (list jsonb[] UNIQUE)""", database="english")
+    chooser = Random(release.major)
+
+    def load_into(table, rows, **options):
+        return tools.walload("-D", data, "-d", "english", "-t", table, "-N", "-",
+                             input=copy_text(rows), **options)
+
+    for first, count in ((0, 1500), (1500, 200)):
+        load_into("t", ((n, f"{word(chooser)}@{n}", json.dumps(document(chooser)),
+                         long_key(chooser) if n % 9 == 0 else None)
+                        for n in range(first, first + count)))
+        with Server(release, data) as server:
+            assert_equal_to_reindex(server, "t", "english")
+    assert re.search(r'line 2: .*"by_mail" would have the key \(lower\)=\(zoë\) .* line 1',
+                     load_into("t", [(1, "Zoë", 1, ""), (2, "ZOË", 1, "")], status=2).stderr)
+    assert "jsonb inside an array" in load_into("nested", [["{}"]], status=2).stderr

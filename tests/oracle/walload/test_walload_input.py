@@ -137,6 +137,16 @@ def test_rejects_hold_the_bad_rows_as_written(scratch_load, scratch, options, he
     assert rest == b""
 
 
+def test_a_spreadsheets_file_with_tabs_is_not_taken_for_text_in_silence(scratch_load):
+    header = "id\tfull_name\tborn\n"
+    for rows in ('1\t"5"" nail"\t2001-02-03\n', "1\t\t2001-02-03\n"):
+        assert "set --format to csv or text" in scratch_load(header + rows, "--header")[1]
+        assert scratch_load(header + rows, "--header", "--format", "text")[1] == ""
+        assert scratch_load(header + rows + "2\t\\N\t\\N\n", "--header")[1] == ""
+    assert "set --format csv" in scratch_load(header + "1\tAnn\t\n", "--header", status=2)[1]
+    assert scratch_load(header + '1\t5" nail\t2001-02-03\n', "--header")[1] == ""
+
+
 def test_mended_rejects_load(scratch_load, tools, scratch):
     rejects = ("--rejects", scratch / "rejects")
     scratch_load(CLEAN.replace("1999-12", "1999-13"), *CSV, *rejects, status=1)

@@ -11,7 +11,7 @@ TABLES = {
     "parted": ("CREATE TABLE parted (a int) PARTITION BY LIST (a)", [], "has no partition for"),
     "excluding": ("CREATE TABLE excluding (a int, EXCLUDE (a WITH =))",
                   ["--trust", "--defer-indexes"], "enforces a constraint"),
-    "keyed": ("CREATE TABLE keyed (a int); CREATE UNIQUE INDEX key ON keyed (abs(a))",
+    "keyed": ("CREATE TABLE keyed (a int); CREATE UNIQUE INDEX key ON keyed (sqrt(a))",
               ["--trust", "--defer-indexes"], 'the index "key"'),
     "hashed": ("CREATE TABLE hashed (a int); CREATE INDEX ON hashed USING hash (a)", [],
                "--defer-indexes"),

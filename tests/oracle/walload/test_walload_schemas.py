@@ -212,6 +212,7 @@ def test_defaults_of_the_moment_and_sequences(release, clusters, tools, scratch)
         CREATE TABLE few (id int DEFAULT nextval('short'), v text); SELECT nextval('t_id_seq')""")
     assert "sequence public.short has no value after 2" in load(
         tools, data, "few", "--columns", "v", "-", input="a\nb\nc\n", status=2).stderr
+    assert 'it lacks "v"' in load(tools, data, "t", "--header", "-", input="at\n", status=2).stderr
     load(tools, data, "t", "--header", "-",
          input="V\n" + "".join(f"{n}\n" for n in range(2, 90002)))
     assert prepare(release, data, """
@@ -262,13 +263,34 @@ def test_foreign_keys_are_checked_against_old_and_new_rows(release, clusters, to
         == f"{count + 1}\n2"
 
 
+@pytest.mark.one_release
+def test_tables_that_refer_to_each_other_load_if_one_key_is_skipped(release, clusters, tools,
+                                                                    scratch):
+    data = clusters.create(scratch / "data")
+    prepare(release, data, """
+        CREATE TABLE store (id int PRIMARY KEY CHECK (id > 0), boss int NOT NULL);
+        CREATE TABLE staff (id int PRIMARY KEY, store int NOT NULL REFERENCES store);
+        ALTER TABLE store ADD CONSTRAINT boss FOREIGN KEY (boss) REFERENCES staff;
+        CREATE TRIGGER fire BEFORE UPDATE ON staff
+            FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()""")
+    skipping = ("--skip-foreign-keys", "-")
+    for table, options, row, cause in (("store", ["-"], "1\t2", "or use --skip-foreign-keys"),
+                                       ("store", skipping, "0\t2", '"store_id_check"'),
+                                       ("staff", skipping, "2\t1", 'the trigger "fire"')):
+        assert cause in load(tools, data, table, *options, input=row, status=2).stderr
+    assert 'skipped the foreign key "boss"' in load(tools, data, "store", *skipping,
+                                                    input="1\t2").stdout
+    load(tools, data, "staff", "--trust", "-", input="2\t1")
+    assert prepare(release, data, "SELECT * FROM store JOIN staff ON staff.id = boss") == "1|2|2|1"
+
+
 def test_trust_and_deferred_indexes_say_what_is_left(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
     prepare(release, data, f"""{EXTENSIONS}
-        CREATE DOMAIN mail AS text CHECK (VALUE ~ '@');
+        CREATE DOMAIN mail AS text CHECK (strpos(VALUE, '@') > 0);
         CREATE TABLE t (a int PRIMARY KEY CHECK (a > 0), j jsonb,
             m mail CONSTRAINT odd CHECK (md5(m) > ''));
-        CREATE INDEX "By ""j" ON t USING gin (j); CREATE INDEX "select" ON t (lower(m));
+        CREATE INDEX "By ""j" ON t USING gin (j); CREATE INDEX "select" ON t (md5(m));
         CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
             AS 'BEGIN RAISE SQLSTATE ''22012''; END';
         CREATE TRIGGER audit AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION fail();
@@ -286,7 +308,7 @@ def test_trust_and_deferred_indexes_say_what_is_left(release, clusters, tools, s
     load(tools, data, "u", "-", input="2\n")
     invalid = "SELECT count(*) FROM pg_index WHERE NOT indisvalid;"
     queries = """SET enable_seqscan = off; SELECT a FROM t WHERE j @> '{"k": 1}';
-                 SELECT a FROM t WHERE lower(m) = 'a@b'; SELECT max(a) FROM u;"""
+                 SELECT a FROM t WHERE md5(m) = md5('A@b'); SELECT max(a) FROM u;"""
     with Server(release, data) as server:
         assert server.sql(invalid + queries) == "2\n1\n1\n2"
         server.sql("".join(line.split("run: ")[1] for line in report if "run: " in line))
