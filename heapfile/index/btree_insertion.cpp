@@ -154,15 +154,21 @@ private:
         const bool is_last = special.next == btree_no_page;
         const ByteVector high_key = is_last ? ByteVector() : owned(page.item(btree_high_key));
         std::size_t total = 0;
+        std::size_t longest = 0;
         for (const ByteVector& item : items) {
             total += item.size() + line_pointer_size;
+            longest = std::max(longest, item.size());
         }
         if (page_header_size + high_key.size() + line_pointer_size + total <= page.special()) {
             fill(block, special, high_key, items);
             return std::nullopt;
         }
-        // Where keys rise, the left half gets no more of them.
-        const std::size_t left_size = is_last ? total * 9 / 10 : total / 2;
+        // Where keys rise, the left half gets no more of them. It needs room for a high key, which
+        // may be a whole item and a heap address.
+        const std::size_t reserved =
+            page_header_size + 2 * line_pointer_size + longest + max_align(ItemPointer::stored_size);
+        const std::size_t room = page.special() - std::min<std::size_t>(page.special(), reserved);
+        const std::size_t left_size = std::min(is_last ? total * 9 / 10 : total / 2, room);
         std::size_t kept = 0;
         for (std::size_t size = 0; kept + 1 < items.size() && size + items[kept].size() < left_size;
              ++kept) {

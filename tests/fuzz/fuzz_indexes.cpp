@@ -92,8 +92,12 @@ const TreeInMemory& whole_tree(const BtreeKey& key, Byte seed) {
     if (tree.pages.empty()) {
         std::minstd_rand random(seed);
         const std::size_t built_count = seed % 4 * entry_count / 4;
-        build_tree(key, built_count, random, tree);
-        insert_names(built_count, entry_count, random, tree);
+        try {
+            build_tree(key, built_count, random, tree);
+            insert_names(built_count, entry_count, random, tree);
+        } catch (const Error& error) {
+            require(false, fmt::format("a sound tree takes every entry, but: {}", error.what()));
+        }
     }
     return tree;
 }
