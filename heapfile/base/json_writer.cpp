@@ -1,17 +1,9 @@
 #include "heapfile/base/json_writer.h"
 
-// RapidJSON measures its empty stack by adding to a null pointer, which Clang's UBSan reports.
-#ifdef __clang__
-#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
-#endif
-#include <rapidjson/writer.h>
-#ifdef __clang__
-#pragma clang attribute pop
-#endif
-
 #include <algorithm>
 #include <cmath>
 
+#include "heapfile/base/rapid_json.h"
 #include "heapfile/base/timestamp.h"
 
 namespace walkit {

@@ -165,8 +165,8 @@ private:
         }
         // Where keys rise, the left half gets no more of them. It needs room for a high key, which
         // may be a whole item and a heap address.
-        const std::size_t reserved =
-            page_header_size + 2 * line_pointer_size + longest + max_align(ItemPointer::stored_size);
+        const std::size_t reserved = page_header_size + 2 * line_pointer_size + longest +
+                                     max_align(ItemPointer::stored_size);
         const std::size_t room = page.special() - std::min<std::size_t>(page.special(), reserved);
         const std::size_t left_size = std::min(is_last ? total * 9 / 10 : total / 2, room);
         std::size_t kept = 0;

@@ -1,12 +1,11 @@
 // Typed fields of untrusted JSON. What is missing or of another type is a DataError.
 #pragma once
 
-#include <rapidjson/document.h>
-
 #include <optional>
 #include <string_view>
 
 #include "heapfile/base/error.h"
+#include "heapfile/base/rapid_json.h"
 
 namespace walkit {
 

@@ -1,9 +1,7 @@
 #include <wal/reader.h>
 
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
-
 #include "heapfile/base/json_writer.h"
+#include "heapfile/base/rapid_json.h"
 #include "heapfile/io/bucket/bucket_file_system.h"
 #include "heapfile/source/json_fields.h"
 #include "libwal/api/boundary.h"

@@ -1,7 +1,6 @@
-#include <rapidjson/reader.h>
-
 #include <algorithm>
 
+#include "heapfile/base/rapid_json.h"
 #include "libwal/api/call.h"
 #include "libwal/api/row_content.h"
 #include "libwal/api/source_bodies.h"

@@ -1,11 +1,9 @@
 #include "heapfile/source/pgbackrest/pgbackrest_info.h"
 
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
-
 #include <algorithm>
 #include <array>
 
+#include "heapfile/base/rapid_json.h"
 #include "heapfile/io/cipher.h"
 #include "heapfile/io/digest.h"
 #include "heapfile/io/streams.h"
