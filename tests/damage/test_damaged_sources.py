@@ -125,7 +125,7 @@ def shop(clusters, release, release_scratch):
         running.next_round()
         running.archive_all()
         dumps = make_directory(folder / "dumps")
-        for form in ("plain", "custom", "directory"):
+        for form in ("plain", "custom", "directory", "tar"):
             running.server.client("pg_dump", "-F", form, "--no-sync", "-f",
                                   make_directory(dumps / form) / "dump")
         with Server(release, clusters.create(folder / "empty")) as empty:
@@ -184,7 +184,7 @@ def test_a_backup_in_a_bucket(request, shop, tools, minio, proxy, scratch):
 
 
 @pytest.mark.one_release
-@pytest.mark.parametrize("form", ["plain", "custom", "directory"])
+@pytest.mark.parametrize("form", ["plain", "custom", "directory", "tar"])
 def test_a_dump(request, shop, tools, scratch, form):
     folder = shop.folder / "dumps" / form
 
