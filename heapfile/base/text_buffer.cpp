@@ -53,59 +53,53 @@ void TextBuffer::grow(std::size_t count) {
     storage_.resize(std::max({size_ + count, 2 * storage_.size(), std::size_t{256}}));
 }
 
-void TextBuffer::put_unsigned(std::uint64_t value) {
-    char* const at = room_for(number_room);
-    size_ += write_decimal(at, value) - at;
+namespace text_part {
+
+static_assert(room_for_number >= number_room);
+
+char* write_unsigned(char* at, std::uint64_t value) {
+    return write_decimal(at, value);
 }
 
-void TextBuffer::put_signed(std::int64_t value) {
-    if (value < 0) {
-        put_one('-');
-    }
+char* write_signed(char* at, std::int64_t value) {
     const auto bits = static_cast<std::uint64_t>(value);
-    put_unsigned(value < 0 ? 0 - bits : bits);
+    return value < 0 ? write_decimal(write(at, '-'), 0 - bits) : write_decimal(at, bits);
 }
 
-void TextBuffer::put_one(UpperHex hex) {
-    char* const at = room_for(number_room + hex.digits);
-    size_ += write_hex(at, hex.value, hex.digits, 'A') - at;
+char* write(char* at, UpperHex hex) {
+    return write_hex(at, hex.value, hex.digits, 'A');
 }
 
-void TextBuffer::put_one(LowerHex hex) {
-    char* const at = room_for(number_room + hex.digits);
-    size_ += write_hex(at, hex.value, hex.digits, 'a') - at;
+char* write(char* at, LowerHex hex) {
+    return write_hex(at, hex.value, hex.digits, 'a');
 }
 
-void TextBuffer::put_one(Padded number) {
-    char* const at = room_for(number_room + number.width);
-    size_ += write_padded(at, number.value, number.width, number.fill) - at;
+char* write(char* at, Padded number) {
+    return write_padded(at, number.value, number.width, number.fill);
 }
 
-void TextBuffer::put_one(Lsn lsn) {
-    put(UpperHex{raw(lsn) >> 32}, '/', UpperHex{raw(lsn) & UINT32_MAX});
+char* write(char* at, Lsn lsn) {
+    at = write(write(at, UpperHex{raw(lsn) >> 32}), '/');
+    return write(at, UpperHex{raw(lsn) & UINT32_MAX});
 }
 
-void TextBuffer::put_one(const Locator& locator) {
-    char* const start = room_for(3 * number_room);
-    char* at = write_decimal(start, raw(locator.tablespace));
-    *at++ = '/';
-    at = write_decimal(at, raw(locator.database));
-    *at++ = '/';
-    size_ += write_decimal(at, raw(locator.relation)) - start;
+char* write(char* at, const Locator& locator) {
+    at = write(write_decimal(at, raw(locator.tablespace)), '/');
+    at = write(write_decimal(at, raw(locator.database)), '/');
+    return write_decimal(at, raw(locator.relation));
 }
 
-void TextBuffer::put_one(Timestamp time) {
+char* write(char* at, Timestamp time) {
     const LocalTimeText parts = local_time_text(time);
-    put(parts.whole_seconds, '.');
+    at = write(write(at, parts.whole_seconds), '.');
     // A time before 2000 gets a negative fraction from pg_waldump.
     const std::int64_t fraction = raw(time) % 1'000'000;
-    if (fraction < 0) {
-        put('-', Padded{static_cast<std::uint64_t>(-fraction), 5, '0'});
-    } else {
-        put(Padded{static_cast<std::uint64_t>(fraction), 6, '0'});
-    }
-    put(' ', parts.zone);
+    at = fraction < 0 ? write_padded(write(at, '-'), static_cast<std::uint64_t>(-fraction), 5, '0')
+                      : write_padded(at, static_cast<std::uint64_t>(fraction), 6, '0');
+    return write(write(at, ' '), parts.zone);
 }
+
+}  // namespace text_part
 
 std::string printable(std::string_view text) {
     return escape_bytes(text, true);

@@ -27,19 +27,76 @@ struct Padded {
     char fill = ' ';
 };
 
+/// For each kind of part: the room that writing it may use, and the writing, which returns its end.
+namespace text_part {
+
+inline constexpr std::size_t room_for_number = 24;
+
+template <class Part>
+[[gnu::always_inline]] inline std::size_t room(const Part& part) {
+    if constexpr (std::is_convertible_v<Part, std::string_view>) {
+        return std::string_view(part).size();
+    } else if constexpr (std::same_as<Part, UpperHex> || std::same_as<Part, LowerHex>) {
+        return room_for_number + part.digits;
+    } else if constexpr (std::same_as<Part, Padded>) {
+        return room_for_number + part.width;
+    } else {
+        return 6 * room_for_number;  // Enough for a Timestamp, the longest.
+    }
+}
+
+char* write_unsigned(char* at, std::uint64_t value);
+char* write_signed(char* at, std::int64_t value);
+
+[[gnu::always_inline]] inline char* write(char* at, std::string_view text) {
+    std::char_traits<char>::copy(at, text.data(), text.size());
+    return at + text.size();
+}
+[[gnu::always_inline]] inline char* write(char* at, const char* text) {
+    return write(at, std::string_view(text));
+}
+[[gnu::always_inline]] inline char* write(char* at, char character) {
+    *at = character;
+    return at + 1;
+}
+char* write(char* at, bool) = delete;  // Each description spells truth its own way.
+template <std::unsigned_integral T>
+[[gnu::always_inline]] inline char* write(char* at, T value) {
+    return write_unsigned(at, value);
+}
+template <std::signed_integral T>
+char* write(char* at, T value) {
+    return write_signed(at, value);
+}
+template <PrintsAsNumber T>
+[[gnu::always_inline]] inline char* write(char* at, T value) {
+    return write(at, std::uint64_t{raw(value)});
+}
+char* write(char* at, UpperHex hex);
+char* write(char* at, LowerHex hex);
+char* write(char* at, Padded number);
+char* write(char* at, Lsn lsn);
+char* write(char* at, const Locator& locator);
+char* write(char* at, Timestamp time);
+
+}  // namespace text_part
+
 class TextBuffer {
 public:
     /// Appends text, characters, integers (in decimal), the types above and those of types.h.
     /// An Lsn prints as %X/%X and a Timestamp as pg_waldump prints it, in the local zone.
     template <class... Parts>
     [[gnu::always_inline]] void put(const Parts&... parts) {
-        (put_one(parts), ...);
+        // One check for all parts, and the position stays in a register.
+        char* at = room_for((text_part::room(parts) + ...));
+        ((at = text_part::write(at, parts)), ...);
+        keep_until(at);
     }
 
     /// For text that is not worth spelling out with put.
     template <class... Args>
     void format(fmt::format_string<Args...> pattern, Args&&... args) {
-        put_one(fmt::vformat(pattern, fmt::make_format_args(args...)));
+        put(fmt::vformat(pattern, fmt::make_format_args(args...)));
     }
 
     std::string_view view() const { return {storage_.data(), size_}; }
@@ -61,39 +118,6 @@ public:
 
 private:
     void grow(std::size_t count);
-
-    [[gnu::always_inline]] void put_one(std::string_view text) {
-        char* const at = room_for(text.size());
-        size_ += text.size();
-        std::char_traits<char>::copy(at, text.data(), text.size());
-    }
-    [[gnu::always_inline]] void put_one(const char* text) { put_one(std::string_view(text)); }
-    [[gnu::always_inline]] void put_one(char character) {
-        char* const at = room_for(1);
-        ++size_;
-        *at = character;
-    }
-    void put_one(bool) = delete;  // Each description spells truth its own way.
-    template <std::unsigned_integral T>
-    void put_one(T value) {
-        put_unsigned(value);
-    }
-    template <std::signed_integral T>
-    void put_one(T value) {
-        put_signed(value);
-    }
-    template <PrintsAsNumber T>
-    void put_one(T value) {
-        put_unsigned(raw(value));
-    }
-    void put_one(UpperHex hex);
-    void put_one(LowerHex hex);
-    void put_one(Padded number);
-    void put_one(Lsn lsn);
-    void put_one(const Locator& locator);
-    void put_one(Timestamp time);
-    void put_unsigned(std::uint64_t value);
-    void put_signed(std::int64_t value);
 
     std::string storage_;
     std::size_t size_ = 0;
