@@ -17,7 +17,7 @@ inline bool is_landmark(const Record& record) {
            record.rmgr == RmgrId::tablespace;
 }
 
-class PlannedBatch {
+class alignas(cache_line) PlannedBatch {
 public:
     struct Barrier {
         std::size_t effect;  ///< Its place among the plan's cluster effects.

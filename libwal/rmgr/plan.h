@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "libwal/log/prefetch.h"
 #include "libwal/log/record.h"
 
 namespace walkit {
@@ -103,21 +104,37 @@ public:
     }
 
     std::size_t lane_count() const { return lanes_.size(); }
-    std::span<const PageEffect> lane(std::size_t index) const { return lanes_[index]; }
+    std::span<const PageEffect> lane(std::size_t index) const {
+        return std::span(lanes_[index].slots).first(lanes_[index].count);
+    }
     std::span<const ClusterEffect> cluster_effects() const { return cluster_; }
 
     void clear() {
-        for (std::vector<PageEffect>& effects : lanes_) {
-            effects.clear();
+        for (EffectList& effects : lanes_) {
+            effects.count = 0;
         }
         cluster_.clear();
     }
 
 private:
+    /// Not a plain vector, whose append is too large to be inlined. Aligned, so that two threads'
+    /// plans share no cache line.
+    struct alignas(cache_line) EffectList {
+        std::vector<PageEffect> slots;
+        std::size_t count = 0;
+
+        [[gnu::noinline]] void grow() { slots.resize(count + 64); }
+    };
+
     // Field by field: copying a temporary would read it back wider than it was written, a stall.
     [[gnu::always_inline]] void add(std::size_t lane, const Record& record, const BlockRef& ref,
                                     PageRedo redo, Gate gate, std::uint8_t map_bits) {
-        PageEffect& effect = lanes_[lane].emplace_back();
+        EffectList& list = lanes_[lane];
+        if (list.count == list.slots.size()) [[unlikely]] {
+            list.grow();
+        }
+        PageEffect& effect = list.slots[list.count++];
+        prefetch_to_write(&effect, 3 * cache_line);
         effect.record = &record;
         effect.ref = &ref;
         effect.redo = redo;
@@ -131,7 +148,7 @@ private:
         effect.is_barrier = is_barrier;
     }
 
-    std::vector<std::vector<PageEffect>> lanes_;
+    std::vector<EffectList> lanes_;
     std::vector<ClusterEffect> cluster_;
 };
 
