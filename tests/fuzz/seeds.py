@@ -190,6 +190,13 @@ def dump_seeds(major: int) -> Iterator[bytes]:
     for options in (0x00, 0x22, 0xF4):
         yield from (bytes([options]) + dump for dump in (script, archive(1, 0), archive(1, 1)))
         yield bytes([options | 1]) + archive(3, 0)
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for name, content in ("toc.dat", archive(3, 0)), ("1.dat", rows), ("1.dat", rows):
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    yield b"\x20" + packed.getvalue()
 
 
 def write_seeds(folder: Path, fuzz_replay: Path, releases: Sequence[str]) -> None:
