@@ -1,8 +1,6 @@
 // One of several independent runs that share a piece of work.
 #pragma once
 
-#include <utility>
-
 #include "tools/common/command_line.h"
 
 namespace walkit {
@@ -11,13 +9,6 @@ struct Shard {
     std::uint32_t index = 0;  ///< From 0, although it is typed from 1.
     std::uint32_t count = 1;
 
-    /// This shard's items among `total`, as first and end. Those of all shards adjoin.
-    std::pair<std::uint64_t, std::uint64_t> share_of(std::uint64_t total) const {
-        const auto boundary = [&](std::uint64_t shards) {
-            return total / count * shards + total % count * shards / count;
-        };
-        return {boundary(index), boundary(index + 1)};
-    }
     /// For work that is dealt out by a number, such as a relation's.
     bool owns(std::uint64_t number) const { return number % count == index; }
 };

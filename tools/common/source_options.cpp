@@ -2,6 +2,7 @@
 
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/messages.h"
 
 namespace walkit {
 
@@ -17,8 +18,7 @@ OpenedSource open_and_name_source(const CommandLine& line, FileSystem& fs,
                                   const BackupChoice& choice, RecoveryOptions& options) {
     OpenedSource source = open_source(fs, choice, options);
     if (source.was_chosen()) {
-        write_stderr(fmt::format("{}: reading {}\n", line.program(),
-                                 printable(describe_backup(*source.backup()))));
+        tell(line.program(), "reading " + describe_backup(*source.backup()));
     }
     return source;
 }

@@ -6,6 +6,7 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/messages.h"
 
 namespace walkit {
 
@@ -16,7 +17,7 @@ WalLocation read_wal_location(const CommandLine& line) {
     }
     return {line.values("path"), line.value(restore_command_option.name),
             once_each([program = line.program()](const std::string& text) {
-                write_stderr(fmt::format("{}: warning: {}\n", program, printable(text)));
+                tell(program, "warning: " + text);
             })};
 }
 

@@ -4,6 +4,7 @@
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
 #include "heapfile/source/find_backups.h"
+#include "tools/common/messages.h"
 #include "tools/common/source_options.h"
 #include "tools/common/wal_options.h"
 #include "tools/pagediff/reporting.h"
@@ -27,9 +28,7 @@ ReadOperand::ReadOperand(const CommandLine& line, FileSystem& outer, std::string
         return;
     }
     RecoveryOptions options{.data_directory = path_, .wal = wal_, .jobs = line.jobs()};
-    options.warn = [](const std::string& text) {
-        write_stderr(fmt::format("pagediff: warning: {}\n", printable(text)));
-    };
+    options.warn = [](const std::string& text) { tell("pagediff", "warning: " + text); };
     try {
         source_ = open_and_name_source(line, outer, backup_choice_from(line), options);
     } catch (const NoBackupError&) {

@@ -13,6 +13,7 @@
 #include "libwal/history/commit_times.h"
 #include "libwal/history/read_names.h"
 #include "libwal/recovery/wal_supply.h"
+#include "tools/common/messages.h"
 #include "tools/common/shard.h"
 #include "tools/common/source_options.h"
 #include "tools/common/wal_options.h"

@@ -3,12 +3,9 @@
 #include "heapfile/base/error.h"
 #include "heapfile/base/text_buffer.h"
 #include "heapfile/io/console.h"
+#include "tools/common/messages.h"
 
 namespace walkit {
-
-void tell(std::string_view program, std::string_view message) {
-    write_stderr(fmt::format("{}: {}\n", program, printable(message)));
-}
 
 void tell_of_skipped_bytes(std::string_view program, const LogFormat& format, Lsn start,
                            Lsn first_record, bool may_use_stdout) {

@@ -18,9 +18,6 @@ inline bool ends_pg_waldump_at_once(const LogEnd& end) {
     return end.obstacle == Obstacle::missing_segment || end.obstacle == Obstacle::short_segment;
 }
 
-/// A line on standard error.
-void tell(std::string_view program, std::string_view message);
-
 /// pg_waldump's remark when the first record does not start where reading did.
 void tell_of_skipped_bytes(std::string_view program, const LogFormat& format, Lsn start,
                            Lsn first_record, bool may_use_stdout);

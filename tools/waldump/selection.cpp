@@ -9,6 +9,7 @@
 #include "heapfile/catalog/qualified_name.h"
 #include "libwal/archive/file_store.h"
 #include "libwal/rmgr/registry.h"
+#include "tools/common/messages.h"
 #include "tools/common/wal_options.h"
 
 namespace walkit {

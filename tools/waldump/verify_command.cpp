@@ -5,6 +5,7 @@
 #include "heapfile/base/timestamp.h"
 #include "heapfile/io/console.h"
 #include "libwal/dump/verify.h"
+#include "tools/common/messages.h"
 #include "tools/common/shard.h"
 #include "tools/waldump/ending.h"
 #include "tools/waldump/reports.h"

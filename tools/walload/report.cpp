@@ -1,37 +1,21 @@
 #include "tools/walload/report.h"
 
-#include <utility>
-
 #include "heapfile/base/text_buffer.h"
+#include "heapfile/io/console.h"
 
 namespace walkit {
-namespace {
-
-constexpr std::string_view erase_line = "\r\x1b[K";
-
-}  // namespace
 
 void LoadReport::show_progress(const LoadSummary& so_far) {
-    const double now = seconds();
-    if (!progress_shown_at_ || now - *progress_shown_at_ >= (is_on_terminal_ ? 0.2 : 5)) {
-        clear_progress();
-        progress_shown_at_ = now;
-        write_stderr(fmt::format("{}, {} read, {:.0f} s{}", counted(so_far.rows, "row"),
-                                 format_size(so_far.input_bytes), now,
-                                 is_on_terminal_ ? "" : "\n"));
-    }
-}
-
-void LoadReport::clear_progress() {
-    if (std::exchange(progress_shown_at_, std::nullopt) && is_on_terminal_) {
-        write_stderr(erase_line);
+    if (progress_.is_due()) {
+        progress_.show(fmt::format("{}, {} read, {:.0f} s", counted(so_far.rows, "row"),
+                                   format_size(so_far.input_bytes), seconds()));
     }
 }
 
 void LoadReport::print_summary(const LoadSummary& summary, bool for_server, bool verbose) {
-    clear_progress();
+    progress_.clear();
     for (const std::string& warning : summary.warnings) {
-        write_stderr(fmt::format("walload: warning: {}\n", printable(warning)));
+        progress_.say("walload", "warning: " + warning);
     }
     std::string tables;
     for (const std::string& table : summary.tables) {

@@ -9,6 +9,7 @@
 #include "heapfile/io/console.h"
 #include "heapfile/io/files.h"
 #include "libwal/prove/proof.h"
+#include "tools/common/messages.h"
 #include "tools/common/report_output.h"
 #include "tools/common/shard.h"
 #include "tools/common/source_options.h"
@@ -62,7 +63,7 @@ public:
     void warn(const std::string& text) {
         const std::scoped_lock lock(mutex_);
         warnings_.push_back(text);
-        write_stderr(fmt::format("walreplay: warning: {}\n", printable(text)));
+        tell("walreplay", "warning: " + text);
     }
 
     /// `proof` is null after trouble, which `message` then names.

@@ -25,16 +25,9 @@ std::string_view outcome_name(const RecoveryOptions& options, const RecoverySumm
 
 }  // namespace
 
-void ReplayReport::clear_progress() {
-    if (std::exchange(progress_line_open_, false)) {
-        write_stderr("\r\x1B[K");
-    }
-}
-
 void ReplayReport::warn(const std::string& text) {
     const std::scoped_lock lock(mutex_);
-    clear_progress();
-    write_stderr(fmt::format("walreplay: warning: {}\n", printable(text)));
+    progress_.say("walreplay", "warning: " + text);
     if (warnings_.size() < max_warnings_kept) {
         warnings_.push_back(text);
     }
@@ -42,37 +35,21 @@ void ReplayReport::warn(const std::string& text) {
 
 void ReplayReport::add_preface(std::string_view text, std::function<void(JsonWriter&)> fields) {
     if (!as_json_) {
-        clear_progress();
+        progress_.clear();
         write_stdout(printable(text) + '\n');
     }
     prefaces_.push_back(std::move(fields));
 }
 
-bool ReplayReport::is_progress_due() {
-    const std::chrono::milliseconds interval{stderr_is_terminal() ? 200 : 5000};
-    if (last_progress_ && Clock::now() - *last_progress_ < interval) {
-        return false;
-    }
-    last_progress_ = Clock::now();
-    return true;
-}
-
-void ReplayReport::show_progress(std::string_view line) {
-    const bool on_terminal = stderr_is_terminal();
-    clear_progress();
-    write_stderr(fmt::format("{}{}", line, on_terminal ? "" : "\n"));
-    progress_line_open_ = on_terminal;
-}
-
 void ReplayReport::progress_in_unpacking(std::uint64_t unpacked, std::uint64_t total) {
-    if (is_progress_due()) {
-        show_progress(fmt::format("unpacked {}{}", format_size(unpacked),
-                                  total >= unpacked ? " of " + format_size(total) : ""));
+    if (progress_.is_due()) {
+        progress_.show(fmt::format("unpacked {}{}", format_size(unpacked),
+                                   total >= unpacked ? " of " + format_size(total) : ""));
     }
 }
 
 void ReplayReport::progress(const RecoveryProgress& progress) {
-    if (!is_progress_due()) {
+    if (!progress_.is_due()) {
         return;
     }
     const Reach& reach = progress.reach;
@@ -88,11 +65,11 @@ void ReplayReport::progress(const RecoveryProgress& progress) {
                  format_duration(static_cast<double>(progress.expected_end - reach.end) / speed),
                  " left");
     }
-    show_progress(line.view());
+    progress_.show(line.view());
 }
 
 void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary& summary) {
-    clear_progress();
+    progress_.clear();
     if (images_ != nullptr && images_->checked() == 0) {
         warn("no page was checked: only WAL written with wal_consistency_checking has the images");
     }
@@ -104,7 +81,7 @@ void ReplayReport::finish(const RecoveryOptions& options, const RecoverySummary&
 }
 
 void ReplayReport::finish(const RebuildSummary& summary) {
-    clear_progress();
+    progress_.clear();
     const Reach& reach = summary.recovery.reach;
     TextBuffer text;
     if (as_json_) {
@@ -144,7 +121,7 @@ void ReplayReport::finish(const RebuildSummary& summary) {
 }
 
 void ReplayReport::fail(std::string_view outcome, std::string_view message) {
-    clear_progress();
+    progress_.clear();
     // A page that differs is the likely cause of a record that could not be replayed.
     TextBuffer text;
     if (as_json_) {

@@ -7,6 +7,7 @@
 #include "heapfile/base/json_writer.h"
 #include "libwal/recovery/image_check.h"
 #include "libwal/recovery/relation_rebuild.h"
+#include "tools/common/messages.h"
 
 namespace walkit {
 
@@ -14,9 +15,6 @@ class ReplayReport {
 public:
     /// `images` is null unless they are checked.
     ReplayReport(bool as_json, const ImageChecker* images) : as_json_(as_json), images_(images) {}
-    ReplayReport(const ReplayReport&) = delete;
-    ReplayReport& operator=(const ReplayReport&) = delete;
-    ~ReplayReport() { clear_progress(); }
 
     /// May be called from several threads.
     void warn(const std::string& text);
@@ -36,9 +34,6 @@ private:
     double seconds() const {
         return std::chrono::duration<double>(Clock::now() - started_).count();
     }
-    void clear_progress();
-    bool is_progress_due();
-    void show_progress(std::string_view line);
     void write_fields(const RecoverySummary& summary, JsonWriter& json) const;
     void write_json(const RecoveryOptions& options, const RecoverySummary& summary) const;
     void write_text(const RecoveryOptions& options, const RecoverySummary& summary) const;
@@ -46,8 +41,7 @@ private:
     bool as_json_;
     const ImageChecker* images_;
     Clock::time_point started_ = Clock::now();
-    std::optional<Clock::time_point> last_progress_;
-    bool progress_line_open_ = false;
+    ProgressLine progress_;
     std::mutex mutex_;
     std::vector<std::string> warnings_;
     std::vector<std::function<void(JsonWriter&)>> prefaces_;

@@ -1,11 +1,9 @@
 // Where walrows writes: results to standard output, and all else to standard error.
 #pragma once
 
-#include <chrono>
-#include <mutex>
-
 #include "libwal/recovery/recovery.h"
 #include "tools/common/command_line.h"
+#include "tools/common/messages.h"
 
 namespace walkit {
 
@@ -13,9 +11,6 @@ namespace walkit {
 class Screen {
 public:
     explicit Screen(const CommandLine& line);
-    Screen(const Screen&) = delete;
-    Screen& operator=(const Screen&) = delete;
-    ~Screen() { clear_progress(); }
 
     /// On a terminal, control characters other than tabs and line ends are spelt out.
     void write(std::string_view text);
@@ -29,15 +24,9 @@ public:
     void show_scan(const std::string& table, std::uint64_t done, std::uint64_t total);
 
 private:
-    bool is_progress_due();
-    void show_progress(const std::string& text);
-    void clear_progress();
-
-    std::mutex mutex_;
     bool to_terminal_;
     bool shows_progress_;
-    bool has_progress_line_ = false;
-    std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+    ProgressLine progress_{ProgressLine::First::after_a_while};
 };
 
 }  // namespace walkit
