@@ -74,6 +74,7 @@ Both are safe.
 	Use the directory _NEW_ for the tablespace whose path is _OLD_. walreplay writes outside the
 	data directory only where this option says, because the old path may be the live primary's.
 	To allow a path as it is, map it to itself. May be repeated; an unused mapping is fine.
+	With *--output*, every _NEW_ must be new or empty.
 	A tablespace whose files are not there, as on a disk that is not mounted, is refused, unless it
 	was made while the backup ran.
 	Any other symbolic link that leads out of the data directory, such as a _base_ that was moved

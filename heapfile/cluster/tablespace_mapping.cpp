@@ -58,4 +58,13 @@ std::optional<std::string> TablespaceMappings::find(FileSystem& fs,
     return std::nullopt;
 }
 
+std::vector<std::string> TablespaceMappings::destinations() const {
+    std::vector<std::string> places;
+    places.reserve(mappings_.size());
+    for (const Mapping& mapping : mappings_) {
+        places.push_back(mapping.to);
+    }
+    return places;
+}
+
 }  // namespace walkit

@@ -15,6 +15,8 @@ public:
 
     /// NEW, as an absolute path, if `location` is an OLD or already a NEW.
     std::optional<std::string> find(FileSystem& fs, const std::string& location) const;
+    /// Every NEW.
+    std::vector<std::string> destinations() const;
 
 private:
     struct Mapping {

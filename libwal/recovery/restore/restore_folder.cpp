@@ -134,6 +134,13 @@ void RestoreFolder::require_unused() const {
                 tablespace.path, tablespace.tablespace);
         }
     }
+    // The WAL may create a tablespace in any of these, and a failed restore empties its places.
+    for (const std::string& place : mappings_->destinations()) {
+        if (std::ranges::count(own, place) == 0 && !is_free_place(*fs_, place)) {
+            throw Error(R"("{}", given as a place for a tablespace, is not an empty directory)",
+                        place);
+        }
+    }
 }
 
 void RestoreFolder::measure(const Backup& backup) {

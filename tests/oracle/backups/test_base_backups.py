@@ -319,6 +319,11 @@ def test_places_that_are_in_use_are_refused(shop, release, tools, scratch):
     assert "not an empty directory" in restore(
         tools, backup, output, None, "-T", f"{shop.tablespace}={shop.tablespace}", status=2).stderr
     assert snapshot(shop.tablespace) == before
+    # A place that only the WAL could fill is emptied too if the restore fails.
+    (make_directory(scratch / "used") / "precious").touch()
+    assert "not an empty" in restore(tools, backup, output, shop.tablespace,
+                                     "-T", f"/later={scratch}/used", status=2).stderr
+    assert os.listdir(scratch / "used") == ["precious"]
     assert "must lie apart" in restore(tools, backup, backup / "out", shop.tablespace,
                                        status=2).stderr
     (output / "precious").touch()
