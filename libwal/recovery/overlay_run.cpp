@@ -192,6 +192,10 @@ private:
     bool after_window(const Record& last, std::size_t record_count) override {
         Reach& reach = result_.reach;
         reach = {last.lsn, last.end_lsn, reach.records + record_count, cluster_.last_commit_time};
+        // Recovery would stop here. The overlay goes on, and reports that as its obstacle.
+        if (options_.gives_up_pages && monitor_.is_consistent_at(reach.end)) {
+            store_.make_missing_final(last.lsn);
+        }
         if (recovery_.progress) {
             recovery_.progress({start_.redo(), reach, Lsn::invalid});
         }

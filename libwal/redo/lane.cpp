@@ -330,9 +330,11 @@ void Lane::note_missing(const PageEffect& effect, Frame& frame) {
     const MissingPage missing{frame.id, effect.record->lsn};
     MissingPage& lowest =
         missing_.try_emplace({frame.id.locator, frame.id.fork}, missing).first->second;
+    const Lsn first_in_fork = std::min(lowest.first_in_fork, missing.record);
     if (missing.page.block < lowest.page.block) {
         lowest = missing;
     }
+    lowest.first_in_fork = first_in_fork;
     if (context_->lose_page) {
         lose_page({frame.id,
                    fmt::format("the record at {} changes it, but it is missing or blank",
@@ -388,12 +390,15 @@ std::optional<MissingPage> Lane::first_missing_page() const {
 void Lane::forgive_missing(const Locator& locator, Fork fork, BlockNumber from) {
     const auto found = missing_.find({locator, fork});
     if (found != missing_.end() && found->second.page.block >= from &&
-        found->second.record > context_->missing_is_final_up_to) {
+        found->second.first_in_fork > context_->missing_is_final_up_to) {
         missing_.erase(found);
     }
 }
 
-void Lane::forgive_missing(const Locator& locator) {
+void Lane::forget(const Locator& locator) {
+    cache_.discard_relation(locator);
+    last_map_images_.erase(last_map_images_.lower_bound({locator, Fork::main, BlockNumber{0}}),
+                           last_map_images_.lower_bound({locator, Fork::init, BlockNumber{0}}));
     for (const Fork fork : {Fork::main, Fork::free_space, Fork::visibility, Fork::init}) {
         forgive_missing(locator, fork, BlockNumber{0});
     }

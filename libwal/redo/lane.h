@@ -20,7 +20,7 @@ using PageWatch = std::function<void(std::size_t lane, const PageEffect&, PageVi
 struct LostPage {
     PageId page;
     std::string cause;
-    bool is_missing;  ///< Then a later drop or truncation may excuse it.
+    bool is_missing;  ///< Then a later drop or truncation may explain it.
 };
 /// Called from several threads.
 using LostPageSink = std::function<void(const LostPage&)>;
@@ -65,6 +65,7 @@ struct FreeSpaceChange {
 struct MissingPage {
     PageId page;
     Lsn record;
+    Lsn first_in_fork = record;  ///< The earliest record that lacked any page of its fork.
 };
 
 class alignas(64) Lane {
@@ -87,7 +88,8 @@ public:
 
     std::optional<MissingPage> first_missing_page() const;
     void forgive_missing(const Locator& locator, Fork fork, BlockNumber from);
-    void forgive_missing(const Locator& locator);
+    /// For a relation that is dropped and has no backlog.
+    void forget(const Locator& locator);
 
 private:
     using Frame = PageCache::Frame;

@@ -153,8 +153,7 @@ std::unique_ptr<ForkPages> PageStore::fork_pages(const Locator& locator, Fork fo
 void PageStore::discard_pages(const Locator& locator) {
     catch_up_with(locator);
     for (Lane& lane : lanes_) {
-        lane.cache().discard_relation(locator);
-        lane.forgive_missing(locator);
+        lane.forget(locator);
     }
 }
 

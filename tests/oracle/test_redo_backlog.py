@@ -69,5 +69,7 @@ def test_a_much_later_drop_does_not_explain_a_missing_page(release, clusters, to
         os.truncate(data / path, 10 * PAGE_SIZE)
     with pytest.raises(AssertionError, match="invalid pages"):
         workload.recover(theirs, {"recovery_target_lsn": workload.end_lsn})
+    proof = tools.walreplay("--prove", *workload.replay_arguments(ours)[:6], "-j", 1, status=1)
+    assert "missing or blank" in proof.stdout
     message = tools.walreplay(*workload.replay_arguments(ours), "-j", 1, status=1).stderr
     assert f'{path}", which is missing or blank' in message
