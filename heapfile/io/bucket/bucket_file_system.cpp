@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <chrono>
 #include <map>
+#include <set>
 
 #include "heapfile/base/error.h"
 #include "heapfile/io/bucket/bucket_file.h"
@@ -97,7 +98,9 @@ public:
     std::vector<DirectoryEntry> list(const ObjectName& folder) {
         FolderListing listing;
         std::string token;
+        std::set<std::string> tokens;
         do {
+            require_new_token(token, tokens, folder);
             ListingPage page = fetcher_.client().list(folder, "/", names_per_page, token);
             for (ListedName& listed : page.names) {
                 add(listed, listing);
@@ -144,11 +147,20 @@ private:
         }
     }
 
+    static void require_new_token(const std::string& token, std::set<std::string>& seen,
+                                  const ObjectName& folder) {
+        if (!seen.insert(token).second) {
+            throw Error("the listing of \"{}\" goes round in a circle", folder.path());
+        }
+    }
+
     /// A page may be empty although names follow.
     ListingPage first_names(const ObjectName& name, std::string_view suffix) {
         constexpr std::size_t few = 10;
         ListingPage page;
+        std::set<std::string> tokens;
         do {
+            require_new_token(page.next_token, tokens, name);
             page = fetcher_.client().list(name, suffix, few, page.next_token);
         } while (page.names.empty() && !page.next_token.empty());
         return page;
