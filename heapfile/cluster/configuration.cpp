@@ -75,6 +75,9 @@ void Configuration::read_file(FileSystem& fs, const std::string& path, int depth
         const std::string included =
             value.starts_with('/') ? value : join_path(parent_path(path), value);
         if (name == "include" || name == "include_if_exists") {
+            if (name == "include" && !fs.exists(included)) {
+                missing_include_ = included;
+            }
             read_file(fs, included, depth + 1);
         } else if (name == "include_dir") {
             for (const DirectoryEntry& entry : fs.list(included)) {

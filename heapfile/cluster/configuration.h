@@ -21,6 +21,8 @@ public:
 
     /// Some packagers keep postgresql.conf outside the data directory, so a copy may lack it.
     bool has_main_file() const { return has_main_file_; }
+    /// A file that is included, other than by include_if_exists, and is not there.
+    const std::optional<std::string>& missing_include() const { return missing_include_; }
     /// `name` is in lower case. Null if nothing sets it.
     const Setting* find(std::string_view name) const;
     /// Empty if nothing sets it.
@@ -34,6 +36,7 @@ private:
 
     Settings settings_;
     bool has_main_file_ = false;
+    std::optional<std::string> missing_include_;
 };
 
 /// Reads on, off, true, false, yes, no, 1, 0 or a prefix that only one of them has, in any case.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "heapfile/base/crc32c.h"
 #include "heapfile/base/error.h"
 #include "heapfile/io/files.h"
 
@@ -28,6 +29,8 @@ std::optional<Lsn> lsn_in_decoding_file_name(std::string_view name) {
 }  // namespace
 
 std::vector<ReplicationSlot> read_replication_slots(const DataDirectory& directory) {
+    constexpr std::uint32_t magic = 0x1051CA1;
+    constexpr std::size_t crc_at = 4;
     constexpr std::size_t database_at = 80;
     constexpr std::size_t restart_at = 96;
     constexpr std::size_t invalidated_at = 104;
@@ -40,6 +43,10 @@ std::vector<ReplicationSlot> read_replication_slots(const DataDirectory& directo
         const ByteVector state = read_file(directory.fs(), path, 8192);
         if (state.size() < invalidated_at + sizeof(Lsn)) {
             throw DataError(R"("{}" is cut short: it has {} bytes)", path, state.size());
+        }
+        if (load<std::uint32_t>(state.data()) != magic ||
+            load<std::uint32_t>(&state[crc_at]) != crc32c(Bytes(state).subspan(crc_at + 4))) {
+            throw DataError(R"("{}" is damaged: its magic number or checksum is wrong)", path);
         }
         const bool is_lost = load<std::uint32_t>(&state[invalidated_at]) != 0;
         slots.push_back({entry.name, load<Oid>(&state[database_at]),

@@ -5,6 +5,7 @@
 #include "heapfile/cluster/fork_file.h"
 #include "heapfile/cluster/replication_slots.h"
 #include "heapfile/cluster/shared_files.h"
+#include "heapfile/cluster/status/outcomes.h"
 #include "heapfile/cluster/unlogged_relations.h"
 #include "heapfile/io/files.h"
 #include "libwal/log/scan.h"
@@ -19,7 +20,7 @@ namespace walkit {
 namespace {
 
 /// Why a tablespace's link may lead to no files.
-enum class Excuse : std::uint8_t {
+enum class AbsenceCause : std::uint8_t {
     none,
     half_dropped,  ///< The drop was cut short, or copied while under way.
     made_during_backup,
@@ -27,7 +28,7 @@ enum class Excuse : std::uint8_t {
 
 struct EmptyTablespace {
     TablespaceLocation location;
-    Excuse excuse;
+    AbsenceCause cause;
 };
 
 class Recovery {
@@ -106,8 +107,12 @@ private:
         entered.control() = start_.control;
         PageStore no_pages(entered, pool_, {});
         const ClusterState state(entered, no_pages, start_.control.checkpoint);
-        if (!options_.wal.empty()) {
-            read_replication_slots(entered);
+        read_replication_slots(entered);
+        for (const LostStatus& lost : find_lost_status_files(entered)) {
+            options_.warn(fmt::format(
+                "{}; recovery makes it anew, as the server would, and its earlier transactions "
+                "then count as rolled back",
+                to_string(lost)));
         }
     }
 
@@ -132,34 +137,34 @@ private:
             if (!location || directory_.fs().exists(directory_.tablespace_path(tablespace))) {
                 continue;
             }
-            const Excuse excuse = find_excuse(tablespace);
-            if (excuse == Excuse::none) {
+            const AbsenceCause cause = explain_absence(tablespace);
+            if (cause == AbsenceCause::none) {
                 directory_.require_tablespace_files(tablespace, *location);
             }
-            empty_tablespaces_.push_back({{tablespace, *location}, excuse});
+            empty_tablespaces_.push_back({{tablespace, *location}, cause});
         }
     }
 
-    Excuse find_excuse(Oid tablespace) {
+    AbsenceCause explain_absence(Oid tablespace) {
         const bool end_is_unknown = start_.needs_all_wal() || start_.awaits_backup_end();
         const ScanRange held{start_.redo(),
                              end_is_unknown ? Lsn::max : start_.control.min_recovery_point, true};
-        Excuse excuse = Excuse::none;
+        AbsenceCause cause = AbsenceCause::none;
         for_each_record(start_.log, held, pool_, [&](const Record& record) {
             if (record.rmgr != RmgrId::tablespace) {
                 return true;
             }
             if (record.opcode() == tablespace_opcode::drop &&
                 TablespaceDrop::decode(record).tablespace == tablespace) {
-                excuse = Excuse::half_dropped;
+                cause = AbsenceCause::half_dropped;
             } else if (record.opcode() == tablespace_opcode::create &&
                        start_.control.backup_start != Lsn::invalid &&
                        TablespaceCreate::decode(record).tablespace == tablespace) {
-                excuse = Excuse::made_during_backup;
+                cause = AbsenceCause::made_during_backup;
             }
-            return excuse == Excuse::none;
+            return cause == AbsenceCause::none;
         });
-        return excuse;
+        return cause;
     }
 
     /// Where the directory stands, if it is wholly written and the route leads no further.
@@ -192,9 +197,9 @@ private:
         if (!supply_.is_local()) {
             configured_.leave_signal_file();
         }
-        for (const auto& [location, excuse] : empty_tablespaces_) {
+        for (const auto& [location, cause] : empty_tablespaces_) {
             // Now, because a later run may no longer know that this was a backup.
-            if (excuse == Excuse::made_during_backup) {
+            if (cause == AbsenceCause::made_during_backup) {
                 make_directories(fs, location.path);
                 fs.copy_ownership(directory_.root(), location.path);
                 make_directories(

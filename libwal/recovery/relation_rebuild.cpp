@@ -69,6 +69,7 @@ public:
                         join_path(join_path(request_.output, folder), to_string(name)));
                 }
             }
+            cluster_.require_unchanged();
             output.deliver();
             return summary;
         } catch (const Error&) {

@@ -208,6 +208,12 @@ RecoveryOptions ConfiguredTarget::apply_to(RecoveryOptions options) const {
     }
     const std::vector<std::string_view> names = names_set();
     if (!has_own_target(options)) {
+        if (const std::optional<std::string>& missing = configuration_.missing_include()) {
+            throw Error(
+                R"(the configuration includes "{}", which is missing and may set a recovery )"
+                "target; give a target, or --target-end to replay all the WAL",
+                *missing);
+        }
         take_settings(options);
         if (!has_own_target(options) && is_delayed_standby(*directory_, configuration_)) {
             throw Error(

@@ -99,6 +99,7 @@ def test_a_delayed_standby_and_bad_settings_are_refused(incident, tools, scratch
     for text, cause in [
             ("recovery_min_apply_delay = 4h", "--target-end"),
             ("recovery_target_name = 'a'\nrecovery_target_xid = 900", "another recovery target"),
+            ("include = '/nowhere/target.conf'", "/nowhere/target.conf"),
             ("recovery_target_time = 'noon'", "cannot read the time"),
             ("recovery_target_xid = 900\nrecovery_target_inclusive = o", "neither on nor off"),
             ("recovery_target_timeline = 7", "no timeline 7"),

@@ -161,7 +161,13 @@ def test_logical_slots_keep_their_files_and_go_with_a_database(release, clusters
 
     theirs, ours = copy_tree(base, scratch / "theirs"), copy_tree(base, scratch / "ours")
     recover(release, theirs, primary / "pg_wal", {"recovery_target_name": "end"})
-    tools.walreplay("-D", ours, "-p", primary / "pg_wal", "--target-name", "end", "-N")
+    arguments = ["-D", ours, "-p", primary / "pg_wal", "--target-name", "end", "-N"]
+    state = ours / "pg_replslot/kept/state"
+    sound = state.read_bytes()
+    state.write_bytes(sound[:80] + bytes(4) + sound[84:])  # It would pass for a physical slot.
+    assert f'"{state}" is damaged' in tools.walreplay(*arguments, status=1).stderr
+    state.write_bytes(sound)
+    tools.walreplay(*arguments)
     assert_same_logged_files(theirs, ours, checksums=False)
     assert os.listdir(ours / "pg_replslot") == os.listdir(theirs / "pg_replslot") == ["kept"]
     before, after = (set(os.listdir(data / "pg_logical" / "mappings")) for data in (base, ours))

@@ -118,6 +118,12 @@ def test_a_record_that_cannot_be_redone_is_never_skipped(release, sample, data, 
     assert parse_lsn(release.controldata(data)["Minimum recovery ending location"]) <= lsn
 
 
+def test_a_lost_status_file_is_named_before_replay_makes_it_anew(sample, data, wal, tools):
+    (data / "pg_xact/0000").unlink()
+    assert re.search("warning: .*pg_xact/0000.* rolled back",
+                     replay(tools, sample, data, wal).stderr)
+
+
 def test_redo_builds_on_no_bad_or_missing_page(release, clusters, tools, scratch):
     def script(server, _):
         server.sql("UPDATE pg_class SET relname = relname WHERE relname = 'pg_am'")
