@@ -1,4 +1,4 @@
-// From what the user named, to a line of history and a stretch of it.
+// Turns what the user named into a timeline history and a range of LSNs.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// Feeds a stretch of the log, filtered, to reports.
+// Feeds a range of the log, filtered, to reports.
 #pragma once
 
 #include "libwal/archive/requested_log.h"

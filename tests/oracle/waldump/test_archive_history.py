@@ -139,7 +139,7 @@ def test_shards_add_up_where_a_timeline_branches(release, clusters, tools, scrat
 
 
 @pytest.mark.since(14)
-def test_a_stretch_at_wal_level_minimal_is_a_fault_of_an_archive(release, clusters, tools, scratch):
+def test_a_period_at_wal_level_minimal_is_a_fault_of_an_archive(release, clusters, tools, scratch):
     data = clusters.create(scratch / "data")
     with Server(release, data, {"wal_level": "minimal", "max_wal_senders": 0}) as server:
         server.sql("CREATE TABLE t AS SELECT 1")
