@@ -201,8 +201,9 @@ private:
             CheckedRelation& table = *family.main.table;
             if (table.passes == nullptr ||
                 table.passes->recurs(std::hash<std::string_view>()(error.what()))) {
-                table.condemn({.problem = Problem::damaged_file,
-                               .detail = fmt::format("its check stopped: {}", error.what())});
+                table.add_fork_finding(
+                    {.problem = Problem::damaged_file,
+                     .detail = fmt::format("its check stopped: {}", error.what())});
             }
         }
     }

@@ -45,11 +45,11 @@ public:
                 sound.mismatches.push_back(&fault);
             }
         }
-        witness_.is_complete = witness_.is_complete || sound.has_every_row;
+        evidence_.is_complete = evidence_.is_complete || sound.has_every_row;
         sound_.push_back(std::move(sound));
     }
 
-    IndexWitness finish(bool was_table_longer) && {
+    IndexEvidence finish(bool was_table_longer) && {
         const bool all_reach_further = std::ranges::all_of(sound_, [](const SoundIndex& index) {
             return index.mismatches.empty() && (index.past_heap != nullptr || !index.has_every_row);
         });
@@ -58,13 +58,13 @@ public:
                 continue;
             }
             if (table_->is_cut_off || was_table_longer || all_reach_further) {
-                witness_.has_entries_past_end = true;
+                evidence_.has_entries_past_end = true;
             } else {
                 index.mismatches.push_back(index.past_heap);
             }
         }
         report_mismatches();
-        return std::move(witness_);
+        return std::move(evidence_);
     }
 
 private:
@@ -91,7 +91,7 @@ private:
                                 .item = fault.item,
                                 .detail = fault.detail};
                 add_rows(finding, fault);
-                index.condemn(std::move(finding));
+                index.add_fork_finding(std::move(finding));
             } else if (!findings.listed.empty()) {
                 add_rows(findings.listed.front(), fault);
             }
@@ -105,7 +105,7 @@ private:
         std::size_t zeros = 0;
         for (const BlockNumber block : fault.heap_blocks) {
             if (table_->zero_pages.contains(block)) {
-                witness_.entered_blocks.insert(block);
+                evidence_.entered_blocks.insert(block);
                 ++zeros;
             }
         }
@@ -138,20 +138,20 @@ private:
             finding.detail = fmt::format(
                 "the table disagrees with {} of its indexes; in {}: {}", disagreeing,
                 quote_identifier(first.checked->relation->name.relation), finding.detail);
-            table_->condemn(std::move(finding));
+            table_->add_fork_finding(std::move(finding));
             return;
         }
         bool& is_table_suspect = table_->harm.whole_forks.at(raw(Fork::main));
         for (const SoundIndex& index : sound_) {
             if (disagrees(index)) {
-                index.checked->condemn(mismatch_of(index));
+                index.checked->add_fork_finding(mismatch_of(index));
                 is_table_suspect = is_table_suspect || !table_has_support;
             }
             if (index.duplicates != nullptr) {
                 Finding finding{.problem = Problem::duplicate_key,
                                 .detail = index.duplicates->detail};
                 add_rows(finding, *index.duplicates);
-                index.checked->condemn(std::move(finding));
+                index.checked->add_fork_finding(std::move(finding));
                 is_table_suspect = true;
             }
         }
@@ -161,15 +161,16 @@ private:
     CheckedRelation* table_;
     const std::function<HitRows()>* hit_rows_;
     std::vector<SoundIndex> sound_;
-    IndexWitness witness_;
+    IndexEvidence evidence_;
 };
 
 }  // namespace
 
-IndexWitness report_index_verdicts(std::span<const IndexVerdict> verdicts, const CheckedTable& part,
-                                   std::span<const IndexDefinition> definitions,
-                                   bool was_table_longer,
-                                   const std::function<HitRows()>& hit_rows) {
+IndexEvidence report_index_verdicts(std::span<const IndexVerdict> verdicts,
+                                    const CheckedTable& part,
+                                    std::span<const IndexDefinition> definitions,
+                                    bool was_table_longer,
+                                    const std::function<HitRows()>& hit_rows) {
     VerdictReport report(part, hit_rows);
     for (const IndexVerdict& verdict : verdicts) {
         report.take(verdict, definitions);

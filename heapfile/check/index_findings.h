@@ -9,8 +9,10 @@ namespace walkit {
 
 /// What speaks of pages that the table has lost is returned instead. `was_table_longer` is what
 /// was_longer says.
-IndexWitness report_index_verdicts(std::span<const IndexVerdict> verdicts, const CheckedTable& part,
-                                   std::span<const IndexDefinition> definitions,
-                                   bool was_table_longer, const std::function<HitRows()>& hit_rows);
+IndexEvidence report_index_verdicts(std::span<const IndexVerdict> verdicts,
+                                    const CheckedTable& part,
+                                    std::span<const IndexDefinition> definitions,
+                                    bool was_table_longer,
+                                    const std::function<HitRows()>& hit_rows);
 
 }  // namespace walkit

@@ -46,15 +46,15 @@ bool counts_more_pages(const CheckedRelation& table, TableMarks marks) {
 }
 
 void find_lost_end(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
-                   const IndexWitness& witness) {
+                   const IndexEvidence& evidence) {
     // A healthy standby or crashed cluster can lack empty pages that its free space map lists.
     constexpr std::uint8_t empty_page = free_space_category(page_size);
     const DataDirectory& cluster = *setting.cluster;
     const BlockNumber end{table.subject.block_count};
     std::string reason;
-    if (witness.has_entries_past_end) {
+    if (evidence.has_entries_past_end) {
         reason = "an index has entries for later ones";
-    } else if (witness.is_complete) {
+    } else if (evidence.is_complete) {
         return;
     } else if (counts_more_pages(table, marks) &&
                (has_visibility_bits_from(cluster.fs(), table, end) ||
@@ -74,9 +74,9 @@ void find_lost_end(const CheckSetting& setting, CheckedRelation& table, TableMar
         return;
     }
     table.is_cut_off = true;
-    table.condemn({.problem = Problem::lost_page,
-                   .detail = fmt::format("the table is cut off: it has {}, but {}",
-                                         counted(raw(end), "block"), reason)});
+    table.add_fork_finding({.problem = Problem::lost_page,
+                            .detail = fmt::format("the table is cut off: it has {}, but {}",
+                                                  counted(raw(end), "block"), reason)});
 }
 
 }  // namespace
@@ -88,7 +88,7 @@ bool was_longer(const CheckSetting& setting, const CheckedRelation& table, Table
 }
 
 void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
-                     const IndexWitness& witness) {
+                     const IndexEvidence& evidence) {
     std::optional<Finding> run;
     std::uint32_t unexplained = 0;
     // Tables grow by many pages at once, so zeros at the end are common.
@@ -98,7 +98,7 @@ void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableM
         trailing_from = BlockNumber{raw(trailing_from) - 1};
     }
     for (const auto& [block, map_bits] : table.zero_pages) {
-        const bool is_entered = witness.entered_blocks.contains(block);
+        const bool is_entered = evidence.entered_blocks.contains(block);
         if (!is_entered && map_bits == 0) {
             unexplained += block < trailing_from ? 1 : 0;
         } else if (run && *run->last_block + 1 == block) {
@@ -119,17 +119,17 @@ void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableM
         table.subject.findings.add(std::move(*run));
     }
     // An index names only its first few thousand blocks, so with this many there may be more.
-    if (witness.entered_blocks.size() > 1000) {
+    if (evidence.entered_blocks.size() > 1000) {
         table.harm.whole_forks.at(raw(Fork::main)) = true;
     }
-    if (unexplained != 0 && !witness.is_complete) {
+    if (unexplained != 0 && !evidence.is_complete) {
         table.unchecked.push_back(
             fmt::format("whether {} of zeros once held rows: no B-tree is there to tell",
                         counted(unexplained, "page")));
     }
     table.zero_pages.clear();
     if (!table.is_cut_off) {
-        find_lost_end(setting, table, marks, witness);
+        find_lost_end(setting, table, marks, evidence);
     }
 }
 

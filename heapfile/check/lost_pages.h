@@ -7,7 +7,7 @@
 namespace walkit {
 
 /// What a table's indexes know of its pages.
-struct IndexWitness {
+struct IndexEvidence {
     /// Whether a sound B-tree of all its rows was compared with the table.
     bool is_complete = false;
     /// Pages of zeros that an index has entries for.
@@ -20,6 +20,6 @@ bool was_longer(const CheckSetting& setting, const CheckedRelation& table, Table
 
 /// Adds a finding for each run of lost pages, and one for a lost end.
 void find_lost_pages(const CheckSetting& setting, CheckedRelation& table, TableMarks marks,
-                     const IndexWitness& witness);
+                     const IndexEvidence& evidence);
 
 }  // namespace walkit

@@ -237,7 +237,7 @@ CheckedRelation::CheckedRelation(const Locator& where, const StoredRelation& fil
       relation(described),
       subject{files.path, files.path, where, files[Fork::main].block_count()} {}
 
-void CheckedRelation::condemn(Finding finding) {
+void CheckedRelation::add_fork_finding(Finding finding) {
     harm.whole_forks.at(raw(finding.fork)) = true;
     subject.findings.add(std::move(finding));
 }

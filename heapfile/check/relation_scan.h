@@ -96,7 +96,7 @@ struct CheckedRelation {
 
     const StoredFork& fork(Fork which) const { return (*stored)[which]; }
     /// Adds a finding that makes the whole fork suspect.
-    void condemn(Finding finding);
+    void add_fork_finding(Finding finding);
     /// After the last finding: puts them in the order of the pages, and completes `harm`.
     void settle();
 };

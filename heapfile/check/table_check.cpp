@@ -167,13 +167,13 @@ ToastLosses TableChecks::check_heap(const CheckedTable& part, const ToastDirecto
                   }
                   return is_sound;
               });
-    IndexWitness witness;
+    IndexEvidence evidence;
     if (indexes) {
-        witness = report_index_verdicts(indexes->finish(*crew.pool), part, indexes_.of(row.oid),
-                                        was_longer(*setting_, table, marks),
-                                        [&] { return hit_rows_of(part); });
+        evidence = report_index_verdicts(indexes->finish(*crew.pool), part, indexes_.of(row.oid),
+                                         was_longer(*setting_, table, marks),
+                                         [&] { return hit_rows_of(part); });
     }
-    find_lost_pages(*setting_, table, marks, witness);
+    find_lost_pages(*setting_, table, marks, evidence);
 
     ToastLosses losses;
     for (const std::unique_ptr<RowCheck>& checked : rows) {
@@ -208,7 +208,7 @@ void TableChecks::check_sequence(CheckedRelation& sequence) const {
                          page.line_pointer(1).state == ItemState::normal;
     if (!has_row && (sequence.passes == nullptr ||
                      !sequence.passes->skip(BlockNumber{0}, RelationPasses::Reason::looks_wrong))) {
-        sequence.condemn(
+        sequence.add_fork_finding(
             {.problem = Problem::lost_page, .detail = "the sequence has lost its row"});
     }
 }

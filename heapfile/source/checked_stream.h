@@ -1,4 +1,4 @@
-// A file's bytes, held against the size and checksum that its backup recorded.
+// A file's bytes, checked against the size and checksum that its backup recorded.
 #pragma once
 
 #include "heapfile/io/digest.h"

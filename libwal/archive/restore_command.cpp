@@ -127,7 +127,7 @@ private:
     }
 
     /// The server takes any status up to 125 for "no such file", and some tools do answer with
-    /// 2 or 74. Such a status is believed only if the command gives the same for a file that
+    /// 2 or 74. Such a status is accepted only if the command gives the same for a file that
     /// cannot exist, and still delivers one that does.
     void judge_failure(const std::string& name, const ShellResult& result) {
         const std::string failure =

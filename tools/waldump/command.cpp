@@ -47,7 +47,7 @@ constexpr auto waldump_options = std::to_array<Option>({
     {"transactions", 0, "", "print a line for each transaction: time, size, rows and DDL"},
     {"verify", 0, "", "check every record and file of every timeline"},
     shard_option,
-    {"pgdata", 'D', "DATADIR", "name relations, starting from this backup or stopped cluster"},
+    {"pgdata", 'D', "DATADIR", "name relations, starting from this backup or cluster"},
     {"dbname", 'd', "DB", "only this database's records or transactions; a name needs -D"},
     backup_option,
     stanza_option,

@@ -122,7 +122,7 @@ private:
                    .last_end >= lsn;
     }
 
-    void judge(Lsn start, Lsn stop, std::string_view witness) {
+    void judge(Lsn start, Lsn stop, std::string_view evidence) {
         if (start > control_.checkpoint.redo || stop <= control_.checkpoint_lsn ||
             (has_run_ && wrote_up_to(stop))) {
             return;
@@ -132,7 +132,7 @@ private:
                 directory_,
                 fmt::format("{} shows a backup that ran from {} to {}, and pg_control's "
                             "checkpoint, at {}, is of that time",
-                            witness, start, stop, control_.checkpoint_lsn));
+                            evidence, start, stop, control_.checkpoint_lsn));
         }
         backup_end_ = std::max(backup_end_.value_or(stop), stop);
     }
