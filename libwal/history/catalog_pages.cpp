@@ -37,7 +37,12 @@ void CatalogPages::track(const Locator& file, Oid catalog, Source source) {
     entry->second.catalog = catalog;
     if (is_new && source == Source::log_only) {
         redo_->store.drop_relation(file);
+        create(file);
     }
+}
+
+void CatalogPages::create(const Locator& file) {
+    redo_->store.create_fork(file, Fork::main);
 }
 
 void CatalogPages::forget(const Locator& file) {

@@ -32,6 +32,8 @@ public:
     /// From now on follows a file as that of the given catalog. A file of the log alone starts
     /// empty.
     void track(const Locator& file, Oid catalog, Source source);
+    /// For a file that the log has made. If the catalog is empty, no record will write to it.
+    void create(const Locator& file);
     /// Nothing if the file is not followed.
     std::optional<Oid> catalog_of(const Locator& file) const {
         const auto found = files_.find(file);

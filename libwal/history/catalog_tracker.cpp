@@ -139,6 +139,9 @@ void CatalogTracker::add_event(Xid xid, TupleEvent event) {
         const std::optional<Locator> file = files_of_row(relation, event.file);
         if (file && relation.kind == RelationKind::table && follows(relation.rewrites)) {
             pages_.track(*file, relation.rewrites, CatalogPages::Source::directory);
+            if (event.lsn >= versions_.stored_at) {
+                pages_.create(*file);
+            }
         }
     }
     open_.of(xid).push_back(std::move(event));

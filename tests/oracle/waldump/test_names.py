@@ -74,6 +74,17 @@ def test_a_backup_may_miss_both_files_of_a_rewritten_catalog(history, tools, scr
     assert result.stderr == ""
 
 
+@pytest.mark.one_release
+def test_an_empty_catalog_that_is_rewritten_is_not_missing(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    base = copy_tree(data, scratch / "base")
+    with Server(release, data) as server:
+        server.sql("VACUUM FULL pg_inherits, pg_enum; CREATE TABLE t AS SELECT 7 AS n")
+    assert "warning" not in tools.waldump("-D", base, "-p", data, "--transactions").stderr
+    changes = json_lines(tools.walrows("--changes", "-D", base, "-p", data, "--json"))
+    assert [change["new"] for change in changes] == [{"n": "7"}]
+
+
 def test_new_files_have_the_name_that_they_are_committed_with(history, tools):
     found = references(tools.waldump("-p", history.workload.wal, "-D", history.workload.base,
                                      "--json"))
