@@ -65,7 +65,7 @@ the target's moment.
 	List the tables and materialized views of that moment. Sizes include TOAST tables and
 	partitions, but no indexes. *--format json* prints one object a line.
 
-*-F*, *--format*=_FORMAT_
+*-F*, *--format*=_FORMAT_, *--json*
 	*text* (the default) and *csv* are what COPY TO writes with TimeZone UTC and the default
 	styles, in the database's encoding. Like COPY, they leave out generated columns.
 
