@@ -258,7 +258,8 @@ expressions and predicates of indexes may be made of these:
 - CASE, COALESCE, NULLIF and ARRAY[...].
 - abs, round, length, octet_length, lower, trim of blanks, cardinality,
   array_length, jsonb_typeof, num_nulls, num_nonnulls and AT TIME ZONE.
-- nextval, gen_random_uuid, uuid_generate_v4, now, CURRENT_DATE and their like.
+- nextval, in a default only.
+- gen_random_uuid, uuid_generate_v4, now, CURRENT_DATE and their like.
   All clocks, clock_timestamp too, give the time at which the load began.
 
 A regular expression may have bracket expressions, groups, alternatives,

@@ -74,7 +74,6 @@ void fuzz_expressions(Cursor in) {
     }
     Evaluation evaluation;
     evaluation.row = row;
-    evaluation.next_value = [](Oid sequence) { return std::int64_t{raw(sequence)}; };
     attempt([&] {
         if (const Datum result = expression.evaluate(evaluation)) {
             routine::output_of(*expression.type, *result);

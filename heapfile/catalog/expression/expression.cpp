@@ -63,8 +63,11 @@ Expression Expression::over(std::span<const Expression> operands, const Type& ty
     try {
         Evaluation once;
         return constant(type, result.evaluate(once));
-    } catch (const DataError&) {
-        return result;  // It fails only the rows that come to need it.
+    } catch (const DataError& error) {
+        // It fails only the rows that come to need it.
+        return {&type, [cause = std::string(error.what())](Evaluation& /*evaluation*/) -> Datum {
+                    throw DataError("{}", cause);
+                }};
     }
 }
 

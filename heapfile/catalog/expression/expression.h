@@ -26,6 +26,8 @@ public:
     std::span<const AttributeValue> row;
     /// What VALUE stands for in a domain's constraint.
     Datum domain_value;
+    /// The values of operands that are used more than once, such as the subject of a CASE.
+    std::vector<Datum> shared;
     /// Serves nextval.
     std::function<std::int64_t(Oid sequence)> next_value;
 

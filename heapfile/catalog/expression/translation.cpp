@@ -199,36 +199,57 @@ private:
                               type_in(node, "opresulttype"));
     }
 
-    /// Several nodes evaluate an operand more than once.
-    static void require_repeatable(const Expression& operand) {
+    /// What `build` makes of the operand, which is evaluated once however often it is used. With
+    /// a copy for each use, the work would double at each level of nesting.
+    Expression sharing(Expression operand, const std::function<Expression(Expression)>& build) {
+        if (operand.is_constant()) {
+            return build(std::move(operand));
+        }
         if (operand.is_random || !operand.sequences.empty()) {
             throw UnsupportedExpression("it compares a random or counted value");
         }
-    }
-
-    Expression distinct(const TreeNode& node) {
-        const std::vector<Expression> operands = two_operands(node);
-        std::ranges::for_each(operands, require_repeatable);
-        return Expression::over(operands, boolean_type(),
-                                [operands, equal = apply_operator(node, operands, boolean_type())](
-                                    Evaluation& evaluation) {
-                                    const std::optional<bool> same = equal.test(evaluation);
-                                    return truth_value(same ? !*same
-                                                            : operands[0].evaluate(evaluation) ||
-                                                                  operands[1].evaluate(evaluation));
+        const std::size_t slot = shared_count_++;
+        Expression body =
+            build({operand.type, [slot](Evaluation& state) { return state.shared[slot]; },
+                   operand.columns});
+        std::array parts{std::move(operand), std::move(body)};
+        return Expression::over(parts, *parts[1].type,
+                                [slot, first = std::move(parts[0].evaluate),
+                                 rest = std::move(parts[1].evaluate)](Evaluation& state) {
+                                    const Datum value = first(state);
+                                    state.shared.resize(std::max(state.shared.size(), slot + 1));
+                                    // A domain's constraint, evaluated inside another expression,
+                                    // has the same slots.
+                                    const Datum outer = std::exchange(state.shared[slot], value);
+                                    const Datum result = rest(state);
+                                    state.shared[slot] = outer;
+                                    return result;
                                 });
     }
 
-    Expression null_if(const TreeNode& node) {
-        const std::vector<Expression> operands = two_operands(node);
-        require_repeatable(operands[0]);
-        return Expression::over(
-            operands, *operands[0].type,
-            [first = operands[0],
-             equal = apply_operator(node, operands, boolean_type())](Evaluation& evaluation) {
-                return equal.test(evaluation).value_or(false) ? Datum()
-                                                              : first.evaluate(evaluation);
+    Expression distinct(const TreeNode& node) {
+        std::vector<Expression> operands = two_operands(node);
+        return sharing(std::move(operands[0]), [&](const Expression& left) {
+            return sharing(std::move(operands[1]), [&](const Expression& right) {
+                const Expression equal = apply_operator(node, {left, right}, boolean_type());
+                return Expression::over(
+                    {&equal, 1}, boolean_type(), [left, right, equal](Evaluation& state) {
+                        const std::optional<bool> same = equal.test(state);
+                        return truth_value(same ? !*same
+                                                : left.evaluate(state) || right.evaluate(state));
+                    });
             });
+        });
+    }
+
+    Expression null_if(const TreeNode& node) {
+        std::vector<Expression> operands = two_operands(node);
+        return sharing(std::move(operands[0]), [&](const Expression& first) {
+            const Expression equal = apply_operator(node, {first, operands[1]}, boolean_type());
+            return Expression::over({&equal, 1}, *first.type, [first, equal](Evaluation& state) {
+                return equal.test(state).value_or(false) ? Datum() : first.evaluate(state);
+            });
+        });
     }
 
     /// OR if `deciding` is true, and AND otherwise.
@@ -300,20 +321,25 @@ private:
         return subjects_.back();
     }
 
-    Expression with_subject(Expression subject, const TreeNode& node) {
-        require_repeatable(subject);
-        subjects_.push_back(std::move(subject));
-        Expression result = translate(node);
-        subjects_.pop_back();
-        return result;
+    /// Placeholders stand for `subject` in what `build` translates.
+    Expression with_subject(Expression subject, const std::function<Expression()>& build) {
+        return sharing(std::move(subject), [&](Expression stand_in) {
+            subjects_.push_back(std::move(stand_in));
+            Expression result = build();
+            subjects_.pop_back();
+            return result;
+        });
     }
 
     Expression cases(const TreeNode& node) {
+        return node.is_null("arg") ? branches(node)
+                                   : with_subject(argument(node), [&] { return branches(node); });
+    }
+
+    Expression branches(const TreeNode& node) {
         std::vector<Expression> parts;  // Each condition and its result, and then ELSE.
         for (const TreeNode& branch : node.child("args").items()) {
-            parts.push_back(node.is_null("arg")
-                                ? translate(branch.child("expr"))
-                                : with_subject(argument(node), branch.child("expr")));
+            parts.push_back(translate(branch.child("expr")));
             parts.push_back(translate(branch.child("result")));
         }
         parts.push_back(translate(node.child("defresult")));
@@ -335,7 +361,8 @@ private:
         if (node.tag() == "ARRAYCOERCEEXPR") {
             std::vector<Expression> elements = elements_of(node.child("arg"));
             for (Expression& element : elements) {
-                element = with_subject(std::move(element), node.child("elemexpr"));
+                element = with_subject(std::move(element),
+                                       [&] { return translate(node.child("elemexpr")); });
             }
             return elements;
         }
@@ -367,13 +394,13 @@ private:
         if (operands.size() != 2) {
             throw DataError("a stored expression's {} has not two operands", node.tag());
         }
-        const Expression subject = translate(operands[0]);
-        require_repeatable(subject);
-        std::vector<Expression> tests = elements_of(operands[1]);
-        for (Expression& test : tests) {
-            test = apply_operator(node, {subject, test}, boolean_type());
-        }
-        return connective(tests, node.flag("useOr"));
+        return sharing(translate(operands[0]), [&](const Expression& subject) {
+            std::vector<Expression> tests = elements_of(operands[1]);
+            for (Expression& test : tests) {
+                test = apply_operator(node, {subject, test}, boolean_type());
+            }
+            return connective(tests, node.flag("useOr"));
+        });
     }
 
     Expression array_of(const TreeNode& node, const Type& type) {
@@ -427,16 +454,23 @@ private:
     const ExpressionSettings& settings_;
     std::span<const ColumnRow> columns_;
     std::vector<Expression> subjects_;  ///< What a placeholder stands for, the innermost last.
+    std::size_t shared_count_ = 0;
 };
 
 Expression ExpressionCompiler::compile(const TreeNode& tree, std::span<const ColumnRow> columns) {
-    return Translation(*this, columns).translate(tree);
+    Expression result = Translation(*this, columns).translate(tree);
+    // Threads test conditions in no fixed order, and only defaults are given numbers in turn.
+    if (!result.sequences.empty()) {
+        throw UnsupportedExpression("it calls the function nextval");
+    }
+    return result;
 }
 
 Expression ExpressionCompiler::compile_value(std::string_view text,
                                              std::span<const ColumnRow> columns) {
     const TreeNode tree = TreeNode::parse(text);
-    return compile(tree.tag() == "COERCETODOMAIN" ? tree.child("arg") : tree, columns);
+    return Translation(*this, columns)
+        .translate(tree.tag() == "COERCETODOMAIN" ? tree.child("arg") : tree);
 }
 
 }  // namespace walkit

@@ -1,5 +1,6 @@
 """Stored expressions give the server's values, and fail for the rows for which the server's do."""
 
+import functools
 import random
 
 import pytest
@@ -63,6 +64,13 @@ VALUES = [
         "o IS FALSE", "o IS UNKNOWN", "(t COLLATE \"C\") > 'a'",
         f"t IN ({', '.join(repr(f'{n * 7919 % 10007:x}') for n in range(600))}, 'ab')")],
     ["positive: i"],
+    # Each of these uses an operand twice, which must not double the work at each level.
+    [f"{kind}: {functools.reduce(lambda inner, n: shape.format(inner, n), range(60), start)}"
+     for kind, shape, start in (("int", "nullif({}, {} + 3)", "i"),
+                                ("int", "CASE {} WHEN 2 THEN 5 WHEN 5 THEN 2 ELSE s END", "i"),
+                                ("boolean", "({}) IS DISTINCT FROM (s > {})", "o"),
+                                ("boolean", "({}) = ANY (ARRAY[i > {}, s < 0])", "o"))],
+    ["int: CASE i WHEN (CASE s WHEN 0 THEN 2 ELSE 5 END)::listed THEN 1 WHEN -1 THEN 2 END"],
 ]
 # These depend on the session, so no generated column may have them.
 CHECKS = ["tz + interval '1 day' > ts + interval '22.5 hours'", "tz::date <> d AND tz > ts",
@@ -83,6 +91,7 @@ def test_expressions_give_what_the_server_gives(release, clusters, tools, scratc
     prepare(release, data, f"""
         CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('sad', 'ok', 'glad');
         CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+        CREATE DOMAIN listed AS int CHECK (VALUE IN (2, 5));
         CREATE TABLE source ({columns}); COPY source FROM '{path}';""" + "".join(f"""
         CREATE TABLE ours{number} ({columns}, {extra});
         CREATE TABLE theirs{number} ({columns}, {extra});
@@ -121,3 +130,11 @@ def test_domains_are_enforced_wherever_they_are(release, clusters, tools, scratc
                                                       status=2).stderr
     load(tools, data, "t", "--columns", "a, list", "-", input="2\t{4,6}")
     assert prepare(release, data, "TABLE t") == "2|{4,6}|4"
+
+
+@pytest.mark.one_release
+def test_a_constraint_may_not_take_numbers_from_a_sequence(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    prepare(release, data, "CREATE TABLE t (id serial, a int CHECK (a < nextval('t_id_seq')))")
+    assert "calls the function nextval" in load(tools, data, "t", "--columns", "a", "-", input="0",
+                                                status=2).stderr
