@@ -67,9 +67,10 @@ std::uint64_t write_table(const ExportTable& table, const ScanSetting& setting,
     }
 }
 
-/// The file gets its name only when it is whole.
+/// The file gets its name only when it is whole, and `require_unchanged` has passed.
 TableOutcome write_table_file(FileSystem& fs, const ExportTable& table, const ScanSetting& setting,
-                              std::string_view moment) {
+                              std::string_view moment,
+                              const std::function<void()>& require_unchanged) {
     const std::string name = file_name_of(table, setting.request.format);
     const std::string draft = join_path(*setting.request.output, "." + name);
     TableOutcome outcome{table.title(), join_path(*setting.request.output, name)};
@@ -83,6 +84,7 @@ TableOutcome write_table_file(FileSystem& fs, const ExportTable& table, const Sc
             size += text.size();
         });
         file->sync();
+        require_unchanged();
         fs.rename(draft, outcome.path);
     } catch (const Error& error) {
         if (file) {
@@ -91,6 +93,7 @@ TableOutcome write_table_file(FileSystem& fs, const ExportTable& table, const Sc
         if (interrupted()) {
             throw;
         }
+        require_unchanged();  // Or else every later table would fail too.
         outcome.failure = error.what();
         outcome.is_damaged = dynamic_cast<const DataError*>(&error) != nullptr;
     }
@@ -162,20 +165,24 @@ std::optional<Reach> export_tables(FileSystem& fs, const RecoveryOptions& option
     if (reach && reach->last_commit_time) {
         moment += ", when the last commit was at " + to_iso8601(*reach->last_commit_time);
     }
+    const auto require_unchanged = [&] {
+        if (reach) {
+            source.cluster().require_unchanged();
+        }
+    };
     if (request.output) {
         make_private_directory(fs, *request.output);
     }
     for (const ExportTable& table : plan.tables) {
         on_table(request.output
-                     ? write_table_file(fs, table, setting, moment)
+                     ? write_table_file(fs, table, setting, moment, require_unchanged)
                      : TableOutcome{.table = table.title(),
                                     .rows = write_table(table, setting, moment, request.write)});
     }
     if (request.output) {
         fs.sync_directory(*request.output);
-    }
-    if (reach) {
-        source.cluster().require_unchanged();
+    } else {
+        require_unchanged();
     }
     return reach;
 }
