@@ -48,6 +48,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
     target_compile_options(walkit_settings INTERFACE
         -Wno-restrict -Wno-array-bounds -Wno-stringop-overread -Wno-stringop-overflow)
 endif()
+# GCC would remark on a change that its version 4.6 made to the passing of aligned arguments.
+target_compile_options(walkit_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 
 if(WALKIT_SANITIZE)
     add_compile_options(-fsanitize=${WALKIT_SANITIZE} -fno-sanitize-recover=all -Og -g1
