@@ -114,7 +114,7 @@ class Request:
 
 CUT = "cut"  # The connection ends half-way through the reply's body.
 DROP = "drop"  # It ends before any reply.
-Fault = int | str | None  # A number is the status to answer with.
+Fault = int | str | bytes | None  # A number is the status to answer with, and bytes are a body.
 ERROR_CODES = {403: "AccessDenied", 404: "NotFound", 500: "InternalError", 503: "SlowDown"}
 
 
@@ -175,10 +175,13 @@ class Proxy(socketserver.ThreadingTCPServer):
             self.requests.append(request)
             fault = self.fault(request)
         time.sleep(self.latency)
+        status = 200
         if isinstance(fault, int):
-            body = f"<Error><Code>{ERROR_CODES[fault]}</Code><Message>planted</Message></Error>"
-            client.sendall(f"HTTP/1.1 {fault} X\r\nContent-Length: {len(body)}\r\n\r\n{body}"
-                           .encode())
+            status, fault = fault, (f"<Error><Code>{ERROR_CODES[fault]}</Code>"
+                                    "<Message>planted</Message></Error>").encode()
+        if isinstance(fault, bytes):
+            client.sendall(f"HTTP/1.1 {status} X\r\nContent-Length: {len(fault)}\r\n\r\n".encode()
+                           + fault)
             return True
         if fault == DROP:
             return False
