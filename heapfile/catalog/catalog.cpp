@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <unordered_map>
 #include <utility>
 
@@ -392,6 +391,10 @@ bool Catalog::scan(Oid database, std::string_view catalog,
         }
     }
     return false;
+}
+
+std::unique_lock<std::recursive_mutex> Catalog::lock() const {
+    return reader_->lock();
 }
 
 std::vector<std::string> Catalog::problems() const {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "heapfile/catalog/qualified_name.h"
 #include "heapfile/catalog/row_values.h"
@@ -77,6 +78,10 @@ public:
 
     /// What was skipped so far, each naming file, position and cause.
     std::vector<std::string> problems() const;
+
+    /// What is built from the catalogs on demand is guarded by this lock too. A scan's visitor may
+    /// ask for such a thing, and building it may scan, so two locks would be taken in either order.
+    std::unique_lock<std::recursive_mutex> lock() const;
 
 private:
     class Reader;

@@ -128,7 +128,7 @@ std::unique_ptr<Collation> CollationCatalog::open(const Description& description
 }
 
 const Collation& CollationCatalog::find(Oid collation) const {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = catalog_->lock();
     if (const auto known = opened_.find(collation); known != opened_.end()) {
         return *known->second;
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "heapfile/catalog/catalog.h"
 #include "heapfile/types/collation.h"
@@ -40,7 +39,6 @@ private:
 
     const Catalog* catalog_;
     Oid database_;
-    mutable std::recursive_mutex mutex_;
     mutable std::map<Oid, Description> descriptions_;
     mutable std::map<Oid, std::unique_ptr<Collation>> opened_;
 };

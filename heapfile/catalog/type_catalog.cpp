@@ -1,7 +1,6 @@
 #include "heapfile/catalog/type_catalog.h"
 
 #include <algorithm>
-#include <mutex>
 #include <unordered_set>
 
 #include "heapfile/base/error.h"
@@ -32,7 +31,7 @@ bool needs_completion(const Type& builtin, const TypeSettings& settings) {
 
 }  // namespace
 
-/// Runs under its lock.
+/// Runs under the catalog's lock.
 class TypeCatalog::Builder {
 public:
     Builder(const DataDirectory& directory, const Catalog& catalog, Oid database,
@@ -43,7 +42,7 @@ public:
           version_(directory.version()),
           settings_(std::move(settings)) {}
 
-    std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+    auto lock() const { return catalog_.lock(); }
 
     const Type& find(Oid oid) {
         if (const auto known = types_.find(oid); known != types_.end()) {
@@ -329,7 +328,6 @@ private:
     Oid database_;
     PgVersion version_;
     TypeSettings settings_;
-    std::mutex mutex_;
     std::optional<TypeEntries> entries_;
     std::optional<std::unordered_map<Oid, std::map<float, EnumLabel>>> labels_;
     std::optional<std::unordered_map<Oid, std::uint64_t>> row_versions_;
