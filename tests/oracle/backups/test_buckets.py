@@ -70,10 +70,11 @@ def test_a_listing_of_several_pages(stored, minio, proxy, tools):
     assert tools.waldump("-p", path, "--stats=record", env=proxy.env).stdout == statistics
     proxy.fault = lambda request: 403 if "continuation-token" in request.target else None
     assert "could not list" in tools.waldump("-p", path, env=proxy.env, status=2).stderr
-    endless = (b"<ListBucketResult><IsTruncated>true</IsTruncated>"
-               b"<NextContinuationToken>again</NextContinuationToken></ListBucketResult>")
-    for pages in ("list-type", "continuation-token"):  # From the first page on, or the second.
-        proxy.fault = lambda request: endless if pages in request.target else None
+    pages = itertools.cycle(
+        b"<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>%d"
+        b"</NextContinuationToken></ListBucketResult>" % token for token in (1, 2))
+    for start in ("list-type", "continuation-token"):  # From the first page on, or the second.
+        proxy.fault = lambda request: next(pages) if start in request.target else None
         assert "in a circle" in tools.waldump("-p", path, env=proxy.env, status=2).stderr
 
 
