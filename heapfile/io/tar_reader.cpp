@@ -64,6 +64,9 @@ void TarBytes::rewind() {
 template <class Move>
 std::int64_t TarHeaders::advance(void* context, Move move) {
     auto& self = *static_cast<TarHeaders*>(context);
+    if (self.failure_) {
+        return ARCHIVE_FATAL;
+    }
     try {
         const std::uint64_t count = move(self);
         self.position_ += count;
@@ -83,10 +86,12 @@ TarHeaders::TarHeaders(TarBytes& bytes, Trailer trailer)
         });
     };
     const auto skip_bytes = [](archive* /*reader*/, void* context, la_int64_t count) {
-        return advance(context, [&](TarHeaders& self) {
+        const std::int64_t skipped = advance(context, [&](TarHeaders& self) {
             self.bytes_->seek(self.position_ + count);
             return self.bytes_->position() - self.position_;
         });
+        // The library asks again without end after a failed skip. After none, it reads, and fails.
+        return std::max<std::int64_t>(skipped, 0);
     };
     archive_read_support_format_tar(reader_.get());
     // Members may follow blank blocks: in tar files that were joined, or after a hole.
