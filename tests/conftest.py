@@ -37,11 +37,15 @@ def pytest_generate_tests(metafunc):
                     for name in release_names(metafunc.config.getoption("--release"))]
     except ValueError as error:
         pytest.exit(str(error), returncode=2)
+    # A worker takes a whole release, so that its workloads are made once. A single release would
+    # then leave the other workers idle, so it is shared out by folder.
+    part = "" if len(releases) > 1 else f"-{metafunc.definition.path.parent.name}"
     if since := metafunc.definition.get_closest_marker("since"):
         releases = [release for release in releases if release.major >= since.args[0]]
     if metafunc.definition.get_closest_marker("one_release"):
         releases = releases[-1:]
-    cases = [pytest.param(release, id=release.name, marks=pytest.mark.xdist_group(release.name))
+    cases = [pytest.param(release, id=release.name,
+                          marks=pytest.mark.xdist_group(release.name + part))
              for release in releases]
     if not cases:
         reason = f"needs PostgreSQL {since.args[0]} or later: add --release all"
