@@ -275,8 +275,12 @@ def untar(backup: Path, data: Path) -> Path:
 
 def flip_bit(path: Path, at: int | None = None) -> None:
     content = bytearray(path.read_bytes())
-    content[len(content) // 2 if at is None else at] ^= 0x10
+    at = len(content) // 2 if at is None else at
+    content[at] ^= 0x10
     path.write_bytes(content)
+    # In repetitive data, a changed distance can lead to the very same bytes.
+    if path.suffix == ".gz" and run(["gzip", "-t", path], status=None).returncode == 0:
+        flip_bit(path, at + 1)
 
 
 @contextmanager

@@ -28,10 +28,11 @@ def test_damage_anywhere_in_a_source_fails_the_proof(shop, release, tools, scrat
     tablespace = shop.files["notes"].split("/")[1]
     # The newest backup of a chain has none of this table's blocks.
     oldest = "sunday" if release.major >= 17 else "friday"
-    for name, file in [("gzip", f"gzip/{tablespace}.tar.gz"),
-                       ("chain", f"chain/{oldest}/{shop.files['still']}"),
-                       ("chain/sunday", f"chain/sunday/{shop.files['notes']}")]:
-        with harmed(shop.folder / file, flip_bit, scratch):
+    for name, file, at in [("gzip", f"gzip/{tablespace}.tar.gz", None),
+                           ("gzip", f"gzip/{tablespace}.tar.gz", -6),  # In gzip's own checksum.
+                           ("chain", f"chain/{oldest}/{shop.files['still']}", None),
+                           ("chain/sunday", f"chain/sunday/{shop.files['notes']}", None)]:
+        with harmed(shop.folder / file, lambda path: flip_bit(path, at), scratch):
             text = tools.walreplay("--prove", "-D", shop.folder / name, "-p", shop.wal,
                                    status=1).stdout
         assert text.startswith("manifest  FAILED") and file.rpartition("/")[2] in text
