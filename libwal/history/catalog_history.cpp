@@ -34,16 +34,6 @@ std::uint64_t unspool_tuple(const Spool& spool, std::uint64_t offset, ByteVector
     return offset + size.size() + tuple.size();
 }
 
-void narrow_span(LsnSpan& span, const std::set<Lsn>& changes, Lsn lsn) {
-    const auto next = changes.upper_bound(lsn);
-    if (next != changes.end()) {
-        span.until = std::min(span.until, *next);
-    }
-    if (next != changes.begin()) {
-        span.from = std::max(span.from, *std::prev(next));
-    }
-}
-
 }  // namespace
 
 bool CatalogHistory::follows(Oid catalog) {
@@ -71,22 +61,22 @@ void CatalogHistory::lose(Oid database, Lsn until, std::string_view cause) {
     if (until > rows.lost_until) {
         rows.lost_until = until;
         rows.loss = cause;
-        rows.all_changes.insert(until);
-        rows.general_changes.insert(until);
+        rows.all_changes.try_emplace(until);
+        rows.general_changes.try_emplace(until);
     }
 }
 
-void CatalogHistory::note_change(const TupleEvent& event) {
+void CatalogHistory::note_change(const TupleEvent& event, Lsn commit) {
     DatabaseRows& rows = databases_[event.file.database];
-    rows.all_changes.insert(event.lsn);
+    rows.all_changes[commit].push_back(event.lsn);
     Cursor in(event.tuple().column_data());
     if (event.catalog == pg_enum_oid || event.catalog == catalog_oid::pg_namespace ||
         event.catalog == catalog_oid::pg_database || event.catalog == pg_inherits_oid) {
-        rows.general_changes.insert(event.lsn);
+        rows.general_changes[commit].push_back(event.lsn);
     } else if (event.catalog == catalog_oid::pg_class ||
                event.catalog == catalog_oid::pg_attribute || event.catalog == pg_index_oid) {
         in.skip(event.catalog == pg_index_oid ? sizeof(Oid) : 0);
-        rows.table_changes[in.read<Oid>()].insert(event.lsn);
+        rows.table_changes[in.read<Oid>()][commit].push_back(event.lsn);
     }
 }
 
@@ -107,12 +97,12 @@ void CatalogHistory::commit(std::span<const TupleEvent> events, Lsn lsn) {
             continue;
         }
         CatalogRows& rows = rows_of(event.file.database, event.catalog);
-        std::vector<Turn>& turns = rows.turns[identity_of(event.catalog, event.tuple())];
-        turns.insert(std::ranges::upper_bound(turns, event.lsn, {}, &Turn::lsn),
-                     {event.lsn, event.kind == inserted, rows.changed.size()});
+        rows.turns[identity_of(event.catalog, event.tuple())].push_back(
+            {event.lsn, lsn, event.kind == inserted, rows.changed.size()});
         spool_tuple(rows.changed, event.bytes);
-        note_change(event);
+        note_change(event, lsn);
     }
+    commits_.insert(lsn);
     find_truncations(events, lsn);
 }
 
@@ -143,28 +133,54 @@ std::span<const CatalogHistory::Truncation> CatalogHistory::truncations_at(Lsn l
     return found == truncations_.end() ? std::span<const Truncation>() : found->second;
 }
 
-void CatalogHistory::narrow(LsnSpan& span, Oid database, Lsn lsn,
-                            std::set<Lsn> DatabaseRows::*changes) const {
-    for (const Oid oid : {database, Oid::invalid}) {
-        if (const auto rows = databases_.find(oid); rows != databases_.end()) {
-            narrow_span(span, rows->second.*changes, lsn);
+void CatalogHistory::narrow(ViewSpan& span, Viewpoint view, const ChangeTimes& changes) {
+    const auto cut_at = [&](Lsn change) {
+        if (change <= view.lsn) {
+            span.from = std::max(span.from, change);
+        } else {
+            span.until = std::min(span.until, change);
+        }
+    };
+    const auto next = changes.upper_bound(view.lsn);
+    if (next != changes.end()) {
+        cut_at(next->first);
+    }
+    if (next != changes.begin()) {
+        cut_at(std::prev(next)->first);
+    }
+    if (const auto own = changes.find(view.own_commit); own != changes.end()) {
+        span.own_commit = view.own_commit;
+        const auto later = std::ranges::upper_bound(own->second, view.lsn);
+        if (later != own->second.end()) {
+            cut_at(*later);
+        }
+        if (later != own->second.begin()) {
+            cut_at(*std::prev(later));
         }
     }
 }
 
-LsnSpan CatalogHistory::stable_span(Oid database, Lsn lsn) const {
-    LsnSpan span;
-    narrow(span, database, lsn, &DatabaseRows::all_changes);
+ViewSpan CatalogHistory::span_of(Oid database, Viewpoint view,
+                                 ChangeTimes DatabaseRows::*changes) const {
+    ViewSpan span;
+    for (const Oid oid : {database, Oid::invalid}) {
+        if (const auto rows = databases_.find(oid); rows != databases_.end()) {
+            narrow(span, view, rows->second.*changes);
+        }
+    }
     return span;
 }
 
-LsnSpan CatalogHistory::stable_span(Oid database, Oid table, Lsn lsn) const {
-    LsnSpan span;
-    narrow(span, database, lsn, &DatabaseRows::general_changes);
+ViewSpan CatalogHistory::stable_span(Oid database, Viewpoint view) const {
+    return span_of(database, view, &DatabaseRows::all_changes);
+}
+
+ViewSpan CatalogHistory::stable_span(Oid database, Oid table, Viewpoint view) const {
+    ViewSpan span = span_of(database, view, &DatabaseRows::general_changes);
     if (const auto rows = databases_.find(database); rows != databases_.end()) {
         if (const auto changes = rows->second.table_changes.find(table);
             changes != rows->second.table_changes.end()) {
-            narrow_span(span, changes->second, lsn);
+            narrow(span, view, changes->second);
         }
     }
     return span;
@@ -184,7 +200,7 @@ RelationMap CatalogHistory::Moment::map(Oid database) const {
 void CatalogHistory::Moment::visit(Oid database, Oid catalog,
                                    const std::function<void(TupleView)>& use) const {
     const auto known = history_->databases_.find(database);
-    if (known != history_->databases_.end() && lsn_ < known->second.lost_until) {
+    if (known != history_->databases_.end() && view_.lsn < known->second.lost_until) {
         throw DataError("{}", known->second.loss);
     }
     if (const auto damage = history_->damage_.find({database, catalog});
@@ -205,7 +221,9 @@ void CatalogHistory::Moment::visit(Oid database, Oid catalog,
         }
     }
     for (const auto& [identity, turns] : rows.turns) {
-        const auto next = std::ranges::upper_bound(turns, lsn_, {}, &Turn::lsn);
+        const auto next = std::ranges::find_if(turns, [this](const Turn& turn) {
+            return (turn.commit == view_.own_commit ? turn.lsn : turn.commit) > view_.lsn;
+        });
         // Before its first turn, a version was there if that turn removes it.
         const Turn& turn = next == turns.begin() ? *next : *std::prev(next);
         if (turn.is_live != (next == turns.begin())) {

@@ -1,8 +1,7 @@
 // The rows of the system catalogs at every point of a log, as the writer of a record saw them.
 //
-// A change to a catalog counts from its own record on, if its transaction ever commits. That is
-// right for the transaction itself, and its locks keep all others from writing to the table until
-// then.
+// A transaction sees its own changes from their records on, and those of others from their commit
+// on. So nobody sees another's DDL half done.
 #pragma once
 
 #include <set>
@@ -13,12 +12,23 @@
 
 namespace walkit {
 
-/// From `from` up to before `until`.
-struct LsnSpan {
+/// From where the catalogs are seen.
+struct Viewpoint {
+    Lsn lsn{};
+    /// The commit of the transaction that looks. Invalid if its own changes do not matter.
+    Lsn own_commit{};
+};
+
+/// Viewpoints that see the same: from `from` up to before `until`, with that `own_commit`.
+struct ViewSpan {
     Lsn from{};
     Lsn until = Lsn::max;
+    Lsn own_commit{};
 
-    bool contains(Lsn lsn) const { return lsn >= from && lsn < until; }
+    bool contains(Viewpoint view) const {
+        return view.lsn >= from && view.lsn < until && view.own_commit == own_commit;
+    }
+    bool operator==(const ViewSpan&) const = default;
 };
 
 class CatalogHistory {
@@ -43,10 +53,12 @@ public:
         damage_ = std::move(damage);
     }
 
-    /// Around `lsn`, where nothing in the database's catalogs changes.
-    LsnSpan stable_span(Oid database, Lsn lsn) const;
+    /// What a record's `Viewpoint` needs to know of the transaction that committed at `commit`.
+    Lsn own_commit(Lsn commit) const { return commits_.contains(commit) ? commit : Lsn::invalid; }
+    /// Around `view`, where nothing in the database's catalogs changes.
+    ViewSpan stable_span(Oid database, Viewpoint view) const;
     /// The same for what decides how a table with plain types and enums is read, and its name.
-    LsnSpan stable_span(Oid database, Oid table, Lsn lsn) const;
+    ViewSpan stable_span(Oid database, Oid table, Viewpoint view) const;
 
     /// TRUNCATE gives a table a new file, and logs no change of its rows.
     struct Truncation {
@@ -60,7 +72,7 @@ public:
     /// For Catalog. It borrows the history.
     class Moment final : public CatalogTuples {
     public:
-        Moment(const CatalogHistory& history, Lsn lsn) : history_(&history), lsn_(lsn) {}
+        Moment(const CatalogHistory& history, Viewpoint view) : history_(&history), view_(view) {}
 
         RelationMap map(Oid database) const override;
         void visit(Oid database, Oid catalog,
@@ -68,12 +80,13 @@ public:
 
     private:
         const CatalogHistory* history_;
-        Lsn lsn_;
+        Viewpoint view_;
     };
 
 private:
     struct Turn {
         Lsn lsn;
+        Lsn commit;
         bool is_live;         ///< From then on.
         std::uint64_t tuple;  ///< Its place in `changed`.
     };
@@ -85,24 +98,28 @@ private:
         /// By the row version that they concern, in log order. They outrank what is stored.
         std::unordered_map<std::string, std::vector<Turn>> turns;
     };
+    /// When some rows change: for all by the keys, and for that commit's writer by the values.
+    using ChangeTimes = std::map<Lsn, std::vector<Lsn>>;
     struct DatabaseRows {
         RelationMap map;
         std::map<Oid, CatalogRows> catalogs;
         Lsn lost_until{};
         std::string loss;
-        std::set<Lsn> all_changes;
-        std::set<Lsn> general_changes;
-        std::map<Oid, std::set<Lsn>> table_changes;
+        ChangeTimes all_changes;
+        ChangeTimes general_changes;
+        std::map<Oid, ChangeTimes> table_changes;
     };
 
     CatalogRows& rows_of(Oid database, Oid catalog);
-    void note_change(const TupleEvent& event);
+    void note_change(const TupleEvent& event, Lsn commit);
     void find_truncations(std::span<const TupleEvent> events, Lsn lsn);
-    void narrow(LsnSpan& span, Oid database, Lsn lsn, std::set<Lsn> DatabaseRows::*changes) const;
+    static void narrow(ViewSpan& span, Viewpoint view, const ChangeTimes& changes);
+    ViewSpan span_of(Oid database, Viewpoint view, ChangeTimes DatabaseRows::*changes) const;
 
     PgVersion version_;
     SpillSpace* space_;
     std::map<Oid, DatabaseRows> databases_;
+    std::set<Lsn> commits_;
     std::map<std::pair<Oid, Oid>, std::string> damage_;
     std::map<Lsn, std::vector<Truncation>> truncations_;
 };

@@ -280,10 +280,10 @@ bool ChangeReader::after_window(const Record& last) {
 /// Nothing links the two records of a move: its insert is the next into the same partitioned table.
 Lsn ChangeReader::pair_with_move(const ChangeHead& head) {
     if (head.moves_partition) {
-        move_.emplace(head, versions_.of_file(head.file, head.lsn)->partition_root);
+        move_.emplace(head, versions_.of_file(head.file, view_of(head))->partition_root);
     } else if (move_ && head.kind == ChangeKind::insert && head.writer == move_->first.writer &&
                (move_->second == Oid::invalid ||
-                move_->second == versions_.of_file(head.file, head.lsn)->partition_root)) {
+                move_->second == versions_.of_file(head.file, view_of(head))->partition_root)) {
         const Lsn removal = move_->first.lsn;
         move_.reset();
         return removal;
@@ -294,6 +294,7 @@ Lsn ChangeReader::pair_with_move(const ChangeHead& head) {
 void ChangeReader::add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatch& batch) {
     if (head.opens_transaction) {
         batch.commits.push_back(commit_ = load<Commit>(tuples.data()));
+        own_commit_ = history_.own_commit(commit_.lsn);
         move_.reset();
         return;
     }
@@ -303,10 +304,10 @@ void ChangeReader::add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatc
     }
     std::shared_ptr<const TableVersion> truncated;
     if (head.kind == ChangeKind::truncate) {
-        truncated = versions_.of_table(head.file.database, head.file.relation, head.lsn);
+        truncated = versions_.of_table(head.file.database, head.file.relation, view_of(head));
     }
     const std::shared_ptr<const TableVersion>& version =
-        truncated ? truncated : versions_.of_file(head.file, head.lsn);
+        truncated ? truncated : versions_.of_file(head.file, view_of(head));
     if (!version->is_selected) {
         return;
     }

@@ -80,6 +80,7 @@ private:
     void end_transaction(const Record& record);
     bool after_window(const Record& last);
     void drain();
+    Viewpoint view_of(const ChangeHead& head) const { return {head.lsn, own_commit_}; }
     Lsn pair_with_move(const ChangeHead& head);
     void add_to_batch(const ChangeHead& head, Bytes tuples, ChangeBatch& batch);
 
@@ -118,6 +119,7 @@ private:
     ChangeCapture capture_;
     const ChangeSink* sink_ = nullptr;
     Commit commit_;
+    Lsn own_commit_{};
     /// The delete of a row that is on its way to another partition, and that partition's root.
     std::optional<std::pair<ChangeHead, Oid>> move_;
     Xid last_partial_{};

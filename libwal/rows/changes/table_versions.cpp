@@ -34,8 +34,8 @@ std::string as_printed(const std::string& typed, DeclaredType declared, PgVersio
 }  // namespace
 
 CatalogMoment::CatalogMoment(const DataDirectory& directory, const CatalogHistory& history,
-                             Oid database, Lsn lsn, const TypeSettings& settings)
-    : tuples(history, lsn),
+                             Oid database, Viewpoint view, const TypeSettings& settings)
+    : tuples(history, view),
       catalog(directory, OnDamage::fail, &tuples),
       tables(directory, catalog, database, settings) {
     if (catalog.find_database(database) == nullptr) {
@@ -71,19 +71,25 @@ void TableVersions::forget() {
     moments_.clear();
 }
 
-std::shared_ptr<CatalogMoment> TableVersions::moment(Oid database, Lsn lsn) {
+std::shared_ptr<CatalogMoment> TableVersions::moment(Oid database, Viewpoint view) {
     constexpr std::uint64_t most_kept = 16;
+    const ViewSpan span = history_->stable_span(database, view);
     if (const auto known = moments_.find(database);
-        known != moments_.end() && known->second.first.contains(lsn)) {
+        known != moments_.end() && known->second.first == span) {
         return known->second.second;
     }
-    auto made = std::make_shared<CatalogMoment>(*directory_, *history_, database, lsn,
+    auto made = std::make_shared<CatalogMoment>(*directory_, *history_, database, view,
                                                 request_->type_settings);
     if (++moments_made_ % most_kept == 0) {
         forget();
     }
-    moments_[database] = {history_->stable_span(database, lsn), made};
+    moments_[database] = {span, made};
     return made;
+}
+
+ViewSpan TableVersions::stable_span(Oid database, Oid table, Viewpoint view) const {
+    return table == Oid::invalid ? history_->stable_span(database, view)
+                                 : history_->stable_span(database, table, view);
 }
 
 bool TableVersions::is_selected(const Relation& relation, std::span<const Oid> lineage) const {
@@ -123,12 +129,11 @@ void TableVersions::fill(TableVersion& version, const Relation& relation) {
 }
 
 template <class Find>
-std::shared_ptr<const TableVersion> TableVersions::describe(Oid database, Lsn lsn, LsnSpan& span,
-                                                            Find find) {
+TableVersions::KnownVersion TableVersions::describe(Oid database, Viewpoint view, Find find) {
     const auto version = std::make_shared<TableVersion>();
-    span = history_->stable_span(database, lsn);
+    Oid table{};
     try {
-        version->moment = moment(database, lsn);
+        version->moment = moment(database, view);
         const Relation& relation = find(*version);
         version->name = to_string(relation.name);
         const std::vector<Oid> lineage =
@@ -142,47 +147,50 @@ std::shared_ptr<const TableVersion> TableVersions::describe(Oid database, Lsn ls
             std::ranges::none_of(version->table->types, [](DeclaredType declared) {
                 return declared.type != nullptr && follows_other_objects(*declared.type);
             })) {
-            span = history_->stable_span(database, relation.row.oid, lsn);
+            table = relation.row.oid;
         }
     } catch (const DataError& error) {
         version->unknown_because = error.what();
     }
-    return version;
+    return {version, table, stable_span(database, table, view)};
 }
 
-const std::shared_ptr<const TableVersion>& TableVersions::of_file(const Locator& file, Lsn lsn) {
-    if (const auto known = by_file_.find(file);
-        known != by_file_.end() && known->second.first.contains(lsn)) {
-        return known->second.second;
+const std::shared_ptr<const TableVersion>& TableVersions::of_file(const Locator& file,
+                                                                  Viewpoint view) {
+    if (const auto found = by_file_.find(file); found != by_file_.end()) {
+        // The second test is for a writer whose DDL, a temporary table say, is not about this one.
+        const KnownVersion& known = found->second;
+        if (known.span.contains(view) ||
+            known.span == stable_span(file.database, known.table, view)) {
+            return known.version;
+        }
     }
-    LsnSpan span;
-    std::shared_ptr<const TableVersion> version =
-        describe(file.database, lsn, span, [&](TableVersion& it) -> const Relation& {
-            const Relation* relation = it.moment->catalog.find(file);
-            if (relation == nullptr) {
-                throw DataError("the catalogs name no table with that file");
-            }
-            return *relation;
-        });
-    if (!version->unknown_because.empty()) {
-        const NamedFile* named = names_->find(file, lsn);
+    KnownVersion made = describe(file.database, view, [&](TableVersion& it) -> const Relation& {
+        const Relation* relation = it.moment->catalog.find(file);
+        if (relation == nullptr) {
+            throw DataError("the catalogs name no table with that file");
+        }
+        return *relation;
+    });
+    if (!made.version->unknown_because.empty()) {
+        const NamedFile* named = names_->find(file, view.lsn);
         const TableSelection& selection = selection_->value();
-        version = std::make_shared<TableVersion>(TableVersion{
-            .unknown_because = version->unknown_because,
+        made.version = std::make_shared<TableVersion>(TableVersion{
+            .unknown_because = made.version->unknown_because,
             .name = named != nullptr ? named->text : to_string(file),
             .is_selected = named != nullptr
                                ? named->kind == RelationKind::table && !named->is_catalog &&
                                      selection.may_allow(file.database, named->relation)
                                : !selection.names_tables()});
     }
-    return (by_file_[file] = {span, std::move(version)}).second;
+    return (by_file_[file] = std::move(made)).version;
 }
 
-std::shared_ptr<const TableVersion> TableVersions::of_table(Oid database, Oid table, Lsn lsn) {
-    const NamedFile* named = names_->find(database, table, lsn);
-    LsnSpan span;
-    std::shared_ptr<const TableVersion> version =
-        describe(database, lsn, span, [&](TableVersion& it) -> const Relation& {
+std::shared_ptr<const TableVersion> TableVersions::of_table(Oid database, Oid table,
+                                                            Viewpoint view) {
+    const NamedFile* named = names_->find(database, table, view.lsn);
+    const auto [version, its_table, span] =
+        describe(database, view, [&](TableVersion& it) -> const Relation& {
             const Relation* relation = it.moment->catalog.find(database, table);
             if (relation == nullptr) {
                 throw DataError("the catalogs have no table {}", table);

@@ -12,7 +12,7 @@ namespace walkit {
 struct CatalogMoment {
     /// Throws DataError if they are not known.
     CatalogMoment(const DataDirectory& directory, const CatalogHistory& history, Oid database,
-                  Lsn lsn, const TypeSettings& settings);
+                  Viewpoint view, const TypeSettings& settings);
 
     CatalogHistory::Moment tuples;
     Catalog catalog;
@@ -73,11 +73,11 @@ public:
           selection_(&selection),
           request_(&request) {}
 
-    /// The table that had the file at `lsn`. The reference lasts until the next call.
-    const std::shared_ptr<const TableVersion>& of_file(const Locator& file, Lsn lsn);
-    std::shared_ptr<const TableVersion> of_table(Oid database, Oid table, Lsn lsn);
+    /// The table that had the file. The reference lasts until the next call.
+    const std::shared_ptr<const TableVersion>& of_file(const Locator& file, Viewpoint view);
+    std::shared_ptr<const TableVersion> of_table(Oid database, Oid table, Viewpoint view);
     /// Throws DataError if the catalogs of that time are not known.
-    std::shared_ptr<CatalogMoment> moment(Oid database, Lsn lsn);
+    std::shared_ptr<CatalogMoment> moment(Oid database, Viewpoint view);
 
     /// How many were made so far. Each takes about as much memory as the database's catalogs.
     std::uint64_t moments_made() const { return moments_made_; }
@@ -86,8 +86,16 @@ public:
     void require_condition_columns() const;
 
 private:
+    struct KnownVersion {
+        std::shared_ptr<const TableVersion> version;
+        /// The table whose changes alone, beside general ones, can end it. Invalid if any can.
+        Oid table{};
+        ViewSpan span;
+    };
+
     template <class Find>
-    std::shared_ptr<const TableVersion> describe(Oid database, Lsn lsn, LsnSpan& span, Find find);
+    KnownVersion describe(Oid database, Viewpoint view, Find find);
+    ViewSpan stable_span(Oid database, Oid table, Viewpoint view) const;
     bool is_selected(const Relation& relation, std::span<const Oid> lineage) const;
     void fill(TableVersion& version, const Relation& relation);
 
@@ -96,11 +104,9 @@ private:
     const NameHistory* names_;
     const std::optional<TableSelection>* selection_;
     const ChangeRequest* request_;
-    std::map<Oid, std::pair<LsnSpan, std::shared_ptr<CatalogMoment>>> moments_;
+    std::map<Oid, std::pair<ViewSpan, std::shared_ptr<CatalogMoment>>> moments_;
     std::uint64_t moments_made_ = 0;
-    std::unordered_map<Locator, std::pair<LsnSpan, std::shared_ptr<const TableVersion>>,
-                       LocatorHash>
-        by_file_;
+    std::unordered_map<Locator, KnownVersion, LocatorHash> by_file_;
     bool has_met_table_ = false;
     std::set<std::string> condition_columns_met_;
 };

@@ -177,7 +177,7 @@ private:
             database_name_ = relation.name.database;
             // Nothing is undone unless the foreign keys are known.
             std::shared_ptr<CatalogMoment> moment =
-                reader_.versions().moment(database_, reader_.end());
+                reader_.versions().moment(database_, {reader_.end()});
             foreign_keys_ = read_foreign_key_rules(moment->tables);
             database_name_ = moment->tables.database().name;
             present_ = std::move(moment);

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -126,6 +127,35 @@ def test_they_equal_logical_decoding_of_a_twin(release, clusters, tools, scratch
     assert len(expected) > 1000
     assert [(it["op"], it["table"], without_nulls(it["old"]), without_nulls(it["new"]))
             for it in found] == expected
+
+
+def test_a_writer_sees_its_own_ddl_and_no_other_that_is_open(release, clusters, tools, scratch):
+    data = clusters.create(scratch / "data")
+    with Server(release, data, {"wal_level": "logical"}) as server, ThreadPoolExecutor() as pool:
+        start = server.sql(f"""CREATE SCHEMA shop; CREATE TYPE mood AS ENUM ('sad');
+            CREATE TABLE shop.t (id int PRIMARY KEY, m mood); CREATE TABLE other (a int, b int);
+            SELECT FROM pg_create_logical_replication_slot('s', 'test_decoding');
+            CHECKPOINT; {POSITION}""")
+        # The lock stops the DROP between the rows of its two columns.
+        server.sql("""BEGIN; SELECT FROM pg_attribute WHERE attrelid = 'other'::regclass
+                          AND attnum = 2 FOR UPDATE; PREPARE TRANSACTION 'lock'""")
+        drop = pool.submit(server.sql, "DROP TABLE other")
+        server.wait_for("SELECT count(*) = 1 FROM pg_locks WHERE NOT granted")
+        server.sql("INSERT INTO shop.t VALUES (1, 'sad'); ROLLBACK PREPARED 'lock'")
+        drop.result()
+        server.sql("""BEGIN; INSERT INTO shop.t VALUES (2, 'sad');
+            ALTER TYPE mood RENAME VALUE 'sad' TO 'glad'; INSERT INTO shop.t VALUES (3, 'glad');
+            ALTER SCHEMA shop RENAME TO store; INSERT INTO store.t VALUES (4, 'glad');
+            PREPARE TRANSACTION 'rename';
+            INSERT INTO shop.t VALUES (5, 'sad');
+            BEGIN; CREATE TEMP TABLE mine (a int); INSERT INTO shop.t VALUES (6, 'sad'); COMMIT;
+            COMMIT PREPARED 'rename'; INSERT INTO store.t VALUES (7, 'glad')""")
+        found = changes(tools, "-D", data, "-s", start)
+        lines = server.sql("""SELECT data FROM pg_logical_slot_peek_changes('s', NULL, NULL)
+                              WHERE data LIKE 'table %'""").splitlines()
+    assert [it["new"]["id"] for it in found] == list("1562347")
+    assert [(it["op"], it["table"], {}, it["new"]) for it in found] == [
+        change for line in lines for change in decoded_changes(line)]
 
 
 @pytest.fixture(scope="session")
