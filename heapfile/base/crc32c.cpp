@@ -21,38 +21,46 @@ const bool has_crc_instruction = [] {
     return static_cast<bool>(__builtin_cpu_supports("sse4.2"));
 }();
 
-[[gnu::target("sse4.2"), gnu::always_inline]] inline std::uint32_t one_stream(std::uint64_t wide,
-                                                                              Bytes bytes) {
+[[gnu::target("sse4.2")]] std::uint32_t crc_of_short(std::uint32_t previous, Bytes bytes) {
     const Byte* at = bytes.data();
     std::size_t left = bytes.size();
+    std::uint64_t wide = ~previous;
     for (; left >= 8; left -= 8, at += 8) {
         wide = _mm_crc32_u64(wide, load<std::uint64_t>(at));
     }
     auto state = static_cast<std::uint32_t>(wide);
-    if ((left & 4) != 0) {
-        state = _mm_crc32_u32(state, load<std::uint32_t>(at));
-        at += 4;
+    for (; left > 0; --left) {
+        state = _mm_crc32_u8(state, *at++);
     }
-    if ((left & 2) != 0) {
-        state = _mm_crc32_u16(state, load<std::uint16_t>(at));
-        at += 2;
-    }
-    return (left & 1) != 0 ? _mm_crc32_u8(state, *at) : state;
+    return ~state;
 }
 
-[[gnu::target("sse4.2")]] std::uint32_t crc_of_short_pair(std::uint32_t previous, Bytes first,
-                                                          Bytes second) {
-    return ~one_stream(one_stream(~previous, first), second);
+/// No branch depends on the odd bytes of `body`, which has at least eight: they go first, behind
+/// zeros, which leave a state of 0 as it is. The ones that a CRC starts with are laid over the
+/// data.
+[[gnu::target("sse4.2")]] std::uint32_t crc_of_short_record(Bytes body, const Byte* head) {
+    constexpr std::uint64_t ones = UINT32_MAX;
+    const std::size_t odd = (body.size() - 1) % 8 + 1;
+    std::uint64_t state =
+        _mm_crc32_u64(0, (load<std::uint64_t>(body.data()) ^ ones) << (64 - 8 * odd));
+    state ^= ones >> 1 >> (8 * odd - 1);
+    for (std::size_t at = odd; at < body.size(); at += 8) {
+        state = _mm_crc32_u64(state, load<std::uint64_t>(body.data() + at));
+    }
+    state = _mm_crc32_u64(state, load<std::uint64_t>(head));
+    state = _mm_crc32_u64(state, load<std::uint64_t>(head + 8));
+    return ~_mm_crc32_u32(static_cast<std::uint32_t>(state), load<std::uint32_t>(head + 16));
 }
 
 #endif
 
 }  // namespace
 
-std::uint32_t crc32c(Bytes bytes, std::uint32_t previous) {
+// Inlined in crc32c_joined, it would make that save registers for every short record.
+[[gnu::noinline]] std::uint32_t crc32c(Bytes bytes, std::uint32_t previous) {
 #if defined(__x86_64__)
     if (has_crc_instruction && bytes.size() < short_crc_limit) {
-        return crc_of_short_pair(previous, bytes, {});
+        return crc_of_short(previous, bytes);
     }
 #endif
     std::uint32_t state = ~previous;
@@ -65,13 +73,13 @@ std::uint32_t crc32c(Bytes bytes, std::uint32_t previous) {
     return ~state;
 }
 
-std::uint32_t crc32c_joined(Bytes first, Bytes second) {
+std::uint32_t crc32c_joined(Bytes body, std::span<const Byte, 20> head) {
 #if defined(__x86_64__)
-    if (has_crc_instruction && first.size() < short_crc_limit) {
-        return crc_of_short_pair(0, first, second);
+    if (has_crc_instruction && body.size() >= 8 && body.size() < short_crc_limit) [[likely]] {
+        return crc_of_short_record(body, head.data());
     }
 #endif
-    return crc32c(second, crc32c(first));
+    return crc32c(head, crc32c(body));
 }
 
 }  // namespace walkit

@@ -8,7 +8,7 @@ namespace walkit {
 /// The finished CRC of `bytes`. To go on over more bytes, pass the CRC so far as `previous`.
 std::uint32_t crc32c(Bytes bytes, std::uint32_t previous = 0);
 
-/// The CRC of `first` followed by `second`. For short ones this is quicker than two calls.
-std::uint32_t crc32c_joined(Bytes first, Bytes second);
+/// The CRC of `body` followed by `head`, as in a WAL record. This is quicker than two calls.
+std::uint32_t crc32c_joined(Bytes body, std::span<const Byte, 20> head);
 
 }  // namespace walkit

@@ -1,6 +1,7 @@
 #include "libwal/dump/record_text.h"
 
 #include "heapfile/base/digits.h"
+#include "libwal/log/prefetch.h"
 
 namespace walkit {
 namespace {
@@ -71,6 +72,10 @@ void RecordText::write_malformed(const Record& record, std::string_view cause, T
 void RecordText::write_header(const Record& record, TextBuffer& out) {
     // Written in place, because this is half of every line.
     char* at = out.room_for(10 * number_room);
+    // A stretch's text is larger than the nearest caches, and a line takes up to four of theirs.
+    for (std::size_t line = 16; line < 20; ++line) {
+        prefetch_to_write(at, line * cache_line);
+    }
     const ShortText& start = line_starts_[raw(record.rmgr)];
     std::memcpy(at, start.characters.data(), start.characters.size());
     at = write_padded(at + start.size, record.total_length - record.image_bytes(), 6, ' ');

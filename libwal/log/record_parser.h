@@ -69,7 +69,7 @@ inline void copy_header(const RecordHeader& header, Record& record) {
 /// The CRC that a whole record should carry.
 inline std::uint32_t record_crc(Bytes bytes) {
     return crc32c_joined(bytes.subspan(record_header_size),
-                         bytes.first(offsetof(RecordHeader, crc)));
+                         bytes.first<offsetof(RecordHeader, crc)>());
 }
 
 }  // namespace walkit

@@ -10,7 +10,7 @@ namespace walkit {
 namespace {
 
 /// A longer record costs about as much to copy as its page does to fetch.
-constexpr std::size_t longest_copied_record = page_size / 4;
+constexpr std::size_t longest_copied_record = page_size / 2;
 /// After so many effects in quick succession, a page is better kept at hand.
 constexpr std::uint32_t longest_busy_streak = 4;
 constexpr std::size_t least_slots = 64;
@@ -156,12 +156,32 @@ void Backlog::take(const PageId& id, std::vector<const Byte*>& copies) {
 void Backlog::take(WaitingPage& page, std::vector<const Byte*>& copies) {
     copies.clear();
     for (std::uint32_t at = std::exchange(page.last_link, 0); at != 0; at = links_[at].previous) {
-        const Byte* const copy =
-            loans_[links_[at].place / page_size] + links_[at].place % page_size;
+        const Byte* const copy = copy_at(links_[at]);
         prefetch_bytes(copy, 2 * cache_line);
         copies.push_back(copy);
     }
     std::ranges::reverse(copies);
+}
+
+/// One page's links can only be read one after another, so all pages' are followed in step.
+void Backlog::prefetch_effects(std::span<const WaitingPage> pages) const {
+    std::array<std::uint32_t, Plan::stripe_blocks> places;
+    std::size_t count = 0;
+    for (const WaitingPage& page : pages) {
+        places[count++] = page.last_link;
+    }
+    constexpr int most_steps = 64;
+    for (int step = 0; step < most_steps && count > 0; ++step) {
+        const std::size_t before = std::exchange(count, 0);
+        for (std::size_t index = 0; index < before; ++index) {
+            const Link link = links_[places[index]];
+            __builtin_prefetch(copy_at(link), 0, 2);
+            __builtin_prefetch(copy_at(link) + cache_line, 0, 2);
+            __builtin_prefetch(&links_[link.previous]);
+            places[count] = link.previous;
+            count += link.previous != 0 ? 1 : 0;
+        }
+    }
 }
 
 const PageEffect& Backlog::revive(const Byte* copy) {
@@ -188,8 +208,6 @@ const PageEffect& Backlog::revive(const Byte* copy) {
 }
 
 std::span<Backlog::WaitingPage> Backlog::sort_pages() {
-    // They will be followed at random, which is slow unless they are cached.
-    prefetch_bytes(links_.data(), std::min<std::size_t>(links_.size() * sizeof(Link), 1 << 20));
     const auto end = std::remove_if(slots_.begin(), slots_.end(),
                                     [](const WaitingPage& page) { return page.last_link == 0; });
     std::sort(slots_.begin(), end, [](const WaitingPage& left, const WaitingPage& right) {

@@ -42,6 +42,8 @@ public:
     /// Removes a page's effects and lists them, oldest first, for `revive`.
     void take(const PageId& id, std::vector<const Byte*>& copies);
     void take(WaitingPage& page, std::vector<const Byte*>& copies);
+    /// For the pages of one stripe, which are about to be taken.
+    void prefetch_effects(std::span<const WaitingPage> pages) const;
     /// The effect is valid until the next call.
     const PageEffect& revive(const Byte* copy);
 
@@ -59,6 +61,9 @@ private:
     std::size_t home_of(const Locator& locator, BlockNumber block) const {
         const std::uint64_t key = std::uint64_t{raw(locator.relation)} << 32 | raw(block);
         return key * 0x9E3779B97F4A7C15 >> slot_shift_;
+    }
+    const Byte* copy_at(Link link) const {
+        return loans_[link.place / page_size] + link.place % page_size;
     }
     WaitingPage& slot_for(const Locator& locator, BlockNumber block);
     bool make_room(std::size_t size, PageCache& cache);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "heapfile/base/error.h"
-#include "libwal/redo/lookahead.h"
 #include "libwal/redo/work_queues.h"
 #include "libwal/rmgr/cluster_state.h"
 

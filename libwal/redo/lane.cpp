@@ -5,8 +5,8 @@
 
 #include "heapfile/heap/free_space_map.h"
 #include "heapfile/page/checksum.h"
+#include "libwal/log/record_parser.h"
 #include "libwal/redo/gate.h"
-#include "libwal/redo/lookahead.h"
 #include "libwal/rmgr/registry.h"
 
 namespace walkit {
@@ -19,6 +19,25 @@ bool share_stripe(const Backlog::WaitingPage& left, const Backlog::WaitingPage& 
            raw(left.block) / Plan::stripe_blocks == raw(right.block) / Plan::stripe_blocks;
 }
 
+/// The plan is too large for the nearest caches, and may have been made by another core. So an
+/// effect's record is asked for well ahead, and later what that points to.
+[[gnu::always_inline]] inline void look_ahead(std::span<const PageEffect> effects,
+                                              const Backlog& backlog) {
+    constexpr std::size_t lead = 8;
+    constexpr std::size_t most_body_bytes = 1024;
+    const PageEffect& far = effects[std::min(2 * lead, effects.size() - 1)];
+    __builtin_prefetch(far.ref);
+    prefetch(*far.record);
+    const PageEffect& near = effects[std::min(lead, effects.size() - 1)];
+    backlog.prefetch_slot(*near.ref);
+    const Bytes body = body_of(*near.record);
+    __builtin_prefetch(body.data() + body.size() - 1);
+    __builtin_prefetch(body.data());
+    if (body.size() > 2 * cache_line) {
+        prefetch_bytes(body.data(), std::min(body.size(), most_body_bytes));
+    }
+}
+
 }  // namespace
 
 /// An eighth of the memory is for the backlog's index, and its copies may take most of the rest.
@@ -29,15 +48,12 @@ Lane::Lane(const LaneContext& context, std::size_t number, std::size_t memory_pa
       backlog_(context.version, memory_pages * 11 / 16, memory_pages / 8 * page_size) {}
 
 void Lane::apply(std::span<const PageEffect> effects) {
-    Lookahead lookahead(effects);
-    PageCache::FrameIndex frame = PageCache::none;
-    while (const std::size_t count = lookahead.start_group(cache_, backlog_)) {
-        for (std::size_t index = 0; index < count; ++index, effects = effects.subspan(1)) {
-            try {
-                frame = apply_next(effects, lookahead.step(index, frame));
-            } catch (DataError& error) {
-                report(error, effects.front());
-            }
+    for (; !effects.empty(); effects = effects.subspan(1)) {
+        look_ahead(effects, backlog_);
+        try {
+            apply_next(effects);
+        } catch (DataError& error) {
+            report(error, effects.front());
         }
     }
 }
@@ -51,35 +67,31 @@ void Lane::report(DataError& error, const PageEffect& effect) {
     lose_page({page_of(effect), error.what(), false});
 }
 
-/// `guess` is probably the frame of the first effect's page. Returns a guess for the next.
-inline PageCache::FrameIndex Lane::apply_next(std::span<const PageEffect> effects,
-                                              PageCache::FrameIndex guess) {
+inline void Lane::apply_next(std::span<const PageEffect> effects) {
     const PageEffect& effect = effects.front();
     const PageId id = page_of(effect);
-    if (guess == PageCache::none || cache_[guess].id != id || !cache_[guess].in_use) [[unlikely]] {
-        if (id.fork == Fork::free_space) {
-            free_space_changes_.push_back({.lsn = effect.record->lsn, .effect = &effect});
-            has_listed_effects_ = true;
-            return PageCache::none;
-        }
-        guess = cache_.find(id);
-    }
     const Lsn lsn = effect.record->lsn;
-    if (guess == PageCache::none || cache_[guess].busy_until < lsn) [[unlikely]] {
-        if (!context_->shows_pages && backlog_.put_off(effect, cache_)) {
-            return guess;
+    PageCache::FrameIndex index = busy_.find(id, lsn);
+    if (index == PageCache::none || cache_[index].id != id || !cache_[index].in_use) {
+        if (id.fork == Fork::free_space) [[unlikely]] {
+            free_space_changes_.push_back({.lsn = lsn, .effect = &effect});
+            has_listed_effects_ = true;
+            return;
         }
-        guess = bring_up_to(effects, id);
-    } else {
-        cache_[guess].recently_used = true;
+        if (index == PageCache::none && !context_->shows_pages &&
+            backlog_.put_off(effect, cache_)) {
+            return;
+        }
+        index = bring_up_to(effects, id);
+        busy_.add(id, index);
     }
-    Frame& frame = cache_[guess];
-    frame.busy_until = lsn + busy_distance;
+    busy_.touch(id, lsn);
+    Frame& frame = cache_[index];
+    frame.recently_used = true;
     apply_one(effect, frame);
     if (context_->shows_pages && frame.in_use) [[unlikely]] {
         show_page(effects, frame.page());
     }
-    return guess;
 }
 
 /// Returns the frame of the first effect's page, with all earlier effects applied.
@@ -136,12 +148,11 @@ void Lane::catch_up() {
 }
 
 void Lane::catch_up_stripe(std::span<Backlog::WaitingPage> pages) {
-    backlog_.take(pages.front(), next_copies_);
+    backlog_.prefetch_effects(pages);
     for (; !pages.empty(); pages = pages.subspan(1)) {
-        copies_.swap(next_copies_);
+        backlog_.take(pages.front(), copies_);
         if (pages.size() > 1) {
-            // The processor fetches what the next page needs while this one is changed.
-            backlog_.take(pages[1], next_copies_);
+            // The processor fetches the next page while this one is changed.
             if (const auto index = cache_.find(pages[1].id()); index != PageCache::none) {
                 prefetch_bytes(cache_[index].bytes, page_size / 4);
             }

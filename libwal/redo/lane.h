@@ -5,7 +5,7 @@
 #include <map>
 
 #include "heapfile/base/error.h"
-#include "libwal/redo/backlog.h"
+#include "libwal/redo/busy_pages.h"
 
 namespace walkit {
 
@@ -94,8 +94,7 @@ public:
 private:
     using Frame = PageCache::Frame;
 
-    PageCache::FrameIndex apply_next(std::span<const PageEffect> effects,
-                                     PageCache::FrameIndex guess);
+    void apply_next(std::span<const PageEffect> effects);
     PageCache::FrameIndex bring_up_to(std::span<const PageEffect> effects, const PageId& id);
     void apply_copies(std::span<const Byte* const> copies, const PageId& id);
     void catch_up_stripe(std::span<Backlog::WaitingPage> pages);
@@ -117,8 +116,8 @@ private:
     std::size_t number_;
     PageCache cache_;
     Backlog backlog_;
+    BusyPages busy_;
     std::vector<const Byte*> copies_;
-    std::vector<const Byte*> next_copies_;
     std::vector<FreeSpaceChange> free_space_changes_;
     bool has_listed_effects_ = false;
     std::map<PageId, Lsn> last_map_images_;  ///< Only in the lane for free space maps.

@@ -20,7 +20,6 @@ public:
         bool recently_used = false;
         bool filled_once = false;
         Byte* bytes = nullptr;
-        Lsn busy_until{};  ///< The effects of later records may be put off.
         FrameIndex next_in_bucket = 0;
         FrameIndex previous_in_relation = 0;
         FrameIndex next_in_relation = 0;

@@ -31,20 +31,11 @@ enum class FreeSpaceNote : std::uint8_t {
     page_space,         ///< Plain free space, whenever the page exists.
 };
 
-/// A hint of what redo will touch beside the page's header, for fetching it ahead.
-enum class Footprint : std::uint8_t {
-    hole_edges,
-    line_pointers,  ///< And the hole's edges.
-    later_items,    ///< Those two, and the items from the hole up to Gate::first_item.
-};
-
 /// The gate before each redo function restores an image, or zeroes a page that the record will
 /// initialise, or skips a page that is missing or already has the change. These are its options.
 struct Gate {
     Stamp stamp = Stamp::always;
     FreeSpaceNote free_space = FreeSpaceNote::none;
-    Footprint footprint = Footprint::hole_edges;
-    std::uint8_t first_item = 1;
     bool redo_after_image = false;
     /// A missing, new or unreadable page is initialised instead of being skipped.
     bool init_if_missing = false;

@@ -309,8 +309,7 @@ void plan_btree_insert_leaf(const Record& record, Plan& plan) {
     BtreeInsert::decode(record);
     // The commonest index record goes round the general checks when it plainly passes them.
     if (record.blocks.size() == 1 && record.blocks[0].id == 0 && !record.blocks[0].will_init) {
-        plan.change(record, record.blocks[0], insert_btree_tuple,
-                    {.footprint = Footprint::line_pointers});
+        plan.change(record, record.blocks[0], insert_btree_tuple);
     } else {
         plan_blocks(record, plan, {BlockRole::edit(insert_btree_tuple)});
     }

@@ -45,15 +45,6 @@ void redo_prune(const Record& record, const BlockRef& /*ref*/, Page page) {
     }
 }
 
-/// An estimate. Tuples before the first that goes stay in place, unless they are frozen.
-std::uint8_t first_item_touched(const HeapPrune& prune) {
-    OffsetNumber first = prune.plan_count > 0 ? 1 : UINT8_MAX;
-    first = prune.redirected.empty() ? first : std::min(first, prune.redirected[0].from);
-    first = prune.dead.empty() ? first : std::min(first, prune.dead[0]);
-    first = prune.unused.empty() ? first : std::min(first, prune.unused[0]);
-    return static_cast<std::uint8_t>(first);
-}
-
 std::uint8_t map_bits_to_set(const Record& record) {
     return HeapVisible::decode(record).flags & visibility_bit::both;
 }
@@ -74,12 +65,9 @@ void redo_visible_map_page(const Record& record, const BlockRef& /*ref*/, Page m
 }  // namespace
 
 void plan_heap_prune(const Record& record, Plan& plan) {
-    const auto prune = HeapPrune::decode(record);
-    const bool frees_space = prune.changes_line_pointers;
+    const bool frees_space = HeapPrune::decode(record).changes_line_pointers;
     plan.change(record, record.block(0), redo_prune,
-                {.free_space = frees_space ? FreeSpaceNote::heap_space : FreeSpaceNote::none,
-                 .footprint = Footprint::later_items,
-                 .first_item = first_item_touched(prune)});
+                {.free_space = frees_space ? FreeSpaceNote::heap_space : FreeSpaceNote::none});
 }
 
 void plan_heap_visible(const Record& record, Plan& plan) {
