@@ -14,7 +14,8 @@ from harness.compare import PAGE_SIZE
 from harness.process import as_server_user, environment
 
 from .corpora import Corpora, copy_command
-from .measure import Contender, Contest, evict, files_in, run_once, time_plain_io
+from .measure import (Contender, Contest, evict, files_in, run_once, run_undisturbed,
+                      time_plain_io)
 
 SERVER_BUFFERS = ("128MB", "1GB")
 
@@ -159,7 +160,8 @@ class Contests:
 
         return Contest(vacuum_after("walload", self.load("--freeze").ours),
                        [vacuum_after("COPY", self.load().peers[-1])],
-                       lambda: run_once(self._server("start and stop", "1GB"), check=False).seconds)
+                       lambda: run_undisturbed(self._server("start and stop", "1GB"),
+                                               check=False).seconds)
 
     def compare(self) -> Contest:
         first, second = self.corpora.twins()

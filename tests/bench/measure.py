@@ -4,6 +4,7 @@ import mmap
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,6 +13,8 @@ from pathlib import Path
 
 from harness.process import environment
 
+MOST_STOLEN_SHARE = 0.05
+MOST_TRIES = 4
 BUFFER_SIZE = 1 << 20
 MADV_POPULATE_WRITE = 23  # Linux's number, which Python 3.11 has no name for.
 
@@ -64,28 +67,48 @@ def touch_free_memory() -> None:
         memory.madvise(MADV_POPULATE_WRITE)
 
 
-def run_once(contender: Contender, *, check: bool) -> Figure:
+def run_once(contender: Contender, *, check: bool) -> tuple[Figure, float]:
+    """Also returns the seconds that were stolen meanwhile."""
     contender.prepare()
     touch_free_memory()
     with tempfile.NamedTemporaryFile("r") as peak:
         # GNU time is small; a child of this interpreter would inherit its peak memory.
         command = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, contender.command)]
+        stolen_before = stolen_seconds()
         start = time.perf_counter()
         done = subprocess.run(command, input=contender.input, text=True, cwd="/",
                               env=environment(contender.env),
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         seconds = time.perf_counter() - start
+        stolen = stolen_seconds() - stolen_before
         assert done.returncode == 0, f"{contender.label} failed:\n{done.stderr[-4000:]}"
         peak_mb = int(peak.read()) / 1024
     if check:
         contender.check(done.stderr)
-    return Figure(contender.label, seconds, peak_mb)
+    return Figure(contender.label, seconds, peak_mb), stolen
+
+
+def stolen_seconds() -> float:
+    """How long a virtual machine's host has kept its processors waiting, on average."""
+    ticks = int(Path("/proc/stat").read_text().split(maxsplit=9)[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / (os.cpu_count() or 1)
+
+
+def run_undisturbed(contender: Contender, *, check: bool) -> Figure:
+    """Repeats a run during which the host paused the machine."""
+    for _ in range(MOST_TRIES):
+        figure, stolen = run_once(contender, check=check)
+        if stolen <= MOST_STOLEN_SHARE * figure.seconds:
+            break
+        print(f"{contender.label}: the host took {stolen:.2f} s of a run of {figure.seconds:.2f} s",
+              file=sys.stderr)
+    return figure
 
 
 def measure(contest: Contest, runs: int) -> Outcome:
     contenders = [contest.ours, *contest.peers]
     run_once(contest.ours, check=False)  # Brings the input into the page cache.
-    rounds = [[run_once(contender, check=number == 0) for contender in contenders]
+    rounds = [[run_undisturbed(contender, check=number == 0) for contender in contenders]
               for number in range(runs)]
     ours, *peers = (
         Figure(figures[0].label, statistics.median(figure.seconds for figure in figures),
