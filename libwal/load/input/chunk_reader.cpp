@@ -181,6 +181,9 @@ std::size_t ChunkReader::whole_rows_size(const Chunk& chunk) {
     if (!format_.csv) {
         return whole_text_rows_size(text);
     }
+    if (!format_.has_quotes()) {
+        return text.rfind(format_.newline) + 1;
+    }
     std::size_t size = 0;
     if (format_.escape != format_.quote) {
         for (std::size_t at = 0; at < text.size(); ++at) {

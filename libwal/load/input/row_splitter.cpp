@@ -205,7 +205,7 @@ bool RowSplitter::ends_field(std::size_t at) const {
 
 Field RowSplitter::read_csv_field(std::size_t& at) {
     // Most quoted values need no byte moved if they may stay where they are, after the quote.
-    const std::size_t start = at + (text_[at] == format_->quote ? 1 : 0);
+    const std::size_t start = at + (format_->has_quotes() && text_[at] == format_->quote ? 1 : 0);
     std::size_t end = start;
     const auto keep_until = [&](std::size_t stop) {
         if (end != at) {

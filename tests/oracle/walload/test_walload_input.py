@@ -203,6 +203,7 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(scratch_load):
         (CLEAN.replace("Zoë", '"Zoë'), CSV, "line 5: a quote opens and is never closed"),
         (CLEAN.replace("Zoë", "Zoë, B"), CSV, "line 5: 4 fields, not 3"),
         (CLEAN.replace("Zoë", "Z\ro"), CSV, "a stray carriage return"),
+        ('id,full_name,born\n1,"Z\ro,\n', (*CSV, "--quote", ""), "line 2: a stray carriage"),
         (CLEAN.encode("cp1252"), CSV,
          "line 5: byte 0xEB is not valid in UTF8; name the file's encoding"),
         (CLEAN.encode("utf-16-le"), CSV, "set --encoding UTF16"),
